@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(rankex VERSION 0.1.0 DESCRIPTION "A ranking engine for tensor expressions" LANGUAGES C CXX)
+
+option(RANKEX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(RANKEX_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Folder.cmake)
+include(cmake/Antlr.cmake)
+
+find_package(absl REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+# A folder may use only those before it.
+foreach(folder tensor expression importer optimizer eval profile api cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(RANKEX_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,41 @@
+# Finds the ANTLR tool and its C++ runtime, and generates parsers at build time.
+
+find_program(ANTLR_TOOL antlr4 REQUIRED)
+find_path(ANTLR_INCLUDE_DIR antlr4-runtime.h PATH_SUFFIXES antlr4-runtime REQUIRED)
+find_library(ANTLR_LIBRARY antlr4-runtime REQUIRED)
+
+# Version 4.10 changed how a parser's tables are stored, so both must be on one side of it.
+if(NOT DEFINED ANTLR_TOOL_VERSION)
+  execute_process(COMMAND ${ANTLR_TOOL} OUTPUT_VARIABLE banner COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "[0-9]+\\.[0-9]+" version "${banner}")
+  set(ANTLR_TOOL_VERSION ${version} CACHE INTERNAL "")
+endif()
+if(EXISTS ${ANTLR_INCLUDE_DIR}/atn/SerializedATNView.h)
+  set(antlr_sides_agree ${ANTLR_TOOL_VERSION} VERSION_GREATER_EQUAL 4.10)
+else()
+  set(antlr_sides_agree ${ANTLR_TOOL_VERSION} VERSION_LESS 4.10)
+endif()
+if(NOT (${antlr_sides_agree}))
+  message(FATAL_ERROR "The ANTLR tool ${ANTLR_TOOL} (${ANTLR_TOOL_VERSION}) and the runtime in "
+                      "${ANTLR_INCLUDE_DIR} must both be older than 4.10, or both newer.")
+endif()
+
+# rankex_grammar(TARGET NAME)
+#
+# Makes the library TARGET from NAME.g4, with the headers NAMELexer.h and NAMEParser.h in the
+# namespace rankex::grammar.
+function(rankex_grammar target name)
+  set(out ${CMAKE_CURRENT_BINARY_DIR}/${name}.generated)
+  add_custom_command(
+    OUTPUT ${out}/${name}Lexer.cpp ${out}/${name}Lexer.h ${out}/${name}Parser.cpp
+           ${out}/${name}Parser.h
+    COMMAND ${ANTLR_TOOL} -Dlanguage=Cpp -no-listener -Werror -package rankex::grammar -o ${out}
+            ${name}.g4
+    DEPENDS ${name}.g4
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  add_library(${target} STATIC ${out}/${name}Lexer.cpp ${out}/${name}Parser.cpp)
+  target_include_directories(${target} SYSTEM PUBLIC ${out} ${ANTLR_INCLUDE_DIR})
+  target_link_libraries(${target} PUBLIC ${ANTLR_LIBRARY})
+  # Older tools write u8"" literals where the runtime takes std::string.
+  target_compile_options(${target} PRIVATE -fno-char8_t -w -O1)
+endfunction()

@@ -1,0 +1,20 @@
+# The options that all of our own code is compiled with.
+function(rankex_compile_options target level)
+  # Fused multiply-add is always written out, so that the compiler cannot change a score.
+  target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra
+                         -Wno-missing-field-initializers $<$<CONFIG:Release>:${level}>
+                         $<$<BOOL:${RANKEX_WERROR}>:-Werror>)
+endfunction()
+
+# rankex_folder(NAME [HOT] [PUBLIC libraries...] [PRIVATE libraries...])
+#
+# Makes the static library rankex_NAME of every .cc file under the current folder. Only HOT folders,
+# where documents are scored, are worth the compile time of -O2.
+function(rankex_folder name)
+  cmake_parse_arguments(arg "HOT" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_library(rankex_${name} STATIC ${sources})
+  target_include_directories(rankex_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_link_libraries(rankex_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  rankex_compile_options(rankex_${name} $<IF:$<BOOL:${arg_HOT}>,-O2,-O1>)
+endfunction()

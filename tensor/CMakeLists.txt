@@ -1,0 +1,6 @@
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+rankex_folder(tensor HOT
+  PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::span absl::flat_hash_map
+         absl::flat_hash_set absl::inlined_vector absl::function_ref
+  PRIVATE PkgConfig::xxhash)

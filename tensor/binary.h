@@ -1,0 +1,19 @@
+// Vespa's binary tensor form.
+
+#ifndef RANKEX_TENSOR_BINARY_H_
+#define RANKEX_TENSOR_BINARY_H_
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "tensor/tensor.h"
+
+namespace rankex {
+
+std::string EncodeBinary(const Tensor& value);
+absl::StatusOr<Tensor> DecodeBinary(absl::string_view bytes);
+
+}  // namespace rankex
+
+#endif  // RANKEX_TENSOR_BINARY_H_
