@@ -4,30 +4,55 @@
 #define RANKEX_IMPORTER_MODEL_H_
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "expression/module.h"
+#include "tensor/nd_array.h"
 
 namespace rankex {
 
-// The element type that the model's own format declares.
-// clang-format off
-enum class DataType : uint8_t {
-  kFloat, kDouble, kHalf, kBFloat16, kBool, kString,
-  kInt8, kInt16, kInt32, kInt64, kUint8, kUint16, kUint32, kUint64,
-};
-// clang-format on
+// Work on the text of an input's elements, which the language cannot do. The host does it, with
+// ApplyTransform in transform.h, and gives the result as one more input.
+struct Transform {
+  enum class Kind : uint8_t {
+    kFingerprint,  // FarmHash Fingerprint64, modulo `buckets`.
+    kNumber,       // The number that the text spells.
+  };
 
-// An input or an output of a model.
+  Kind kind = Kind::kFingerprint;
+  std::string input;  // The name of the input that it reads.
+  uint64_t buckets = 0;
+
+  friend bool operator==(const Transform&, const Transform&) = default;
+};
+
+// An input or an output of a model. The cells of a string port are HashString() of its elements.
 struct Port {
   std::string name;  // As the model spells it.
   // In the module: the function that computes an output, or the bare name that reads an input.
+  // Empty for an input that no output needs; of such a one only the name counts.
   std::string identifier;
   DataType data_type = DataType::kFloat;
-  std::vector<int64_t> shape;
-  std::vector<std::string> dimensions;  // The dimension of `type` for each axis of `shape`.
+  Shape shape;
+  // The dimension of `type` for each axis of `shape`; empty for an axis of size 1 that has none.
+  // The names ascend, so the cells are in row-major order.
+  std::vector<std::string> dimensions;
   TensorType type;
+
+  // The first axis was open and is 1 here. Given more rows, `run` scores each as a document, and
+  // stacks each output along its first axis.
+  bool open_batch = false;
+
+  // For an input: the value that the module was built for. Any other is refused.
+  std::optional<std::vector<double>> fixed_value;
+  // For an input that the host derives from another.
+  std::optional<Transform> transform;
+
+  // For an output whose size depends on the data, a scalar function for each axis that gives the
+  // real size, or "" where that is the one in `shape`. The rest of the axis is padding.
+  std::vector<std::string> lengths;
 };
 
 // A condition that the language cannot raise as an error, such as an id being within its table.
@@ -42,8 +67,20 @@ struct Model {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<Check> checks;
+  // The model's own strings that an output may hold, to turn their hashes back into text.
+  std::vector<std::string> strings;
   std::vector<std::string> warnings;
 };
+
+// A port with the dimensions d0, d1 and so on, and the cells that suit `data_type`.
+absl::StatusOr<Port> MakePort(std::string name, std::string identifier, DataType data_type,
+                              Shape shape);
+
+// Null if there is none. "x" and "x:0" name the same port, as in TensorFlow.
+const Port* FindPort(absl::Span<const Port> ports, absl::string_view name);
+
+// The ports' names in quotes, for a message.
+std::string ListPorts(absl::Span<const Port> ports);
 
 }  // namespace rankex
 

@@ -1,0 +1,15 @@
+#ifndef RANKEX_IMPORTER_TRANSFORM_H_
+#define RANKEX_IMPORTER_TRANSFORM_H_
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "importer/model.h"
+
+namespace rankex {
+
+// The transform's result for one element of its input; a whole number is given in decimal.
+absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_view text);
+
+}  // namespace rankex
+
+#endif  // RANKEX_IMPORTER_TRANSFORM_H_
