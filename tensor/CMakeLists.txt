@@ -1,8 +1,10 @@
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 rankex_folder(tensor HOT
   PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::span absl::flat_hash_map
          absl::flat_hash_set absl::inlined_vector absl::function_ref
-  PRIVATE PkgConfig::xxhash nlohmann_json::nlohmann_json simdjson::simdjson)
+  PRIVATE PkgConfig::utf8proc PkgConfig::xxhash nlohmann_json::nlohmann_json simdjson::simdjson
+          Threads::Threads)

@@ -20,7 +20,8 @@ struct FileBytes {
 // Maps a regular file into memory, and reads a pipe to its end. "-" is standard input.
 absl::StatusOr<FileBytes> ReadBytes(const std::string& path);
 
-// The file as UTF-8 without a byte-order mark.
+// Text as UTF-8 without a byte-order mark. A mark may also announce UTF-16.
+absl::StatusOr<std::string> DecodeText(absl::string_view bytes);
 absl::StatusOr<std::string> ReadText(const std::string& path);
 
 // Replaces the file whole or not at all.

@@ -13,7 +13,7 @@ struct Limits {
   // Brackets open at once in expression text. The generated parser recurses on them.
   size_t nesting = 1000;
   // Operations in a graph once its functions are expanded.
-  size_t nodes = 20'000'000;
+  size_t nodes = 10'000'000;
   // Bytes of working memory that one thread may use to score one block of documents.
   size_t scratch_bytes = size_t{16} << 30;
 };

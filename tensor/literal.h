@@ -8,6 +8,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "tensor/address.h"
 #include "tensor/limits.h"
 #include "tensor/tensor.h"
 
@@ -35,6 +36,9 @@ std::optional<double> ParseNumber(absl::string_view text);
 
 // A label as an address spells it: in quotes unless it is an identifier or a plain integer.
 std::string PrintLabel(absl::string_view label);
+
+// Such as {k:a,x:0}.
+std::string PrintAddress(const WrittenAddress& address);
 
 // A string in double quotes, with escapes for quotes, control characters and invalid UTF-8.
 std::string Quote(absl::string_view text);

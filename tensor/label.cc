@@ -1,0 +1,113 @@
+#include "tensor/label.h"
+
+#include <charconv>
+#include <cmath>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+
+namespace rankex {
+namespace {
+
+// Every label that some owner holds. Freed ids are given out again, so ids stay small.
+struct Pool {
+  struct Entry {
+    std::string text;
+    size_t owners = 0;
+  };
+
+  std::mutex mutex;
+  std::deque<Entry> entries{1};  // Indexed by id, from kNoLabel. Never moves a text.
+  absl::flat_hash_map<absl::string_view, LabelId> ids;
+  std::vector<LabelId> free_ids;
+};
+
+Pool& ThePool() {
+  static Pool* const pool = new Pool;
+  return *pool;
+}
+
+std::optional<LabelId> NumberId(absl::string_view label) {
+  if (label.empty() || (label[0] == '0' && label.size() > 1)) return std::nullopt;
+  LabelId number = 0;
+  const auto [end, error] = std::from_chars(label.data(), label.data() + label.size(), number);
+  if (error != std::errc() || end != label.data() + label.size() || number >= kNumberLabelBit) {
+    return std::nullopt;
+  }
+  return number | kNumberLabelBit;
+}
+
+}  // namespace
+
+LabelId LabelOwner::Intern(absl::string_view label) {
+  if (const std::optional<LabelId> id = NumberId(label)) return *id;
+  if (const auto held = ids_.find(label); held != ids_.end()) return held->second;
+
+  Pool& pool = ThePool();
+  const std::lock_guard lock(pool.mutex);
+  LabelId id = kNoLabel;
+  if (const auto known = pool.ids.find(label); known != pool.ids.end()) {
+    id = known->second;
+  } else {
+    if (pool.free_ids.empty()) {
+      id = pool.entries.size();
+      pool.entries.emplace_back();
+    } else {
+      id = pool.free_ids.back();
+      pool.free_ids.pop_back();
+    }
+    pool.entries[id].text = std::string(label);
+    pool.ids.emplace(pool.entries[id].text, id);
+  }
+  ++pool.entries[id].owners;
+  ids_.emplace(pool.entries[id].text, id);
+  return id;
+}
+
+void LabelOwner::Hold(LabelId id) {
+  if ((id & kNumberLabelBit) != 0) return;
+  Pool& pool = ThePool();
+  const std::lock_guard lock(pool.mutex);
+  Pool::Entry& entry = pool.entries[id];
+  if (ids_.emplace(entry.text, id).second) ++entry.owners;
+}
+
+void LabelOwner::Clear() {
+  if (ids_.empty()) return;
+  Pool& pool = ThePool();
+  const std::lock_guard lock(pool.mutex);
+  for (const auto& [text, id] : ids_) {
+    Pool::Entry& entry = pool.entries[id];
+    if (--entry.owners > 0) continue;
+    pool.ids.erase(entry.text);
+    std::string().swap(entry.text);
+    pool.free_ids.push_back(id);
+  }
+  ids_.clear();
+}
+
+std::string LabelText(LabelId id) {
+  if ((id & kNumberLabelBit) != 0) return absl::StrCat(id & ~kNumberLabelBit);
+  Pool& pool = ThePool();
+  const std::lock_guard lock(pool.mutex);
+  return pool.entries[id].text;
+}
+
+std::optional<std::string> NumberLabel(double value) {
+  if (!(value >= -0x1p63 && value < 0x1p63)) return std::nullopt;
+  return absl::StrCat(static_cast<int64_t>(value));
+}
+
+LabelId FindNumberLabel(double value) {
+  if (value > -1 && value < kNumberLabelBit) return static_cast<LabelId>(value) | kNumberLabelBit;
+  if (!(value >= -0x1p63 && value < 0x1p63)) return kNoLabel;
+  const absl::AlphaNum text(static_cast<int64_t>(value));
+  Pool& pool = ThePool();
+  const std::lock_guard lock(pool.mutex);
+  const auto known = pool.ids.find(text.Piece());
+  return known == pool.ids.end() ? kNoLabel : known->second;
+}
+
+}  // namespace rankex
