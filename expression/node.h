@@ -95,6 +95,7 @@ struct Input {
 
 // Sorted, distinct and without NaN.
 using Members = std::vector<double>;
+bool IsMember(const Members& members, double value);
 
 struct Reduction {
   Aggregator aggregator = Aggregator::kSum;
@@ -109,6 +110,7 @@ struct Reduction {
 
 // Pairs of old and new name, sorted by the old.
 using Renaming = std::vector<std::pair<std::string, std::string>>;
+const std::string& NewName(const Renaming& renaming, const std::string& name);
 
 // Pairs of dimension and literal label or index, sorted by dimension. Where there is no label, the
 // next operand computes it.

@@ -57,6 +57,12 @@ absl::StatusOr<TensorType> JoinType(absl::Span<const TensorType* const> types);
 // The same cells in the same row-major order under another dense type with as many cells.
 absl::StatusOr<NodeId> AddReshape(Graph& graph, NodeId tensor, const TensorType& type);
 
+// The tensor cut down, along each indexed dimension, to any smaller size that `other` has there.
+NodeId AddCut(Graph& graph, NodeId tensor, const TensorType& other);
+
+// The value of a scalar that depends on nothing.
+std::optional<double> ConstantNumber(const Graph& graph, NodeId scalar);
+
 }  // namespace rankex
 
 #endif  // RANKEX_EXPRESSION_OPERATIONS_H_

@@ -14,6 +14,9 @@ namespace rankex {
 
 using InputValues = absl::flat_hash_map<std::string, Tensor>;
 
+// The value given for an input, if there is one of the declared type.
+absl::StatusOr<Tensor> FindInput(const InputValues& values, const Input& input);
+
 // The value of a node that the optimizer has not touched. Fails if an input is missing or has
 // another type than declared, or if a tensor outgrows the graph's limits.
 absl::StatusOr<Tensor> EvaluateReference(const Graph& graph, NodeId node,

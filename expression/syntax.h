@@ -13,6 +13,7 @@
 
 #include "expression/scalar_op.h"
 #include "expression/source.h"
+#include "tensor/address.h"
 #include "tensor/tensor.h"
 
 namespace rankex {
@@ -48,18 +49,6 @@ struct SyntaxChildren : std::vector<Expr> {
   ~SyntaxChildren();
 };
 
-// Where one cell of a tensor literal goes.
-struct CellAddress {
-  Labels labels;
-  size_t offset = 0;  // Within the subspace.
-
-  friend bool operator==(const CellAddress&, const CellAddress&) = default;
-  template <typename H>
-  friend H AbslHashValue(H state, const CellAddress& address) {
-    return H::combine(std::move(state), address.labels, address.offset);
-  }
-};
-
 // What only the rarer kinds of node need.
 struct SyntaxExtras {
   std::vector<std::string> names;
@@ -72,7 +61,7 @@ enum class SyntaxKind : uint8_t {
   kNumber,     // `number`.
   kString,     // `text`.
   kReference,  // text(children).output: a variable, function, feature or built-in.
-  kOperator,   // `op` on one or two children.
+  kOperator,   // `op` on one or two children, printed as an operator or a function.
   kIn,         // children[0] in [the other children].
   kLambda,     // f(names)(children[0]).
   kList,       // (children), as rename takes.
