@@ -1,0 +1,6 @@
+#include "cli/command.h"
+
+int main(int argc, char** argv) {
+  using namespace rankex::cli;  // NOLINT(google-build-using-namespace)
+  return RunCommandLine({}, RANKEX_VERSION, argc, argv);
+}

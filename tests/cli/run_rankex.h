@@ -1,0 +1,37 @@
+// Runs the built command as a user would.
+
+#ifndef RANKEX_TESTS_CLI_RUN_RANKEX_H_
+#define RANKEX_TESTS_CLI_RUN_RANKEX_H_
+
+#include <string>
+#include <vector>
+
+namespace rankex {
+
+struct Outcome {
+  int status = 0;  // The exit status, or 128 plus the signal that ended it.
+  std::string out;
+  std::string err;
+};
+
+Outcome RunRankex(const std::vector<std::string>& arguments, const std::string& input = "");
+
+// A folder that is removed with this object.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  const std::string& path() const { return path_; }
+  // Makes any folders in `name`, and returns the file's path.
+  std::string Write(const std::string& name, const std::string& contents) const;
+  std::string Read(const std::string& name) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace rankex
+
+#endif  // RANKEX_TESTS_CLI_RUN_RANKEX_H_
