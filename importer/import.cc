@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "importer/trees/tree_model.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -20,7 +21,10 @@ struct Format {
   absl::StatusOr<ModelSummary> (*inspect)(const ModelFile&, const ImportOptions&);
 };
 
-const std::initializer_list<Format> kFormats = {};
+const std::initializer_list<Format> kFormats = {
+    {"XGBoost", IsXgboost, ImportXgboost, InspectXgboost},
+    {"LightGBM", IsLightgbm, ImportLightgbm, InspectLightgbm},
+};
 
 // What people have at hand in place of a model that can be read.
 struct Lookalike {
@@ -64,10 +68,7 @@ absl::StatusOr<ModelFile> OpenModel(const std::string& path) {
 
 absl::StatusOr<const Format*> FindFormat(const ModelFile& file) {
   const absl::string_view bytes = file.contents.bytes;
-  if (bytes.empty()) return Invalid(file.path, ": the file is empty");
-  for (const Lookalike& lookalike : kLookalikes) {
-    if (absl::StartsWith(bytes, lookalike.start)) return Invalid(file.path, ": ", lookalike.advice);
-  }
+  RANKEX_RETURN_IF_ERROR(At(file.path, RefuseLookalike(bytes)));
   std::vector<absl::string_view> names;
   for (const Format& format : kFormats) {
     if (format.matches(bytes)) return &format;
@@ -94,6 +95,14 @@ absl::StatusOr<ModelSummary> InspectModel(const std::string& path, const ImportO
   if (!summary.ok()) return At(path, summary.status());
   if (summary->format.empty()) summary->format = std::string(format->name);
   return summary;
+}
+
+absl::Status RefuseLookalike(absl::string_view bytes) {
+  if (bytes.empty()) return Invalid("the file is empty");
+  for (const Lookalike& lookalike : kLookalikes) {
+    if (absl::StartsWith(bytes, lookalike.start)) return Invalid(lookalike.advice);
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<InputShape> ChooseInputShape(const std::string& input,

@@ -91,6 +91,9 @@ struct ModelFile {
   FileBytes contents;
 };
 
+// Fails, with advice, for a file that people mistake for a model, such as a Git LFS pointer.
+absl::Status RefuseLookalike(absl::string_view bytes);
+
 // An input's shape under the rules of ImportOptions.
 struct InputShape {
   Shape shape;

@@ -1,0 +1,51 @@
+// A tree model as rank profiles use it, behind `xgboost("f")` and `lightgbm("f")`.
+//
+// The host finds what each input's feature means, and binds the module over those values:
+//
+//   DeclaredInputs inputs;
+//   for (const TreeInput& input : model.inputs) inputs.Alias(input.identifier,
+//   Find(input.feature)); Binder(graph, model.module, inputs).Bind(model.margin);
+
+#ifndef RANKEX_IMPORTER_TREES_TREE_FUNCTION_H_
+#define RANKEX_IMPORTER_TREES_TREE_FUNCTION_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "expression/module.h"
+
+namespace rankex {
+
+enum class TreeLibrary : uint8_t { kXgboost, kLightgbm };
+
+struct TreeFunctionOptions {
+  // An absent feature is NaN, which the trees take for a missing value unless this is set.
+  bool absent_is_zero = false;
+  // A model trained on a data frame's categories takes them as they were there, such as strings.
+  // With this set it takes their codes instead.
+  bool category_codes = false;
+};
+
+// A feature that the trees read. Its value must be a scalar.
+struct TreeInput {
+  std::string identifier;  // The bare name by which the module reads it.
+  std::string feature;     // The model's name for it: a rank feature or a function, as text.
+  std::string alias;       // If not empty, a second name to try.
+};
+
+struct TreeFunction {
+  Module module;
+  std::vector<TreeInput> inputs;
+  // Scalars, or with several classes or targets a tensor with the one dimension `d0`.
+  Expr margin;      // The base margin plus the trees.
+  Expr prediction;  // The margin through the objective's link.
+  std::vector<std::string> warnings;
+};
+
+absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::string& path,
+                                              const TreeFunctionOptions& options = {});
+
+}  // namespace rankex
+
+#endif  // RANKEX_IMPORTER_TREES_TREE_FUNCTION_H_

@@ -1,0 +1,45 @@
+// Writes an ensemble in the expression language, as sums of `if` trees.
+//
+// A comparison with NaN is false, so the way that a split is spelt gives its missing direction:
+//
+//   if(x < 0.5, yes, no)     sends a missing x to `no`
+//   if(x >= 0.5, no, yes)    sends it to `yes`
+
+#ifndef RANKEX_IMPORTER_TREES_WRITER_H_
+#define RANKEX_IMPORTER_TREES_WRITER_H_
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "expression/module.h"
+#include "importer/trees/ensemble.h"
+
+namespace rankex::trees {
+
+struct WriterOptions {
+  // The expression that gives a feature. NaN means that it is missing.
+  std::function<Expr(size_t feature)> read;
+  // Makes a function of what is used many times or nested deeply, and returns its call.
+  std::function<Expr(const std::string& name, const Expr& body)> define;
+  // Whether a feature that has labels is given as a label, as opposed to a category code.
+  bool reads_labels = false;
+  bool absent_is_zero = false;
+  // How trees combine: kAdd, kMin or kMax.
+  ScalarOp aggregate = ScalarOp::kAdd;
+};
+
+// For each output, its base margin plus its trees.
+std::vector<Expr> WriteMargins(const Ensemble& ensemble, const WriterOptions& options);
+
+// The same as functions of `module`, which is also where `options.define` is made to put its own.
+// The function `margin` gives a scalar, or with several outputs a tensor along `dimension`.
+void AddMarginFunction(const Ensemble& ensemble, WriterOptions options,
+                       const std::string& dimension, Module& module);
+
+// The prediction, from the function `margin`.
+Expr WritePrediction(const Ensemble& ensemble, const std::string& dimension);
+
+}  // namespace rankex::trees
+
+#endif  // RANKEX_IMPORTER_TREES_WRITER_H_
