@@ -48,9 +48,9 @@ class Builder {
   Array Random(DataType type);
 
   // The array whose elements `element` gives, usually from At() of others. `dimensions` are by
-  // default the axes' numbers.
+  // default the axes' numbers; `work` is as for Define().
   Array Generate(DataType type, const Shape& shape, absl::FunctionRef<Expr(const Index&)> element,
-                 Dimensions dimensions = {});
+                 Dimensions dimensions = {}, int64_t work = 0);
 
   // Completes `like`, which has its type, shape, dimensions and range, with the function `body`,
   // whose cells are `cells`. `work` is the number of cells that it reads, if more than it has.
@@ -87,6 +87,7 @@ class Builder {
 
  private:
   friend class ModuleWriter;
+  friend Array Materialized(const Array& x, int axis);
 
   struct Slot {
     Port port;
@@ -102,6 +103,8 @@ class Builder {
 
   Definition& Add(TensorType type);
   TensorType TypeOf(const Array& array) const;
+  // `x` under the dimensions of `like`, which has more.
+  Array Repeat(const Array& x, Array like);
   // Adds the definitions that those marked use.
   void MarkUsed(std::vector<bool>& marks) const;
 

@@ -1,0 +1,145 @@
+// Functions of one element that the language lacks, from those that it has.
+
+#include <numbers>
+
+#include "importer/array/ops.h"
+
+namespace rankex::array {
+namespace {
+
+Expr Less(const Expr& a, const Expr& b) { return Apply(ScalarOp::kLess, a, b); }
+Expr Magnitude(const Expr& x) { return Apply(ScalarOp::kFabs, x); }
+Expr Ln(const Expr& x) { return Apply(ScalarOp::kLog, x); }
+
+// Near 0, where log(1 + x) has lost its digits, a few terms of the series have them all.
+Expr LnOnePlus(const Expr& x) {
+  return rankex::If(Less(Magnitude(x), 1e-4), x * (1 - x * (0.5 - x * (1.0 / 3 - x / 4))),
+                    Ln(1 + x));
+}
+
+// The asymptotic series below are accurate to about 1e-13 from here on.
+constexpr int kShift = 10;
+
+// `formula` holds for x >= 0.5; `reflection` gives the rest from its value at 1 - x.
+Array Reflected(const Array& x, absl::FunctionRef<Expr(const Expr&)> formula,
+                absl::FunctionRef<Array(const Array& wide, const Array& mirrored)> reflection) {
+  const Array wide = Cast(x, DataType::kDouble);
+  const Array low = wide < 0.5;
+  const Array value = Map(Select(low, 1 - wide, wide), formula);
+  return Cast(Select(low, reflection(wide, value), value), x.type);
+}
+
+Array IsWhole(const Array& x) { return Equal(x, Apply(ScalarOp::kFloor, x)); }
+
+}  // namespace
+
+Array Sign(const Array& x) {
+  const Array sign = Map(x, [](const Expr& v) {
+    return rankex::If(Less(0.0, v), 1.0, rankex::If(Less(v, 0.0), -1.0, v));
+  });
+  return IsInteger(x.type) ? Bounded(sign, {-1, 1}) : sign;
+}
+
+Array Round(const Array& x) {
+  if (!IsFloating(x.type)) return x;
+  return Map(x, [](const Expr& v) {
+    const Expr below = Apply(ScalarOp::kFloor, v);
+    const Expr tie = rankex::If(Less(v - below, 0.5), 0.0, Less(0.0, Magnitude(below % 2)));
+    return below + rankex::If(Less(0.5, v - below), 1.0, tie);
+  });
+}
+
+Array IsInf(const Array& x) { return Equal(Abs(x), kInfinity); }
+
+Array Log1p(const Array& x) { return Map(x, LnOnePlus); }
+
+Array Expm1(const Array& x) {
+  return Map(x, [](const Expr& v) {
+    return rankex::If(Less(Magnitude(v), 1e-4), v * (1 + v * (0.5 + v * (1.0 / 6 + v / 24))),
+                      Apply(ScalarOp::kExp, v) - 1);
+  });
+}
+
+Array Erfc(const Array& x) {
+  // 1 - erf(x) has no digits left in the tail, where the continued fraction converges quickly.
+  return Map(x, [](const Expr& v) {
+    Expr fraction = v;
+    for (int k = 8; k > 0; --k) fraction = v + k / 2.0 / fraction;
+    const Expr tail = Apply(ScalarOp::kExp, -(v * v)) * std::numbers::inv_sqrtpi / fraction;
+    return rankex::If(Less(4.0, v), tail, 1 - Apply(ScalarOp::kErf, v));
+  });
+}
+
+Array Asinh(const Array& x) {
+  return Map(x, [](const Expr& v) {
+    const Expr size = Magnitude(v);
+    const Expr value = rankex::If(Less(1e8, size), Ln(size) + std::numbers::ln2,
+                                  Ln(size + Apply(ScalarOp::kSqrt, v * v + 1)));
+    return rankex::If(Less(size, 1e-4), v - v * v * v / 6,
+                      value * rankex::If(Less(v, 0.0), -1.0, 1.0));
+  });
+}
+
+Array Acosh(const Array& x) {
+  return Map(x, [](const Expr& v) {
+    return Ln(v + Apply(ScalarOp::kSqrt, v - 1) * Apply(ScalarOp::kSqrt, v + 1));
+  });
+}
+
+Array Atanh(const Array& x) {
+  return Map(x, [](const Expr& v) {
+    return rankex::If(Less(Magnitude(v), 1e-4), v + v * v * v / 3, Ln((1 + v) / (1 - v)) / 2);
+  });
+}
+
+Array LogGamma(const Array& x) {
+  const auto stirling = [](const Expr& v) {
+    const Expr z = v + kShift;
+    const Expr r = 1 / (z * z);
+    Expr sum = (z - 0.5) * Ln(z) - z + std::log(2 * std::numbers::pi) / 2 +
+               (1.0 / 12 - r * (1.0 / 360 - r * (1.0 / 1260 - r * (1.0 / 1680 - r / 1188)))) / z;
+    for (int k = 0; k < kShift; k += 2) sum = sum - Ln((v + k) * (v + (k + 1)));
+    return rankex::If(Less(1e150, v), v * (Ln(v) - 1), sum);
+  };
+  return Reflected(x, stirling, [](const Array& v, const Array& mirrored) {
+    const Array sine = Abs(Apply(ScalarOp::kSin, v * std::numbers::pi));
+    return Select(IsWhole(v), ScalarLike(v, kInfinity), Log(std::numbers::pi / sine) - mirrored);
+  });
+}
+
+Array Digamma(const Array& x) {
+  const auto series = [](const Expr& v) {
+    const Expr z = v + kShift;
+    const Expr r = 1 / (z * z);
+    Expr sum = Ln(z) - 0.5 / z -
+               r * (1.0 / 12 - r * (1.0 / 120 - r * (1.0 / 252 - r * (1.0 / 240 - r / 132))));
+    for (int k = 0; k < kShift; ++k) sum = sum - 1 / (v + k);
+    return sum;
+  };
+  return Reflected(x, series, [](const Array& v, const Array& mirrored) {
+    return Select(IsWhole(v), ScalarLike(v, std::nan("")),
+                  mirrored - std::numbers::pi / Apply(ScalarOp::kTan, v * std::numbers::pi));
+  });
+}
+
+Array Softplus(const Array& x) { return Relu(x) + Log1p(Exp(-Abs(x))); }
+
+Array Softsign(const Array& x) { return x / (Abs(x) + 1); }
+
+Array LeakyRelu(const Array& x, double alpha) { return Select(x > 0, x, x * alpha); }
+
+Array Elu(const Array& x, double alpha) {
+  const Array unit = Apply(ScalarOp::kElu, x);
+  return alpha == 1 ? unit : Select(x > 0, x, unit * alpha);
+}
+
+Array Selu(const Array& x, double alpha, double scale) { return Elu(x, alpha) * scale; }
+
+Array Gelu(const Array& x, bool approximate) {
+  const Array step = approximate
+                         ? Tanh((x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi))
+                         : Apply(ScalarOp::kErf, x * (1 / std::numbers::sqrt2));
+  return x * 0.5 * (step + 1);
+}
+
+}  // namespace rankex::array
