@@ -62,6 +62,7 @@ enum class Op : uint8_t {
   kContraction,
   kView,
   kGather,
+  kUnpackBits,
   kForest,
   kScan,
   kOrder,

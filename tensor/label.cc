@@ -95,6 +95,18 @@ std::string LabelText(LabelId id) {
   return pool.entries[id].text;
 }
 
+int CompareLabels(LabelId a, LabelId b) {
+  if (a == b) return 0;
+  const absl::AlphaNum a_number(a & ~kNumberLabelBit);
+  const absl::AlphaNum b_number(b & ~kNumberLabelBit);
+  Pool& pool = ThePool();
+  const std::lock_guard lock(pool.mutex);
+  const auto text = [&](LabelId id, const absl::AlphaNum& number) -> absl::string_view {
+    return (id & kNumberLabelBit) != 0 ? number.Piece() : pool.entries[id].text;
+  };
+  return text(a, a_number).compare(text(b, b_number));
+}
+
 std::optional<std::string> NumberLabel(double value) {
   if (!(value >= -0x1p63 && value < 0x1p63)) return std::nullopt;
   return absl::StrCat(static_cast<int64_t>(value));

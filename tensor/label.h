@@ -45,6 +45,9 @@ class LabelOwner {
 // The text of a label that some owner holds.
 std::string LabelText(LabelId id);
 
+// Orders held labels by their text, like std::string::compare.
+int CompareLabels(LabelId a, LabelId b);
+
 // The label that a computed address names: the decimal text of `value`, truncated toward zero.
 // NaN and numbers beyond 64 bits name none.
 std::optional<std::string> NumberLabel(double value);
