@@ -290,7 +290,7 @@ void Builder::Output(const std::string& name, const Array& value) {
     Index index;
     for (const std::string& dimension : output.port.dimensions) index.push_back(Name(dimension));
     body = rankex::Generate(type, At(value, index));
-  } else if (value.definition->type != type) {
+  } else {
     body = Reference(Canonical(value));
   }
   Definition& definition = Add(type);
