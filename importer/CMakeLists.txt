@@ -8,3 +8,16 @@ rankex_folder(importer
   PUBLIC rankex_expression
   PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::isal ${FARMHASH_LIBRARY}
           ${SNAPPY_LIBRARY})
+
+# Each .proto file becomes a header beside its own path, such as "importer/onnx/onnx.pb.h".
+file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)
+foreach(proto ${protos})
+  string(REPLACE ".proto" ".pb" stem ${PROJECT_BINARY_DIR}/generated/${proto})
+  add_custom_command(
+    OUTPUT ${stem}.cc ${stem}.h
+    COMMAND protobuf::protoc --cpp_out=${PROJECT_BINARY_DIR}/generated ${proto}
+    DEPENDS ${PROJECT_SOURCE_DIR}/${proto}
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  target_sources(rankex_importer PRIVATE ${stem}.cc)
+endforeach()
+target_include_directories(rankex_importer SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)

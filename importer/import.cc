@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "importer/onnx/import.h"
 #include "importer/trees/tree_model.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
@@ -22,6 +23,7 @@ struct Format {
 };
 
 const std::initializer_list<Format> kFormats = {
+    {"ONNX", onnx::Matches, onnx::Import, onnx::Inspect},
     {"XGBoost", IsXgboost, ImportXgboost, InspectXgboost},
     {"LightGBM", IsLightgbm, ImportLightgbm, InspectLightgbm},
 };

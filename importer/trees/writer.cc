@@ -15,6 +15,8 @@ constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 // A subtree this far below the start of a function becomes a function of its own, so that the text
 // of a deep tree stays within what parsers will nest.
 constexpr size_t kDepthPerFunction = 64;
+// A chain of terms is as deep as it is long, so a long one is written in groups.
+constexpr size_t kTermsPerGroup = 100;
 
 // Codes for the two kinds of value that are no category.
 constexpr double kMissingCode = -1;
@@ -41,24 +43,36 @@ class Writer {
       : ensemble_(ensemble), options_(options) {}
 
   std::vector<Expr> Write() {
-    const size_t outputs = ensemble_.base_margins.size();
-    std::vector<Expr> totals(outputs);
-    for (const Tree& tree : ensemble_.trees) {
-      Expr& total = totals[tree.output];
-      const Expr term = WriteTree(tree);
-      total = total ? Apply(options_.aggregate, total, term) : term;
-    }
-    for (size_t k = 0; k < outputs; ++k) {
+    std::vector<std::vector<Expr>> terms(ensemble_.base_margins.size());
+    for (const Tree& tree : ensemble_.trees) terms[tree.output].push_back(WriteTree(tree));
+    std::vector<Expr> margins;
+    for (size_t k = 0; k < terms.size(); ++k) {
       const double base = ensemble_.base_margins[k];
-      if (totals[k] && base != 0) totals[k] = totals[k] + base;
-      if (!totals[k]) totals[k] = base;
+      if (terms[k].empty()) terms[k].emplace_back(0.0);
+      const Expr total = Combine(std::move(terms[k]));
+      margins.push_back(base == 0 ? total : total + base);
     }
-    return totals;
+    return margins;
   }
 
  private:
   // The forms in which the trees read a feature.
   enum class Form : uint8_t { kGiven, kNumber, kNonZero, kCode };
+
+  Expr Combine(std::vector<Expr> terms) const {
+    while (terms.size() > 1) {
+      std::vector<Expr> groups;
+      for (size_t i = 0; i < terms.size(); ++i) {
+        if (i % kTermsPerGroup == 0) {
+          groups.push_back(terms[i]);
+        } else {
+          groups.back() = Apply(options_.aggregate, groups.back(), terms[i]);
+        }
+      }
+      terms = std::move(groups);
+    }
+    return terms[0];
+  }
 
   // Null unless the feature is given as a label.
   const std::vector<CategoryLabel>* Labels(size_t feature) const {

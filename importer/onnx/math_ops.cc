@@ -1,0 +1,331 @@
+// Operations on single elements, reductions and products.
+
+#include <algorithm>
+#include <cfloat>
+
+#include "importer/onnx/call.h"
+
+namespace rankex::onnx {
+namespace {
+
+using namespace array;  // NOLINT(google-build-using-namespace): translations read as formulas.
+using enum ScalarOp;
+
+template <ScalarOp kOp>
+Array Unary(const Call& c) {
+  return Apply(kOp, c[0]);
+}
+
+template <Array (*kFunction)(const Array&)>
+Array Unary(const Call& c) {
+  return kFunction(c[0]);
+}
+
+// Before opset 7, `axis` says where the second operand lines up with the first.
+Array SecondOperand(const Call& c) {
+  return c.opset < 7 && c.Has("axis") ? Along(c[1], c[0], c.Integer("axis")) : c[1];
+}
+
+template <ScalarOp kOp>
+Array Binary(const Call& c) {
+  return Apply(kOp, c[0], SecondOperand(c));
+}
+
+template <ScalarOp kOp>
+Array Variadic(const Call& c) {
+  Array result = c[0];
+  for (size_t i = 1; i < c.inputs.size(); ++i) result = Apply(kOp, result, c[i]);
+  return result;
+}
+
+Array Power(const Call& c) {
+  const Array exponent = SecondOperand(c);
+  const bool is_mixed = !IsFloating(c[0].type) && IsFloating(exponent.type);
+  const DataType type = is_mixed ? DataType::kDouble : c[0].type;
+  return Cast(Apply(kPower, Cast(c[0], type), Cast(exponent, type)), c[0].type);
+}
+
+Array Modulo(const Call& c) {
+  return c.Flag("fmod") ? Apply(kModulo, c[0], c[1]) : FloorModulo(c[0], c[1]);
+}
+
+// The bitwise operations that PyTorch emits for masks.
+template <ScalarOp kOp>
+Array Bitwise(const Call& c) {
+  for (const Array& x : c.AllInputs()) {
+    if (!x.range.Within(0, 1)) Refuse("only operands that are known to be 0 or 1 are supported");
+  }
+  return Cast(Apply(kOp, Cast(c[0], DataType::kBool), Cast(c[1], DataType::kBool)), c[0].type);
+}
+
+Array Clip(const Call& c) {
+  Array x = c[0];
+  if (c.opset < 11) return Minimum(Maximum(x, c.Number("min", -FLT_MAX)), c.Number("max", FLT_MAX));
+  if (c.Optional(1)) x = Maximum(x, c[1]);
+  return c.Optional(2) ? Minimum(x, c[2]) : x;
+}
+
+Array HardSigmoid(const Array& x, double alpha, double beta) {
+  return Minimum(Maximum(x * alpha + beta, 0), 1);
+}
+
+Array Celu(const Call& c) {
+  const double alpha = c.Number("alpha", 1);
+  return Select(c[0] > 0, c[0], Expm1(c[0] / alpha) * alpha);
+}
+
+Array PRelu(const Call& c) {
+  const bool per_channel = c.opset < 7 && c[1].rank() == 1 && c[0].rank() > 1;
+  return Select(c[0] < 0, c[0] * (per_channel ? Along(c[1], c[0], 1) : c[1]), c[0]);
+}
+
+Array Shrink(const Call& c) {
+  const double limit = c.Number("lambd", 0.5);
+  return Select(Abs(c[0]) > limit, c[0] - Sign(c[0]) * c.Number("bias", 0), ScalarLike(c[0], 0));
+}
+
+Array IsInfinite(const Call& c) {
+  const auto detects = [&](const char* side, double value) {
+    return Equal(c[0], value) & c.builder.Scalar(c.Flag(side, true) ? 1 : 0, DataType::kBool);
+  };
+  return detects("detect_positive", kInfinity) | detects("detect_negative", -kInfinity);
+}
+
+Array CastTo(const Array& x, DataType type) {
+  if (x.type != type && (x.type == DataType::kString || type == DataType::kString)) {
+    Refuse("a cast between strings and numbers is not supported");
+  }
+  return Cast(x, type);
+}
+
+Arrays Dropout(const Call& c) {
+  const bool trains = c.Optional(2) && c[2].value() != 0;
+  if (trains && (!c.Optional(1) || c[1].value() != 0)) {
+    Refuse("the model was exported in training mode; export it for inference");
+  }
+  return {c[0], c.builder.Full(c[0].shape, 1, c.opset < 10 ? c[0].type : DataType::kBool)};
+}
+
+// ---- Reductions.
+
+Axes ReducedAxes(const Call& c) {
+  const Axes axes = c.AttributeOrInput("axes", 1);
+  return axes.empty() && !c.Flag("noop_with_empty_axes") ? AllAxes(c[0]) : axes;
+}
+
+Array Fold(const Call& c, const Array& x, Aggregator aggregator = Aggregator::kSum) {
+  return Reduce(x, aggregator, ReducedAxes(c), c.Flag("keepdims", true));
+}
+
+template <Aggregator kAggregator>
+Array Fold(const Call& c) {
+  return Fold(c, c[0], kAggregator);
+}
+
+template <Aggregator kAggregator>
+Array ArgFold(const Call& c) {
+  const int axis = c[0].Axis(c.Integer("axis", 0));
+  const Array place =
+      Cast(ArgReduce(c[0], kAggregator, axis, c.Flag("select_last_index")), DataType::kInt64);
+  return c.Flag("keepdims", true) ? ExpandDims(place, axis) : place;
+}
+
+template <Aggregator kAggregator>
+Array Cumulative(const Call& c) {
+  return Scan(c[0], kAggregator, c[1].integer(), c.Flag("exclusive"), c.Flag("reverse"));
+}
+
+Array Hardmax(const Array& x, int64_t axis) {
+  return OneHot(ArgReduce(x, Aggregator::kMax, axis), x.dim(axis), x.Axis(axis), ScalarLike(x, 1),
+                ScalarLike(x, 0));
+}
+
+// Before opset 13 these work on all the axes from `axis` on together.
+template <Array (*kFunction)(const Array&, int64_t)>
+Array OverAxis(const Call& c) {
+  const Array& x = c[0];
+  const int axis = x.Axis(c.Integer("axis", c.opset < 13 && x.rank() > 1 ? 1 : -1));
+  if (c.opset >= 13 || axis == x.rank() - 1) return kFunction(x, axis);
+  return Reshape(kFunction(AsMatrix(x, axis), 1), x.shape);
+}
+
+Arrays TopK(const Call& c) {
+  const int64_t axis = c.Integer("axis", -1);
+  const int64_t k = c.opset < 10 ? c.Integer("k") : c[1].integer();
+  const Array places = TopPositions(c[0], axis, k, c.Flag("largest", true));
+  return {GatherElements(c[0], places, axis, Outside::kArbitrary), Cast(places, DataType::kInt64)};
+}
+
+// ---- Products.
+
+Array Scaled(const Array& x, double factor) { return factor == 1 ? x : x * factor; }
+
+Array Gemm(const Call& c) {
+  const auto matrix = [&](size_t i, const char* flag) {
+    const Array& x = OfRank(c[i], 2, "an operand");
+    return c.Flag(flag) ? Transpose(x, {1, 0}) : x;
+  };
+  Array product = Scaled(MatMul(matrix(0, "transA"), matrix(1, "transB")), c.Number("alpha", 1));
+  const double beta = c.Number("beta", 1);
+  return c.Optional(2) && beta != 0 ? product + Scaled(c[2], beta) : product;
+}
+
+// ---- Quantization.
+
+// A scale or a zero point: one for all, one for each position along the axis, or one for each
+// block.
+Array Spread(const Call& c, const Array& parameter, DataType type) {
+  Array values = Cast(parameter, type);
+  if (parameter.size() == 1) return Reshape(values, {});
+  const int axis = c[0].Axis(c.Integer("axis", 1));
+  if (c.Integer("block_size", 0) == 0) return Along(values, c[0], axis);
+  const Array blocks = Iota(c.builder, {c[0].dim(axis)}, 0) / c.Positive("block_size");
+  return Gather(values, blocks, axis);
+}
+
+Array Quantize(const Array& x, const Array& scale, const Array& zero, DataType type) {
+  const Array level = zero ? Round(x / scale) + zero : Round(x / scale);
+  return Cast(Minimum(Maximum(level, Info(type).lowest), Info(type).highest), type);
+}
+
+Array QuantizeLinear(const Call& c) {
+  const DataType type = c.Optional(2) ? c[2].type : c.Type("output_dtype", DataType::kUint8);
+  const Array zero = c.Optional(2) ? Spread(c, c[2], DataType::kFloat) : Array();
+  return Quantize(Cast(c[0], DataType::kFloat), Spread(c, c[1], DataType::kFloat), zero, type);
+}
+
+Array DequantizeLinear(const Call& c) {
+  const DataType type = c.Type("output_dtype", c[1].type);
+  const Array x = Cast(c[0], type);
+  return (c.Optional(2) ? x - Spread(c, c[2], type) : x) * Spread(c, c[1], type);
+}
+
+Arrays DynamicQuantizeLinear(const Call& c) {
+  const Array least = Minimum(Reduce(c[0], Aggregator::kMin, AllAxes(c[0])), 0);
+  const Array most = Maximum(Reduce(c[0], Aggregator::kMax, AllAxes(c[0])), 0);
+  const Array scale = Select(Equal(most, least), ScalarLike(most, 1), (most - least) / 255);
+  const Array zero = Quantize(-least, scale, {}, DataType::kUint8);
+  return {Quantize(c[0], scale, Cast(zero, c[0].type), DataType::kUint8), scale, zero};
+}
+
+Array MatMulInteger(const Call& c) {
+  const auto centred = [&](size_t i) {
+    Array x = Cast(c[i], DataType::kInt32);
+    if (!c.Optional(i + 2)) return x;
+    const Array zero = Cast(c[i + 2], DataType::kInt32);
+    return x - (i == 0 && zero.rank() == 1 && zero.size() > 1 ? ExpandDims(zero, 1) : zero);
+  };
+  return MatMul(centred(0), centred(1));
+}
+
+using C = const Call&;
+
+constexpr Operation kOperations[] = {
+    {"Abs", Unary<kFabs>},
+    {"Acos", Unary<kAcos>},
+    {"Acosh", Unary<Acosh>},
+    {"Add", Binary<kAdd>},
+    {"And", Binary<kAnd>},
+    {"ArgMax", ArgFold<Aggregator::kMax>},
+    {"ArgMin", ArgFold<Aggregator::kMin>},
+    {"Asin", Unary<kAsin>},
+    {"Asinh", Unary<Asinh>},
+    {"Atan", Unary<kAtan>},
+    {"Atanh", Unary<Atanh>},
+    {"BitwiseAnd", Bitwise<kAnd>},
+    {"BitwiseOr", Bitwise<kOr>},
+    {"Cast", [](C c) { return CastTo(c[0], OrRefuse(ToDataType(c.Integer("to")))); }},
+    {"CastLike", [](C c) { return CastTo(c[0], c[1].type); }},
+    {"Ceil", Unary<kCeil>},
+    {"Celu", Celu},
+    {"Clip", Clip},
+    {"Cos", Unary<kCos>},
+    {"Cosh", Unary<kCosh>},
+    {"CumProd", Cumulative<Aggregator::kProd>},
+    {"CumSum", Cumulative<Aggregator::kSum>},
+    {"DequantizeLinear", DequantizeLinear},
+    {"Div", Binary<kDivide>},
+    {"Dropout", Dropout},
+    {"DynamicQuantizeLinear", DynamicQuantizeLinear},
+    {"Einsum", [](C c) { return Einsum(c.Text("equation", ""), c.AllInputs()); }},
+    {"Elu", [](C c) { return Elu(c[0], c.Number("alpha", 1)); }},
+    {"Equal", Binary<kEqual>},
+    {"Erf", Unary<kErf>},
+    {"Exp", Unary<kExp>},
+    {"Floor", Unary<kFloor>},
+    {"Gelu",
+     [](C c) {
+       return Gelu(c[0], c.Choice<bool>("approximate", {{"none", false}, {"tanh", true}}));
+     }},
+    {"Gemm", Gemm},
+    {"Greater", Binary<kGreater>},
+    {"GreaterOrEqual", Binary<kGreaterEqual>},
+    {"HardSigmoid",
+     [](C c) { return HardSigmoid(c[0], c.Number("alpha", 0.2F), c.Number("beta", 0.5)); }},
+    {"HardSwish", [](C c) { return c[0] * HardSigmoid(c[0], 1.0F / 6, 0.5); }},
+    {"Hardmax", OverAxis<Hardmax>},
+    {"IsInf", IsInfinite},
+    {"IsNaN", Unary<kIsNan>},
+    {"LeakyRelu", [](C c) { return LeakyRelu(c[0], c.Number("alpha", 0.01F)); }},
+    {"Less", Binary<kLess>},
+    {"LessOrEqual", Binary<kLessEqual>},
+    {"Log", Unary<kLog>},
+    {"LogSoftmax", OverAxis<LogSoftmax>},
+    {"MatMul", [](C c) { return MatMul(c[0], c[1]); }},
+    {"MatMulInteger", MatMulInteger},
+    {"Max", Variadic<kMax>},
+    {"Mean", [](C c) { return Variadic<kAdd>(c) / static_cast<double>(c.inputs.size()); }},
+    {"Min", Variadic<kMin>},
+    {"Mish", [](C c) { return c[0] * Tanh(Softplus(c[0])); }},
+    {"Mod", Modulo},
+    {"Mul", Binary<kMultiply>},
+    {"Neg", Unary<kNegate>},
+    {"Not", Unary<kNot>},
+    {"Or", Binary<kOr>},
+    {"PRelu", PRelu},
+    {"Pow", Power},
+    {"QuantizeLinear", QuantizeLinear},
+    {"Reciprocal", [](C c) { return 1 / c[0]; }},
+    {"ReduceL1", [](C c) { return Fold(c, Abs(c[0])); }},
+    {"ReduceL2", [](C c) { return Sqrt(Fold(c, c[0] * c[0])); }},
+    {"ReduceLogSum", [](C c) { return Log(Fold(c, c[0])); }},
+    {"ReduceLogSumExp",
+     [](C c) { return LogSumExp(c[0], ReducedAxes(c), c.Flag("keepdims", true)); }},
+    {"ReduceMax", Fold<Aggregator::kMax>},
+    {"ReduceMean", Fold<Aggregator::kAvg>},
+    {"ReduceMin", Fold<Aggregator::kMin>},
+    {"ReduceProd", Fold<Aggregator::kProd>},
+    {"ReduceSum", Fold<Aggregator::kSum>},
+    {"ReduceSumSquare", [](C c) { return Fold(c, c[0] * c[0]); }},
+    {"Relu", Unary<kRelu>},
+    {"Round", Unary<Round>},
+    {"Selu",
+     [](C c) {
+       return Selu(c[0], c.Number("alpha", 1.67326319F), c.Number("gamma", 1.05070102F));
+     }},
+    {"Shrink", Shrink},
+    {"Sigmoid", Unary<kSigmoid>},
+    {"Sign", Unary<Sign>},
+    {"Sin", Unary<kSin>},
+    {"Sinh", Unary<kSinh>},
+    {"Softmax", OverAxis<Softmax>},
+    {"Softplus", Unary<Softplus>},
+    {"Softsign", Unary<Softsign>},
+    {"Sqrt", Unary<kSqrt>},
+    {"Sub", Binary<kSubtract>},
+    {"Sum", Variadic<kAdd>},
+    {"Swish", [](C c) { return c[0] * Sigmoid(Scaled(c[0], c.Number("alpha", 1))); }},
+    {"Tan", Unary<kTan>},
+    {"Tanh", Unary<kTanh>},
+    {"ThresholdedRelu",
+     [](C c) { return Select(c[0] > c.Number("alpha", 1), c[0], ScalarLike(c[0], 0)); }},
+    {"TopK", TopK},
+    {"Where", [](C c) { return Select(c[0], c[1], c[2]); }},
+    {"Xor", Binary<kNotEqual>},
+};
+
+}  // namespace
+
+absl::Span<const Operation> MathOperations() { return kOperations; }
+
+}  // namespace rankex::onnx
