@@ -404,10 +404,22 @@ Array Canonical(const Array& x) { return Renamed(x, AxisNumbers(x.rank())); }
 
 Array Materialized(const Array& x, int axis) {
   if (x.dimensions[axis] != kNoDimension || x.shape[axis] == 1 || x.size() == 0) return x;
+  Dimensions dimensions = x.dimensions;
+  dimensions[axis] = Completed(x.dimensions)[axis];
+  return Spread(x, dimensions);
+}
+
+Array Spread(const Array& x, Dimensions dimensions) {
+  bool repeats = false;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (x.shape[axis] == 1) dimensions[axis] = kNoDimension;
+    repeats |= dimensions[axis] != kNoDimension && x.dimensions[axis] == kNoDimension;
+  }
+  if (!repeats || x.size() == 0) return Renamed(x, dimensions);
   // Not through Define(), which would see that the elements repeat and drop the dimension again.
-  Array whole = x;
-  whole.dimensions[axis] = Completed(x.dimensions)[axis];
-  return x.builder->Repeat(x, std::move(whole));
+  Array like = x;
+  like.dimensions = std::move(dimensions);
+  return x.builder->Repeat(x, std::move(like));
 }
 
 Array Builder::Repeat(const Array& x, Array like) {

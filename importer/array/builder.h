@@ -87,7 +87,7 @@ class Builder {
 
  private:
   friend class ModuleWriter;
-  friend Array Materialized(const Array& x, int axis);
+  friend Array Spread(const Array& x, Dimensions dimensions);
 
   struct Slot {
     Port port;
@@ -136,6 +136,8 @@ Array Renamed(const Array& x, const Dimensions& dimensions);
 Array Canonical(const Array& x);
 // The same with a dimension on `axis`, unless its size is 1.
 Array Materialized(const Array& x, int axis);
+// The same with exactly these dimensions, which must include one for each axis that has one now.
+Array Spread(const Array& x, Dimensions dimensions);
 // Fills the gaps in `dimensions` with some that it does not have yet.
 Dimensions Completed(Dimensions dimensions);
 

@@ -314,12 +314,7 @@ Array If(const Array& condition, const Array& a, const Array& b) {
   Array like = branches[0];
   if (like.definition != branches[1].definition || like.dimensions != branches[1].dimensions) {
     like = Align(branches);
-    for (Array& branch : branches) {
-      for (int axis = 0; axis < like.rank(); ++axis) {
-        if (like.dimensions[axis] != kNoDimension) branch = Materialized(branch, axis);
-      }
-      branch = Renamed(branch, like.dimensions);
-    }
+    for (Array& branch : branches) branch = Spread(branch, like.dimensions);
     like.range = Hull(a.range, b.range);
     like = a.builder->Define(
         like, rankex::If(Reference(condition), Reference(branches[0]), Reference(branches[1])),

@@ -182,7 +182,7 @@ Array SearchSorted(const Array& sorted, const Array& values, bool right) {
         passed(sorted.rank() > 1 ? ExpandDims(sorted, -2) : sorted, ExpandDims(values, -1));
     return Reduce(Cast(flags, DataType::kInt64), Aggregator::kSum, {-1});
   }
-  Array count = builder.Full(values.shape, 0, DataType::kInt64);
+  Array count = WithLengthsOf(builder.Full(values.shape, 0, DataType::kInt64), values);
   for (auto step = static_cast<int64_t>(std::bit_floor<uint64_t>(size)); step > 0; step /= 2) {
     const Array next = Minimum(count + step, size);
     const Array entry = Gather(sorted, next - 1, -1, sorted.rank() - 1, Outside::kArbitrary);

@@ -110,12 +110,17 @@ Array Concatenated(const Array& a, const Array& b, int axis, const Dimensions& d
   like.shape[axis] += b.shape[axis];
   like.range = Hull(a.range, b.range);
   for (int other = 0; other < a.rank(); ++other) {
-    if (other == axis || b.dimensions[other] != kNoDimension) {
+    if (other == axis || a.dimensions[other] != kNoDimension ||
+        b.dimensions[other] != kNoDimension) {
       like.dimensions[other] = dimensions[other];
     }
   }
   const auto operand = [&](const Array& x) {
-    return Reference(Renamed(Materialized(x, axis), dimensions));
+    Dimensions own = dimensions;
+    for (int other = 0; other < x.rank(); ++other) {
+      if (other != axis && x.dimensions[other] == kNoDimension) own[other] = kNoDimension;
+    }
+    return Reference(Spread(x, own));
   };
   const bool scalars =
       a.definition->type.is_scalar() && b.definition->type.is_scalar() && like.shape[axis] == 2;
@@ -472,6 +477,10 @@ Array Iota(Builder& builder, const Shape& shape, int64_t axis, DataType type) {
   const int which = NormalizeAxis(axis, shape.size());
   const Array iota = builder.Generate(type, shape, [&](const Index& i) { return i[which]; });
   return Bounded(iota, {0, std::max<double>(shape[which] - 1, 0)});
+}
+
+Array Positions(const Array& x, int64_t axis) {
+  return WithLengthsOf(Iota(*x.builder, x.shape, axis), x);
 }
 
 Array Range(const Array& start, const Array& limit, const Array& delta) {

@@ -138,6 +138,8 @@ Array Pad(const Array& x, const std::vector<Padding>& padding, PadMode mode = Pa
 
 // Each element's position along `axis`.
 Array Iota(Builder& builder, const Shape& shape, int64_t axis, DataType type = DataType::kInt64);
+// The same for the elements of `x`, padded as they are.
+Array Positions(const Array& x, int64_t axis);
 Array Range(const Array& start, const Array& limit, const Array& delta);
 
 // ---- Sizes that depend on the data (padded.cc). A `sizes` is a vector of whole numbers, of which

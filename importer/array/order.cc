@@ -137,7 +137,6 @@ Array Scatter(const Array& x, const Array& places, int64_t axis_or_back, int64_t
 
 Array ScatterInto(const Array& base, const Array& updates, const Array& given, int64_t axis_or_back,
                   std::optional<Aggregator> aggregator, Outside outside) {
-  Builder& builder = *base.builder;
   const int axis = base.Axis(axis_or_back);
   if (given.rank() != base.rank() || updates.rank() != base.rank()) {
     Refuse("cannot scatter ", PrintShape(updates.shape), " into ", PrintShape(base.shape));
@@ -159,7 +158,7 @@ Array ScatterInto(const Array& base, const Array& updates, const Array& given, i
                  Scatter(values, places, axis, base.shape[axis], *aggregator));
   }
   const Array winner =
-      Scatter(Iota(builder, places.shape, axis), places, axis, base.shape[axis], Aggregator::kMax);
+      Scatter(Positions(places, axis), places, axis, base.shape[axis], Aggregator::kMax);
   const Array chosen = GatherElements(WithLengthsOf(values, {}), BroadcastTo(winner, base.shape),
                                       axis, Outside::kArbitrary);
   return Select(winner >= 0, chosen, base);
@@ -180,10 +179,12 @@ Array ScatterNd(const Array& base, const Array& updates, const Array& places,
     place = axis == 0 ? within : place * base.shape[axis] + within;
   }
   const int64_t row = CountElements(absl::MakeSpan(base.shape).subspan(depth)).value_or(0);
-  const Array rows = updates.rank() == 0 ? BroadcastTo(updates, {place.size(), row})
-                                         : Reshape(updates, {kOpen, row});
-  const Array result = ScatterInto(Reshape(base, {kOpen, row}), rows, Reshape(place, {kOpen, 1}), 0,
-                                   aggregator, Outside::kArbitrary);
+  place = Reshape(place, {kOpen, 1});
+  const Array rows = updates.rank() == 0
+                         ? WithLengthsOf(BroadcastTo(updates, {place.size(), row}), place)
+                         : Reshape(updates, {kOpen, row});
+  const Array result =
+      ScatterInto(Reshape(base, {kOpen, row}), rows, place, 0, aggregator, Outside::kArbitrary);
   return Reshape(result, base.shape);
 }
 
@@ -236,7 +237,7 @@ Distinct Unique(const Array& x) {
       Bounded(Scan(Select(leads, all, ScalarLike(all, 0)), Aggregator::kMax, 0), all.range);
   const Array first = WithLengthsOf(
       Bounded(Scatter(Gather(order, leader, 0), order, 0, size, Aggregator::kSum), all.range), x);
-  const Array is_first = Equal(first, all);
+  const Array is_first = Equal(first, Positions(x, 0));
   const Array number = Scan(Cast(is_first, all.type), Aggregator::kSum, 0, true);
   return {Gather(x, TruePositions(is_first), 0, 0, Outside::kArbitrary),
           Bounded(Gather(number, first, 0, 0, Outside::kArbitrary), all.range)};

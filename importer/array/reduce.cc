@@ -173,7 +173,7 @@ Array ArgReduce(const Array& x, Aggregator aggregator, int64_t axis, bool last) 
   if (x.dim(axis) == 0) Refuse("an empty axis has no largest or smallest element");
   Array wins = Equal(x, Reduce(x, aggregator, {axis}, true));
   if (IsFloating(x.type)) wins = wins | Apply(ScalarOp::kIsNan, x);
-  const Array positions = Iota(*x.builder, x.shape, axis);
+  const Array positions = Positions(x, axis);
   const Array none = ScalarLike(positions, last ? 0 : x.dim(axis) - 1);
   return Bounded(
       Reduce(Select(wins, positions, none), last ? Aggregator::kMax : Aggregator::kMin, {axis}),
