@@ -2,9 +2,10 @@ find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 
 rankex_folder(tensor HOT
   PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::span absl::flat_hash_map
          absl::flat_hash_set absl::inlined_vector absl::function_ref
   PRIVATE PkgConfig::utf8proc PkgConfig::xxhash nlohmann_json::nlohmann_json simdjson::simdjson
-          Threads::Threads)
+          PkgConfig::zip Threads::Threads)

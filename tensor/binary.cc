@@ -75,6 +75,13 @@ absl::Status CutShort() { return Invalid("the binary tensor is cut short"); }
 }  // namespace
 
 std::string EncodeBinary(const Tensor& value) {
+  std::string whole;
+  EncodeBinary(value, [&](absl::string_view piece) { whole.append(piece.data(), piece.size()); });
+  return whole;
+}
+
+void EncodeBinary(const Tensor& value, absl::FunctionRef<void(absl::string_view)> write) {
+  constexpr size_t kPieceBytes = 1 << 20;
   const TensorType& type = value.type();
   const std::vector<Dimension> indexed = type.indexed_dimensions();
   const bool has_indexed = type.is_dense() || !indexed.empty();
@@ -97,11 +104,17 @@ std::string EncodeBinary(const Tensor& value) {
   const size_t bytes = type.subspace_size() * width;
   for (const size_t subspace : value.SortedSubspaces()) {
     for (const std::string& label : value.labels(subspace)) PutString(out, label);
-    out.resize(out.size() + bytes);
-    ReverseCells(static_cast<const char*>(value.cells()) + subspace * bytes, type.subspace_size(),
-                 width, &out[out.size() - bytes]);
+    const char* cells = static_cast<const char*>(value.cells()) + subspace * bytes;
+    for (size_t done = 0; done < bytes; done += kPieceBytes) {
+      const size_t size = std::min(kPieceBytes, bytes - done);
+      out.resize(out.size() + size);
+      ReverseCells(cells + done, size / width, width, &out[out.size() - size]);
+      if (out.size() < kPieceBytes) continue;
+      write(out);
+      out.clear();
+    }
   }
-  return out;
+  write(out);
 }
 
 absl::StatusOr<Tensor> DecodeBinary(absl::string_view bytes) {
