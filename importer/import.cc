@@ -6,7 +6,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "importer/folder.h"
 #include "importer/onnx/import.h"
+#include "importer/tensorflow/tensorflow.h"
 #include "importer/trees/tree_model.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
@@ -23,9 +25,11 @@ struct Format {
 };
 
 const std::initializer_list<Format> kFormats = {
+    {"rankex model folder", IsManifest, ImportModelFolder, InspectModelFolder},
     {"ONNX", onnx::Matches, onnx::Import, onnx::Inspect},
     {"XGBoost", IsXgboost, ImportXgboost, InspectXgboost},
     {"LightGBM", IsLightgbm, ImportLightgbm, InspectLightgbm},
+    {"TensorFlow", tensorflow::Matches, tensorflow::Import, tensorflow::Inspect},
 };
 
 // What people have at hand in place of a model that can be read.
@@ -111,6 +115,7 @@ absl::StatusOr<InputShape> ChooseInputShape(const std::string& input,
                                             const std::optional<Shape>& declared,
                                             const ImportOptions& options) {
   std::optional<Shape> given;
+  const bool open_batch = declared && !declared->empty() && declared->front() == kOpen;
   if (const auto found = options.shapes.find(input); found != options.shapes.end()) {
     given = found->second;
   } else if (options.choose_shape && (!declared || std::ranges::count(*declared, kOpen) > 0)) {
@@ -124,13 +129,13 @@ absl::StatusOr<InputShape> ChooseInputShape(const std::string& input,
       return Invalid("the input ", Quote(input), " has the shape ", PrintShape(*declared),
                      " in the model, which ", PrintShape(*given), " does not fit");
     }
-    return InputShape{*given};
+    return InputShape{*given, open_batch && given->front() == 1 && !options.shapes.contains(input)};
   }
   if (!declared) {
     return Invalid("the model leaves the shape of the input ", Quote(input),
                    " open; give it, as in --shape ", input, "=1x8 or --shape ", input, "=scalar");
   }
-  InputShape chosen{*declared, !declared->empty() && declared->front() == kOpen};
+  InputShape chosen{*declared, open_batch};
   if (chosen.open_batch) chosen.shape.front() = 1;
   if (std::ranges::count(chosen.shape, kOpen) > 0) {
     std::ranges::replace(chosen.shape, kOpen, 8);

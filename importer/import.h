@@ -73,6 +73,7 @@ struct ModelSummary {
     std::map<std::string, int64_t> operations;  // How many of each the outputs need.
     std::vector<std::string> problems;          // Everything that would stop an import.
     std::vector<std::string> warnings;
+    bool guessed_outputs = false;  // The file does not say which tensors are its outputs.
   };
 
   std::string format;

@@ -1,0 +1,127 @@
+#include "importer/tensorflow/op.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "importer/tensorflow/evaluator.h"
+#include "importer/tensorflow/tensorflow.h"
+
+namespace rankex::tensorflow {
+namespace {
+
+struct Family {
+  absl::string_view title;
+  absl::Span<const Op> (*ops)();
+};
+
+constexpr Family kFamilies[] = {
+    {"Arithmetic, comparisons, reductions and products", MathOps},
+    {"Shapes, slices and padding", ShapeOps},
+    {"Gathering, scattering, sorting and sequences", IndexOps},
+    {"Convolution, pooling, normalization and recurrent cells", LayerOps},
+    {"Sparse tensors and segments", SparseOps},
+    {"Constants, variables, tables, strings and examples", StateOps},
+    {"Functions, branches and loops", ControlOps},
+    {"Tensor lists and tensor arrays", ListOps},
+};
+
+constexpr absl::string_view kSideEffectPrefixes[] = {"Apply",
+                                                     "Assign",
+                                                     "CountUpTo",
+                                                     "DestroyResource",
+                                                     "LookupTableInsert",
+                                                     "LookupTableRemove",
+                                                     "MergeV2Checkpoints",
+                                                     "QueueEnqueue",
+                                                     "ResourceApply",
+                                                     "ResourceCountUpTo",
+                                                     "ResourceScatter",
+                                                     "ResourceSparseApply",
+                                                     "ResourceStridedSliceAssign",
+                                                     "RngReadAndSkip",
+                                                     "Save",
+                                                     "Scatter",
+                                                     "SparseApply",
+                                                     "StridedSliceAssign",
+                                                     "WriteFile"};
+
+}  // namespace
+
+const Op* FindOp(absl::string_view name) {
+  static const auto& by_name = *[] {
+    auto* ops = new absl::flat_hash_map<absl::string_view, const Op*>;
+    for (const Family& family : kFamilies) {
+      for (const Op& op : family.ops()) {
+        for (const absl::string_view alias : absl::StrSplit(op.names, ' ')) (*ops)[alias] = &op;
+      }
+    }
+    return ops;
+  }();
+  const auto found = by_name.find(name);
+  return found == by_name.end() ? nullptr : found->second;
+}
+
+bool HasSideEffect(absl::string_view name) {
+  if (const Op* op = FindOp(name)) return op->trait == Op::kInitializes;
+  return std::ranges::any_of(
+      kSideEffectPrefixes, [&](absl::string_view start) { return absl::StartsWith(name, start); });
+}
+
+std::vector<OpFamily> SupportedOps() {
+  std::vector<OpFamily> families;
+  for (const Family& family : kFamilies) {
+    std::vector<std::string>& names =
+        families.emplace_back(OpFamily{std::string(family.title)}).ops;
+    for (const Op& op : family.ops()) {
+      for (const absl::string_view alias : absl::StrSplit(op.names, ' ')) names.emplace_back(alias);
+    }
+    std::ranges::sort(names);
+  }
+  return families;
+}
+
+const Value& Call::Input(size_t i) const {
+  if (i >= inputs.size()) Refuse("it has too few inputs");
+  return inputs[i];
+}
+
+Array Call::operator[](size_t i) const {
+  const Value value = evaluator.Load(Input(i));
+  if (value.array) return value.array;
+  if (value.text) Refuse("the text of a number can only be hashed");
+  Refuse("input ", i, " is not a tensor");
+}
+
+std::vector<Array> Call::Arrays(size_t begin, size_t end) const {
+  std::vector<Array> arrays;
+  for (size_t i = begin; i < end; ++i) arrays.push_back((*this)[i]);
+  return arrays;
+}
+
+const List& Call::ListAt(size_t i) const {
+  if (!Input(i).list) Refuse("input ", i, " is not a list of tensors");
+  return *inputs[i].list;
+}
+
+Resource& Call::ResourceAt(size_t i) const {
+  if (Input(i).resource == nullptr) Refuse("input ", i, " is neither a variable nor a table");
+  return *inputs[i].resource;
+}
+
+std::vector<std::string> Call::Strings(size_t i) const {
+  const Value value = evaluator.Load(Input(i));
+  if (value.text && value.text->rearrangements.empty()) {
+    if (const std::optional<NdArray>& constant = value.text->constant) return constant->strings;
+  }
+  Refuse("input ", i, " is not a constant string");
+}
+
+DataType Call::Type(absl::string_view attribute, std::optional<DataType> otherwise) const {
+  const int64_t number = node.Integer(attribute);
+  const std::optional<DataType> type = number == 0 ? otherwise : ToDataType(number);
+  if (!type) Refuse("its ", attribute, " is ", DataTypeName(number), ", which is not supported");
+  return *type;
+}
+
+}  // namespace rankex::tensorflow

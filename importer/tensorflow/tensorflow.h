@@ -1,0 +1,26 @@
+// Imports TensorFlow models as they were saved: SavedModels of TensorFlow 1 and 2, and graphs with
+// or without a checkpoint. Only what the outputs need is looked at.
+
+#ifndef RANKEX_IMPORTER_TENSORFLOW_TENSORFLOW_H_
+#define RANKEX_IMPORTER_TENSORFLOW_TENSORFLOW_H_
+
+#include <string>
+#include <vector>
+
+#include "importer/import.h"
+
+namespace rankex::tensorflow {
+
+bool Matches(absl::string_view bytes);
+absl::StatusOr<Model> Import(const ModelFile& file, const ImportOptions& options);
+absl::StatusOr<ModelSummary> Inspect(const ModelFile& file, const ImportOptions& options);
+
+struct OpFamily {
+  std::string title;
+  std::vector<std::string> ops;
+};
+std::vector<OpFamily> SupportedOps();
+
+}  // namespace rankex::tensorflow
+
+#endif  // RANKEX_IMPORTER_TENSORFLOW_TENSORFLOW_H_
