@@ -1,0 +1,1 @@
+rankex_folder(optimizer PUBLIC rankex_expression)

@@ -1,0 +1,82 @@
+#include "optimizer/optimize.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_join.h"
+#include "optimizer/flatten_concats.h"
+#include "optimizer/fold_constants.h"
+#include "optimizer/fuse_cells.h"
+#include "optimizer/fuse_contractions.h"
+#include "optimizer/fuse_epilogues.h"
+#include "optimizer/lift_generators.h"
+#include "optimizer/rewrite.h"
+#include "optimizer/split_concat_products.h"
+#include "optimizer/unpack_bits.h"
+#include "tensor/status_macros.h"
+
+namespace rankex {
+namespace {
+
+struct Pass {
+  absl::string_view name;
+  Graph (*run)(Graph, Report&);
+};
+
+// Passes that recognize a spelling come before those that take it apart, and fuse-cells comes last
+// because it hides everything inside lambdas.
+constexpr Pass kPasses[] = {
+    {"fold-constants", FoldConstants},   {"unpack-bits", RecognizeBitUnpacking},
+    {"lift-generators", LiftGenerators}, {"split-concat-products", SplitConcatProducts},
+    {"flatten-concats", FlattenConcats}, {"fuse-contractions", FuseContractions},
+    {"fuse-epilogues", FuseEpilogues},   {"fuse-cells", FuseCells},
+};
+
+void CountSharing(const Graph& graph, Report& report) {
+  const Uses uses(graph);
+  for (const NodeId id : graph.Reachable(graph.outputs())) {
+    if (uses[id] > 1 && graph[id].op > Op::kIndex && !graph[id].uses_argument) {
+      report.Count("Shared subexpressions");
+    }
+  }
+}
+
+}  // namespace
+
+void Report::Count(absl::string_view metric, int times) {
+  for (auto& [name, count] : metrics_) {
+    if (name != metric) continue;
+    count += times;
+    return;
+  }
+  metrics_.emplace_back(metric, times);
+}
+
+int Report::operator[](absl::string_view metric) const {
+  for (const auto& [name, count] : metrics_) {
+    if (name == metric) return count;
+  }
+  return 0;
+}
+
+std::vector<std::string> PassNames() {
+  std::vector<std::string> names;
+  for (const Pass& pass : kPasses) names.emplace_back(pass.name);
+  return names;
+}
+
+absl::StatusOr<Graph> Optimize(Graph graph, absl::Span<const std::string> disabled,
+                               Report& report) {
+  const std::vector<std::string> names = PassNames();
+  for (const std::string& name : disabled) {
+    if (std::count(names.begin(), names.end(), name) > 0) continue;
+    return Invalid("there is no pass '", name, "'; the passes are ", absl::StrJoin(names, ", "));
+  }
+  CountSharing(graph, report);
+  for (const Pass& pass : kPasses) {
+    if (std::count(disabled.begin(), disabled.end(), pass.name) > 0) continue;
+    graph = pass.run(std::move(graph), report);
+  }
+  return graph;
+}
+
+}  // namespace rankex
