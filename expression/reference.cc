@@ -377,13 +377,16 @@ class Evaluator {
 
 }  // namespace
 
+absl::Status CheckInput(const Input& input, const Tensor& value) {
+  if (value.type() == input.type) return absl::OkStatus();
+  return Invalid(input.name, " is declared as ", input.type.ToString(), ", but its value is ",
+                 value.type().ToString());
+}
+
 absl::StatusOr<Tensor> FindInput(const InputValues& values, const Input& input) {
   const auto value = values.find(input.name);
   if (value == values.end()) return Invalid("no value was given for ", input.name);
-  if (value->second.type() != input.type) {
-    return Invalid(input.name, " is declared as ", input.type.ToString(), ", but its value is ",
-                   value->second.type().ToString());
-  }
+  RANKEX_RETURN_IF_ERROR(CheckInput(input, value->second));
   return value->second;
 }
 

@@ -14,6 +14,9 @@ namespace rankex {
 
 using InputValues = absl::flat_hash_map<std::string, Tensor>;
 
+// Fails unless the value has the input's type.
+absl::Status CheckInput(const Input& input, const Tensor& value);
+
 // The value given for an input, if there is one of the declared type.
 absl::StatusOr<Tensor> FindInput(const InputValues& values, const Input& input);
 

@@ -1,0 +1,3 @@
+find_package(hwy REQUIRED)
+
+rankex_folder(eval HOT PUBLIC rankex_optimizer PRIVATE hwy::hwy Threads::Threads)

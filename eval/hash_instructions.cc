@@ -1,0 +1,315 @@
+// The instructions on labels that need a hash table: matching and grouping.
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "absl/strings/str_join.h"
+#include "eval/index_instructions.h"
+
+namespace rankex {
+namespace {
+
+constexpr uint32_t kNone = ~uint32_t{0};
+// Multiplying by 2^32 over the golden ratio spreads consecutive ids over the top bits.
+constexpr uint32_t kSpread = 0x9E3779B1;
+
+// A table that is built once and probed for every document is made so sparse that nearly every
+// miss finds an empty bucket, and still fits the first-level cache.
+constexpr size_t kSharedBuckets = 4096;
+
+// Some of the labels of each subspace.
+struct Keys {
+  const LabelId* labels;
+  size_t width;
+  absl::Span<const uint32_t> columns;
+
+  LabelId At(size_t subspace, size_t key) const { return labels[subspace * width + columns[key]]; }
+
+  // The rows of a block share one table, so the row is part of the key.
+  uint32_t Hash(size_t subspace, uint32_t row) const {
+    uint32_t hash = row * kSpread;
+    for (size_t k = 0; k < columns.size(); ++k)
+      hash = (std::rotl(hash, 13) + At(subspace, k)) * kSpread;
+    return hash;
+  }
+
+  bool Equal(size_t subspace, const Keys& other, size_t other_subspace) const {
+    for (size_t k = 0; k < columns.size(); ++k) {
+      if (At(subspace, k) != other.At(other_subspace, k)) return false;
+    }
+    return true;
+  }
+};
+
+size_t BucketsFor(size_t keys, size_t least) {
+  return std::bit_ceil(std::clamp<size_t>(4 * keys, least, size_t{1} << 31));
+}
+
+int ShiftFor(size_t buckets) { return 32 - std::countr_zero(buckets); }
+
+// One side of a match.
+struct Side {
+  Keys KeysIn(const Machine& machine) const {
+    return {machine.Read<LabelId>(index.labels), index.names.size(), shared};
+  }
+  uint32_t RowIn(const Machine& machine, size_t row) const {
+    const auto* rows = machine.Read<uint32_t>(map);
+    return index.frame == kUnitFrame ? 0 : rows != nullptr ? rows[row] : row;
+  }
+
+  Index index;
+  Slot map;                      // From the rows of the match to those of the index.
+  std::vector<uint32_t> shared;  // The columns to match on.
+  std::vector<uint32_t> kept;    // The columns that go into the result.
+  Slot subspaces;                // Receives this side's subspace for each pair.
+};
+
+// A chained table over a side's subspaces: the number of buckets, the first subspace in each
+// bucket, and then the next subspace after each.
+Slot EmitTable(Emitter& emitter, const Side& side) {
+  const Slot table = emitter.NewMap();
+  const auto run = [=, row_count = emitter.CountOf(side.index.frame)](Machine& machine) {
+    const size_t rows = machine.Count(row_count);
+    const auto* offsets = machine.Read<uint32_t>(side.index.offsets);
+    const size_t buckets =
+        BucketsFor(offsets[rows], side.index.frame == kUnitFrame ? kSharedBuckets : 2);
+    auto* heads = machine.Write<uint32_t>(table, 1 + buckets + offsets[rows]);
+    *heads++ = buckets;
+    uint32_t* next = std::fill_n(heads, buckets, kNone);
+    const Keys keys = side.KeysIn(machine);
+    // Backwards, so that each chain is in rising order.
+    for (size_t r = rows; r-- > 0;) {
+      for (uint32_t s = offsets[r + 1]; s-- > offsets[r];) {
+        next[s] = std::exchange(heads[keys.Hash(s, r) >> ShiftFor(buckets)], s);
+      }
+    }
+  };
+  emitter.Emit({.kernel = "hash",
+                .description = "a table of the labels of $0",
+                .frame = side.index.subspaces,
+                .reads = {side.index, emitter.CountOf(side.index.frame)},
+                .writes = table,
+                .cost = 8,
+                .run = run});
+  return table;
+}
+
+struct Match {
+  // Collects pairs in the two sides' slots.
+  class Output {
+   public:
+    Output(Machine& machine, const Match& match) : machine_(machine), match_(match) { Reserve(1); }
+
+    size_t size() const { return size_; }
+    void Add(uint32_t probed, uint32_t built) {
+      if (size_ == capacity_) Reserve(size_ + 1);
+      probed_[size_] = probed;
+      built_[size_++] = built;
+    }
+    void Reserve(size_t pairs) {
+      if (pairs <= capacity_) return;
+      capacity_ = std::max<size_t>(pairs + pairs / 2, 1024);
+      probed_ = machine_.Write<uint32_t>(match_.probe.subspaces, capacity_);
+      built_ = machine_.Write<uint32_t>(match_.build.subspaces, capacity_);
+    }
+
+   private:
+    Machine& machine_;
+    const Match& match_;
+    size_t size_ = 0;
+    size_t capacity_ = 0;
+    uint32_t* probed_ = nullptr;
+    uint32_t* built_ = nullptr;
+  };
+
+  void Run(Machine& machine) const {
+    const size_t rows = machine.Count(row_count);
+    auto* offsets = machine.Write<uint32_t>(result.offsets, rows + 1);
+    Output output(machine, *this);
+    offsets[0] = 0;
+    for (size_t r = 0; r < rows; offsets[++r] = output.size()) {
+      const uint32_t row = build.RowIn(machine, r);
+      const uint32_t* probed =
+          machine.Read<uint32_t>(probe.index.offsets) + probe.RowIn(machine, r);
+      const uint32_t* built = machine.Read<uint32_t>(build.index.offsets) + row;
+      if (table != kNoSlot) {
+        Probe(machine, probed, built, row, output);
+        continue;
+      }
+      output.Reserve(output.size() + size_t{probed[1] - probed[0]} * (built[1] - built[0]));
+      for (uint32_t s = probed[0]; s < probed[1]; ++s) {
+        for (uint32_t t = built[0]; t < built[1]; ++t) output.Add(s, t);
+      }
+    }
+    machine.SetCount(pair_count, output.size());
+  }
+
+  // `probed` and `built` each point at the bounds of a row's subspaces.
+  void Probe(Machine& machine, const uint32_t* probed, const uint32_t* built, uint32_t row,
+             Output& output) const {
+    const auto* heads = machine.Read<uint32_t>(table) + 1;
+    const int shift = ShiftFor(heads[-1]);
+    const uint32_t* next = heads + heads[-1];
+    const Keys keys = probe.KeysIn(machine);
+    const Keys others = build.KeysIn(machine);
+
+    // Hits cannot be predicted, so the subspaces that reach a bucket are found without branches.
+    auto* hits = machine.Borrow<uint32_t>(Machine::kFirst, probed[1] - probed[0]);
+    size_t count = 0;
+    if (keys.width == 1) {
+      const uint32_t seed = std::rotl(row * kSpread, 13);
+#pragma GCC unroll 4
+      for (uint32_t s = probed[0], end = probed[1]; s < end; ++s) {
+        hits[count] = s;
+        count += heads[(seed + keys.labels[s]) * kSpread >> shift] != kNone ? 1 : 0;
+      }
+    } else {
+      for (uint32_t s = probed[0]; s < probed[1]; ++s) {
+        hits[count] = s;
+        count += heads[keys.Hash(s, row) >> shift] != kNone ? 1 : 0;
+      }
+    }
+    for (const uint32_t s : absl::MakeConstSpan(hits, count)) {
+      for (uint32_t t = heads[keys.Hash(s, row) >> shift]; t < built[1]; t = next[t]) {
+        if (t >= built[0] && keys.Equal(s, others, t)) output.Add(s, t);
+      }
+    }
+  }
+
+  void WriteLabels(Machine& machine) const {
+    const size_t pairs = machine.Count(pair_count);
+    const size_t width = result.names.size();
+    auto* out = machine.Write<LabelId>(result.labels, pairs, width);
+    for (const Side* side : {&probe, &build}) {
+      const auto* subspaces = machine.Read<uint32_t>(side->subspaces);
+      const auto* labels = machine.Read<LabelId>(side->index.labels);
+      const size_t side_width = side->index.names.size();
+      for (const uint32_t column : side->kept) {
+        for (size_t p = 0; p < pairs; ++p)
+          out[p * width] = labels[subspaces[p] * side_width + column];
+        ++out;
+      }
+    }
+  }
+
+  Side probe;
+  Side build;
+  Slot table = kNoSlot;  // None if the sides share no dimension, and so every pair matches.
+  Index result;
+  Slot row_count = kNoSlot;
+  Slot pair_count = kNoSlot;
+};
+
+void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<const uint32_t> columns,
+              const Groups& out, Slot group_count) {
+  const auto* starts = machine.Read<uint32_t>(index.offsets);
+  const size_t total = starts[rows];
+  const Keys keys{machine.Read<LabelId>(index.labels), index.names.size(), columns};
+  auto* offsets = machine.Write<uint32_t>(out.index.offsets, rows + 1);
+  auto* labels = machine.Write<LabelId>(out.index.labels, total, columns.size());
+  // Counts each group's members at first, two places on; filling them in moves the counts back.
+  auto* ends = machine.Write<uint32_t>(out.segments.offsets, total + 2) + 2;
+  auto* group_of = machine.Borrow<uint32_t>(Machine::kFirst, total);
+  uint32_t groups = offsets[0] = 0;
+  for (size_t r = 0; r < rows; offsets[++r] = groups) {
+    const size_t buckets = BucketsFor(columns.empty() ? 0 : starts[r + 1] - starts[r], 2);
+    auto* firsts = machine.Borrow<uint32_t>(Machine::kSecond, buckets);
+    std::fill_n(firsts, buckets, kNone);
+    for (uint32_t s = starts[r]; s < starts[r + 1]; ++s) {
+      size_t bucket = keys.Hash(s, 0) >> ShiftFor(buckets);
+      while (firsts[bucket] != kNone && !keys.Equal(s, keys, firsts[bucket])) {
+        bucket = (bucket + 1) & (buckets - 1);
+      }
+      if (firsts[bucket] == kNone) {
+        firsts[bucket] = s;
+        ends[group_of[s] = groups++] = 0;
+        for (size_t k = 0; k < columns.size(); ++k) *labels++ = keys.At(s, k);
+      }
+      ++ends[group_of[s] = group_of[firsts[bucket]]];
+    }
+  }
+  machine.SetCount(group_count, groups);
+  ends[-2] = ends[-1] = 0;
+  std::partial_sum(ends, ends + groups, ends);
+  auto* members = machine.Write<uint32_t>(out.members, total);
+  for (uint32_t s = 0; s < total; ++s) members[(ends - 1)[group_of[s]]++] = s;
+}
+
+}  // namespace
+
+Pairs EmitMatch(Emitter& emitter, FrameId frame, const Index& left, const Index& right,
+                const std::vector<std::string>& dropped) {
+  // The table is built over the side that changes less often.
+  const bool swapped = emitter.frame(right.frame).depth > emitter.frame(left.frame).depth;
+  const Index& probed = swapped ? right : left;
+  const Index& built = swapped ? left : right;
+  const auto among = [](const std::vector<std::string>& names, const std::string& name) {
+    return std::find(names.begin(), names.end(), name) != names.end();
+  };
+  std::vector<std::string> shared;
+  std::vector<std::string> names;
+  std::vector<std::string> added;
+  for (const std::string& name : probed.names) {
+    if (!among(dropped, name)) names.push_back(name);
+  }
+  for (const std::string& name : built.names)
+    (among(probed.names, name) ? shared : added).push_back(name);
+
+  const auto side = [&](const Index& index, const std::vector<std::string>& kept) {
+    return Side{index, emitter.MapBetween(frame, index.frame), index.Columns(shared),
+                index.Columns(kept), emitter.NewMap()};
+  };
+  Match match{side(probed, names), side(built, added)};
+  if (!shared.empty()) match.table = EmitTable(emitter, match.build);
+  names.insert(names.end(), added.begin(), added.end());
+  const double probes = emitter.frame(probed.subspaces).rows / emitter.frame(probed.frame).rows;
+  const double entries = emitter.frame(built.subspaces).rows / emitter.frame(built.frame).rows;
+  match.result =
+      NewIndex(emitter, frame, std::move(names), added.empty() ? probes : probes * entries);
+  match.row_count = emitter.CountOf(frame);
+  match.pair_count = emitter.CountOf(match.result.subspaces);
+  emitter.Emit({.kernel = shared.empty() ? "cross" : "probe",
+                .description = shared.empty() ? "each subspace of $0 with each of $1"
+                                              : "subspaces of $0 and $1 that agree on " +
+                                                    absl::StrJoin(shared, ","),
+                .frame = frame,
+                .reads = {probed, built, match.probe.map, match.build.map, match.table},
+                .writes = {match.result.offsets, match.probe.subspaces, match.build.subspaces,
+                           match.pair_count},
+                .cost = 4 * probes,
+                .run = [match](Machine& machine) { match.Run(machine); }});
+  emitter.Emit(
+      {.kernel = "labels",
+       .description = "those of the pairs from $0 and $1",
+       .frame = match.result.subspaces,
+       .reads = {probed.labels, built.labels, match.probe.subspaces, match.build.subspaces},
+       .writes = match.result.labels,
+       .run = [match](Machine& machine) { match.WriteLabels(machine); }});
+  FinishIndex(emitter, match.result);
+  return {match.result, (swapped ? match.build : match.probe).subspaces,
+          (swapped ? match.probe : match.build).subspaces};
+}
+
+Groups EmitGroup(Emitter& emitter, const Index& index, const std::vector<std::string>& kept) {
+  const double per_row = emitter.frame(index.subspaces).rows / emitter.frame(index.frame).rows;
+  Groups groups{NewIndex(emitter, index.frame, kept, kept.empty() ? 1 : per_row / 4),
+                emitter.NewMap()};
+  groups.segments = {emitter.NewMap(), groups.index.subspaces};
+  const Slot count = emitter.CountOf(groups.index.subspaces);
+  emitter.Emit(
+      {.kernel = "group",
+       .description = "subspaces of $0 by " + (kept.empty() ? "row" : absl::StrJoin(kept, ",")),
+       .frame = index.frame,
+       .reads = index,
+       .writes = {groups.index, groups.members, groups.segments.offsets, count},
+       .cost = 12 * per_row,
+       .run = [=, columns = index.Columns(kept),
+               rows = emitter.CountOf(index.frame)](Machine& machine) {
+         RunGroup(machine, machine.Count(rows), index, columns, groups, count);
+       }});
+  FinishIndex(emitter, groups.index);
+  return groups;
+}
+
+}  // namespace rankex

@@ -1,0 +1,208 @@
+// Kernels that work cell by cell: operations on strips, conversions and folds.
+
+#include <algorithm>
+#include <cstring>
+
+#include "eval/kernels/kernels.h"
+#include "eval/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "eval/kernels/cell_kernels.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "eval/kernels/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace rankex::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+// Stands for `if`, which is no ScalarOp.
+constexpr auto kSelect = static_cast<ScalarOp>(0xFF);
+
+// As expression/scalar_op.cc defines them. Comparisons are spelt out where an instruction would
+// treat NaN differently on different processors.
+template <ScalarOp kOp, class D, class V>
+HWY_INLINE V Apply(D d, V a, V b, V c) {
+  using enum ScalarOp;
+  const V zero = hn::Zero(d);
+  [[maybe_unused]] const V one = hn::Set(d, 1);
+  if constexpr (kOp == kNegate) return hn::Neg(a);
+  if constexpr (kOp == kNot) return hn::IfThenElseZero(hn::Eq(a, zero), one);
+  if constexpr (kOp == kAdd) return hn::Add(a, b);
+  if constexpr (kOp == kSubtract) return hn::Sub(a, b);
+  if constexpr (kOp == kMultiply) return hn::Mul(a, b);
+  if constexpr (kOp == kDivide) return hn::Div(a, b);
+  if constexpr (kOp == kEqual) return hn::IfThenElseZero(hn::Eq(a, b), one);
+  if constexpr (kOp == kNotEqual) return hn::IfThenZeroElse(hn::Eq(a, b), one);
+  if constexpr (kOp == kLess) return hn::IfThenElseZero(hn::Lt(a, b), one);
+  if constexpr (kOp == kLessEqual) return hn::IfThenElseZero(hn::Le(a, b), one);
+  if constexpr (kOp == kGreater) return hn::IfThenElseZero(hn::Gt(a, b), one);
+  if constexpr (kOp == kGreaterEqual) return hn::IfThenElseZero(hn::Ge(a, b), one);
+  if constexpr (kOp == kAnd)
+    return hn::IfThenZeroElse(hn::Or(hn::Eq(a, zero), hn::Eq(b, zero)), one);
+  if constexpr (kOp == kOr)
+    return hn::IfThenZeroElse(hn::And(hn::Eq(a, zero), hn::Eq(b, zero)), one);
+  if constexpr (kOp == kCeil) return hn::CopySign(hn::Ceil(a), a);
+  if constexpr (kOp == kElu) return math::Elu(d, a);
+  if constexpr (kOp == kErf) return math::Erf(d, a);
+  if constexpr (kOp == kExp) return math::Exp(d, a);
+  if constexpr (kOp == kFabs) return hn::AndNot(hn::SignBit(d), a);
+  if constexpr (kOp == kFloor) return hn::CopySign(hn::Floor(a), a);
+  if constexpr (kOp == kIsNan) return hn::IfThenElseZero(hn::IsNaN(a), one);
+  if constexpr (kOp == kLog) return math::Log(d, a);
+  if constexpr (kOp == kRelu) return hn::IfThenZeroElse(hn::Lt(a, zero), a);
+  if constexpr (kOp == kSigmoid) return math::Sigmoid(d, a);
+  if constexpr (kOp == kSqrt) return hn::Sqrt(a);
+  if constexpr (kOp == kTanh) return math::Tanh(d, a);
+  if constexpr (kOp == kMax) return hn::IfThenElse(hn::Lt(a, b), b, a);
+  if constexpr (kOp == kMin) return hn::IfThenElse(hn::Lt(b, a), b, a);
+  return hn::IfThenElse(hn::Eq(a, zero), c, b);
+}
+
+// Operands that an operation does not take are never loaded, as nothing uses them.
+template <typename T, ScalarOp kOp>
+void ApplyToStrip(const Strip* operands, void* out, size_t count) {
+  const hn::ScalableTag<T> d;
+  const Strip a = operands[0];
+  const Strip b = operands[1];
+  const Strip c = operands[2];
+#pragma GCC unroll 2
+  for (size_t i = 0; i < count; i += hn::MaxLanes(d)) {
+    const auto result = Apply<kOp>(d, hn::LoadU(d, static_cast<const T*>(a.data) + (i & a.mask)),
+                                   hn::LoadU(d, static_cast<const T*>(b.data) + (i & b.mask)),
+                                   hn::LoadU(d, static_cast<const T*>(c.data) + (i & c.mask)));
+    hn::StoreU(result, d, static_cast<T*>(out) + i);
+  }
+}
+
+// Plain loops of a fixed length, which the compiler vectorizes for the target.
+template <typename Cell, typename T>
+void Convert(const void* cells, T* HWY_RESTRICT out, size_t count) {
+  const Cell* HWY_RESTRICT in = static_cast<const Cell*>(cells);
+  if constexpr (std::is_same_v<Cell, T>) {
+    std::memcpy(out, in, count * sizeof(T));
+  } else {
+    constexpr size_t kGroup = sizeof(Cell) == 1 ? 32 : 16;
+    size_t i = 0;
+    for (; i + kGroup <= count; i += kGroup) {
+      for (size_t j = 0; j < kGroup; ++j) out[i + j] = static_cast<T>(in[i + j]);
+    }
+    for (; i < count; ++i) out[i] = static_cast<T>(in[i]);
+  }
+}
+
+// A NaN wins under max and min, wherever it stands.
+template <Aggregator kAggregator, class V>
+HWY_INLINE V Accumulate(V total, V next) {
+  if constexpr (kAggregator == Aggregator::kSum) return hn::Add(total, next);
+  if constexpr (kAggregator == Aggregator::kProd) return hn::Mul(total, next);
+  const auto better = kAggregator == Aggregator::kMax ? hn::Lt(total, next) : hn::Lt(next, total);
+  return hn::IfThenElse(hn::Or(better, hn::IsNaN(next)), next, total);
+}
+
+template <Aggregator kAggregator, size_t kVectors, class D, typename T>
+HWY_INLINE size_t FoldColumns(D d, const T* values, size_t rows, size_t width, size_t column,
+                              T* totals) {
+  const size_t lanes = hn::Lanes(d);
+  for (; column + kVectors * lanes <= width; column += kVectors * lanes) {
+    hn::Vec<D> total[kVectors];
+#pragma GCC unroll 4
+    for (size_t v = 0; v < kVectors; ++v) total[v] = hn::LoadU(d, totals + column + v * lanes);
+    for (size_t row = 0; row < rows; ++row) {
+#pragma GCC unroll 4
+      for (size_t v = 0; v < kVectors; ++v) {
+        total[v] = Accumulate<kAggregator>(total[v],
+                                           hn::LoadU(d, values + row * width + column + v * lanes));
+      }
+    }
+#pragma GCC unroll 4
+    for (size_t v = 0; v < kVectors; ++v) hn::StoreU(total[v], d, totals + column + v * lanes);
+  }
+  return column;
+}
+
+template <typename T, Aggregator kAggregator>
+void FoldRows(const T* values, size_t rows, size_t width, T* totals) {
+  size_t column = FoldColumns<kAggregator, 4>(hn::ScalableTag<T>(), values, rows, width, 0, totals);
+  column = FoldColumns<kAggregator, 1>(hn::ScalableTag<T>(), values, rows, width, column, totals);
+  FoldColumns<kAggregator, 1>(hn::CappedTag<T, 1>(), values, rows, width, column, totals);
+}
+
+template <typename T, Aggregator kAggregator>
+void FoldRuns(const T* values, size_t count, size_t length, T* totals) {
+  const hn::ScalableTag<T> d;
+  const hn::CappedTag<T, 1> one;
+  const size_t lanes = hn::Lanes(d);
+  for (size_t run = 0; run < count; ++run, values += length) {
+    auto total = hn::Set(one, FoldIdentity<T>(kAggregator));
+    size_t i = 0;
+    if (length >= 4 * lanes) {
+      auto even = hn::LoadU(d, values);
+      auto odd = hn::LoadU(d, values + lanes);
+      for (i = 2 * lanes; i + 2 * lanes <= length; i += 2 * lanes) {
+        even = Accumulate<kAggregator>(even, hn::LoadU(d, values + i));
+        odd = Accumulate<kAggregator>(odd, hn::LoadU(d, values + i + lanes));
+      }
+      HWY_ALIGN T parts[hn::MaxLanes(d)];
+      hn::Store(Accumulate<kAggregator>(even, odd), d, parts);
+      for (size_t lane = 0; lane < lanes; ++lane) {
+        total = Accumulate<kAggregator>(total, hn::LoadU(one, parts + lane));
+      }
+    }
+    for (; i < length; ++i) total = Accumulate<kAggregator>(total, hn::LoadU(one, values + i));
+    totals[run] = hn::GetLane(total);
+  }
+}
+
+template <typename T, ScalarOp... kOps>
+void AddOperations(KernelsOf<T>& kernels) {
+  ((kernels.apply[static_cast<size_t>(kOps)] = ApplyToStrip<T, kOps>), ...);
+}
+
+template <typename T, Aggregator... kAggregators>
+void AddFolds(KernelsOf<T>& kernels) {
+  ((kernels.fold_rows[static_cast<size_t>(kAggregators)] = FoldRows<T, kAggregators>), ...);
+  ((kernels.fold_runs[static_cast<size_t>(kAggregators)] = FoldRuns<T, kAggregators>), ...);
+}
+
+template <typename T>
+void AddKernels(KernelsOf<T>& kernels) {
+  using enum ScalarOp;
+  AddOperations<T, kNegate, kNot, kAdd, kSubtract, kMultiply, kDivide, kEqual, kNotEqual, kLess,
+                kLessEqual, kGreater, kGreaterEqual, kAnd, kOr, kFabs, kIsNan, kRelu, kMax, kMin>(
+      kernels);
+  // One lane at a time, libm is both faster and more exact.
+  if constexpr (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128) {
+    AddOperations<T, kCeil, kFloor, kSqrt, kElu, kExp, kLog, kSigmoid, kTanh>(kernels);
+    if constexpr (std::is_same_v<T, float>) AddOperations<T, kErf>(kernels);
+  }
+  kernels.select = ApplyToStrip<T, kSelect>;
+  kernels.convert = {Convert<double, T>, Convert<float, T>, Convert<BFloat16, T>,
+                     Convert<int8_t, T>};
+  AddFolds<T, Aggregator::kSum, Aggregator::kProd, Aggregator::kMax, Aggregator::kMin>(kernels);
+}
+
+}  // namespace
+
+void AddCellKernels(Kernels* kernels) {
+  AddKernels(kernels->floats);
+  AddKernels(kernels->doubles);
+}
+
+}  // namespace rankex::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rankex {
+
+HWY_EXPORT(AddCellKernels);
+
+void ChooseCellKernels(Kernels& kernels) {
+  RANKEX_FOR_TARGET(AddCellKernels, kernels.target)(&kernels);
+}
+
+}  // namespace rankex
+#endif

@@ -1,0 +1,123 @@
+#ifndef RANKEX_EVAL_KERNELS_KERNELS_H_
+#define RANKEX_EVAL_KERNELS_KERNELS_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "expression/scalar_op.h"
+#include "tensor/cell_type.h"
+
+namespace rankex {
+
+// Strips are padded to a multiple of this many cells, which is a whole number of any vector.
+inline constexpr size_t kStripPadding = 16;
+
+// Cell i is at `data[i & mask]`. A mask of 0 repeats one value, stored kStripPadding times.
+struct Strip {
+  const void* data = nullptr;
+  size_t mask = ~size_t{0};
+};
+
+// Takes three operands; those beyond the operation's own must be readable all the same.
+using StripKernel = void (*)(const Strip* operands, void* out, size_t count);
+
+// c = a * b, for `m` rows of a and c that may lie anywhere.
+template <typename T>
+struct Gemm {
+  const T* const* a_rows = nullptr;
+  T* const* c_rows = nullptr;
+  size_t m = 0;
+  size_t n = 0;
+  // A row of a is `runs` stretches of `run_length` cells, at these offsets.
+  const int64_t* run_offsets = nullptr;
+  size_t runs = 0;
+  size_t run_length = 0;
+  // Panels of `panel_width` columns, each row-major, the last padded with zeros.
+  const T* packed_b = nullptr;
+  const T* const* bias_rows = nullptr;  // Added to c, if given.
+  bool relu = false;
+};
+
+// out[i] = sum over k of a[a_offsets[k] + i] * b[b_offsets[k] + i], or without the last i.
+template <typename T>
+struct LaneProduct {
+  const T* a = nullptr;
+  const T* b = nullptr;
+  const int64_t* a_offsets = nullptr;
+  const int64_t* b_offsets = nullptr;
+  size_t k = 0;
+  bool b_is_broadcast = false;
+  T* out = nullptr;
+  size_t n = 0;
+};
+
+// What a fold starts from.
+template <typename T>
+constexpr T FoldIdentity(Aggregator aggregator) {
+  if (aggregator == Aggregator::kMax) return -std::numeric_limits<T>::infinity();
+  if (aggregator == Aggregator::kMin) return std::numeric_limits<T>::infinity();
+  return aggregator == Aggregator::kProd ? 1 : 0;
+}
+
+// The kernels that work in one precision.
+template <typename T>
+struct KernelsOf {
+  // By ScalarOp; null where libm is called for each cell.
+  std::array<StripKernel, static_cast<size_t>(ScalarOp::kToInt8) + 1> apply{};
+  StripKernel select = nullptr;  // if(0, 1, 2).
+  // By CellType. These and the rest need no padding.
+  std::array<void (*)(const void* cells, T* out, size_t count), 4> convert{};
+
+  // By Aggregator, for sum, prod, max and min. The first folds `rows` rows of `width` cells into
+  // the `width` totals, in order. The second gives a total for each of `count` equal stretches.
+  std::array<void (*)(const T* values, size_t rows, size_t width, T* totals), 7> fold_rows{};
+  std::array<void (*)(const T* values, size_t count, size_t length, T* totals), 7> fold_runs{};
+
+  size_t panel_width = 0;
+  void (*gemm)(const Gemm<T>&) = nullptr;
+  void (*dot)(const T* const* a, const T* const* b, size_t pairs, size_t k, T* out) = nullptr;
+  void (*lane_product)(const LaneProduct<T>&) = nullptr;
+};
+
+// The vector kernels for one instruction set. In all of them a cell's result does not depend on
+// its place in a vector or on the other rows of the call.
+struct Kernels {
+  std::string instruction_set;
+  int64_t target = 0;  // Highway's bit for it.
+  KernelsOf<float> floats;
+  KernelsOf<double> doubles;
+  // The number of bits in which each pair of `bytes` bytes differs.
+  void (*hamming)(const int8_t* const* a, const int8_t* const* b, size_t pairs, size_t bytes,
+                  float* out) = nullptr;
+
+  template <typename T>
+  const KernelsOf<T>& Of() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return floats;
+    } else {
+      return doubles;
+    }
+  }
+};
+
+// For each instruction set that both this build and this processor have, best first.
+const std::vector<Kernels>& AvailableKernels();
+
+// Each fills in its share, for `kernels.target`.
+void ChooseCellKernels(Kernels& kernels);
+void ChooseProductKernels(Kernels& kernels);
+
+// Calls `visit` with a float or a double.
+template <typename Visitor>
+decltype(auto) VisitPrecision(CellType precision, Visitor&& visit) {
+  return precision == CellType::kDouble ? visit(double{}) : visit(float{});
+}
+
+}  // namespace rankex
+
+#endif  // RANKEX_EVAL_KERNELS_KERNELS_H_

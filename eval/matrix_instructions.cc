@@ -1,0 +1,365 @@
+#include "eval/matrix_instructions.h"
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+
+namespace rankex {
+namespace {
+
+// Rows of the left matrix are multiplied a chunk at a time. A chunk should fit the second-level
+// cache, since it is read once for each panel, and be whole tiles.
+constexpr size_t kChunkBytes = 256 << 10;
+constexpr size_t kMostChunkRows = 192;
+
+// The most columns that a panel has: two vectors of 16 floats.
+constexpr size_t kWidestPanel = 32;
+
+Dimensions Chain(Dimensions first, const Dimensions& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+// The dimensions of `shape` along which the cells change.
+Dimensions Varying(const Cells& cells, Dimensions shape) {
+  std::erase_if(shape, [&](const Dimension& d) { return cells.Stride(d.name) == 0; });
+  return shape;
+}
+
+size_t RoundUp(size_t count, size_t unit) { return (count + unit - 1) / unit * unit; }
+
+// The left matrix, and the order in which its rows are summed.
+struct LeftMatrix {
+  LeftMatrix(Emitter& emitter, FrameId frame, const Product& product, Dimensions order)
+      : cells(product.a), reduced(std::move(order)) {
+    std::stable_sort(reduced.begin(), reduced.end(), [&](const Dimension& x, const Dimension& y) {
+      return std::abs(cells.Stride(x.name)) > std::abs(cells.Stride(y.name));
+    });
+    // Windows are read where they lie. Scattered cells are better copied, unless they are many.
+    const Dimensions whole =
+        Chain(Varying(cells, Select(product.shape, product.reduced, false)), reduced);
+    const Axis inner = cells.Collapse(reduced).back();
+    const bool scattered = inner.stride != 1 && CellsOf(whole) <= (size_t{1} << 24);
+    if (scattered || cells.cell_type != product.precision) {
+      cells = Materialize(emitter, cells, whole, product.precision);
+    }
+    cells = emitter.Import(cells, frame);
+    Axes axes = cells.Collapse(reduced);
+    if (axes.back().stride == 1) {
+      run_length = axes.back().size;
+      axes.pop_back();
+    }
+    run_offsets = OffsetsOf(axes);
+    const size_t row_bytes = CellsOf(reduced) * CellSize(product.precision);
+    chunk = std::clamp<size_t>(kChunkBytes / row_bytes / 12 * 12, 24, kMostChunkRows);
+  }
+
+  template <typename T>
+  Gemm<T> Job(const T* const* a_rows, T* const* c_rows) const {
+    return {.a_rows = a_rows,
+            .c_rows = c_rows,
+            .run_offsets = run_offsets.data(),
+            .runs = run_offsets.size(),
+            .run_length = run_length};
+  }
+
+  Cells cells;
+  Dimensions reduced;
+  std::vector<int64_t> run_offsets;
+  size_t run_length = 1;
+  size_t chunk = 0;
+};
+
+// Lays out the right matrix as the kernel reads it.
+struct Packer {
+  Packer(Emitter& emitter, const Product& product, const Dimensions& reduced,
+         const Dimensions& right)
+      : cells(product.b), width(VisitPrecision(product.precision, [&](auto cell) {
+          return emitter.kernels().Of<decltype(cell)>().panel_width;
+        })) {
+    if (cells.cell_type != product.precision) {
+      cells = Materialize(emitter, cells, Varying(cells, product.shape), product.precision);
+    }
+    depths = OffsetsOf(cells.Collapse(reduced));
+    columns = OffsetsOf(cells.Collapse(right));
+  }
+
+  // Packs the columns of `count` rows side by side, each from `start` on.
+  template <typename T>
+  T* Pack(const Rows& rows, size_t first, size_t count, int64_t start, T* out) const {
+    const size_t n = count * columns.size();
+    for (size_t panel = 0; panel < n; panel += width) {
+      const size_t filled = std::min(width, n - panel);
+      const T* from[kWidestPanel];
+      bool adjacent = filled == width;
+      for (size_t j = 0, c = panel; j < filled; ++j, ++c) {
+        from[j] = rows.At<T>(first + c / columns.size()) + start + columns[c % columns.size()];
+        adjacent = adjacent && from[j] == from[0] + j;
+      }
+      for (const int64_t depth : depths) {
+        if (adjacent) {
+          std::copy_n(from[0] + depth, width, out);
+        } else {
+          for (size_t j = 0; j < filled; ++j) out[j] = from[j][depth];
+          if (filled < width) std::fill(out + filled, out + width, 0);
+        }
+        out += width;
+      }
+    }
+    return out;
+  }
+
+  size_t PackedSize(size_t rows) const {
+    return RoundUp(rows * columns.size(), width) * depths.size();
+  }
+
+  Cells cells;
+  size_t width;
+  std::vector<int64_t> depths;
+  std::vector<int64_t> columns;
+};
+
+Cells EmitPack(Emitter& emitter, const Product& product, const ProductShape& shape,
+               const Dimensions& reduced) {
+  Packer packer(emitter, product, reduced, shape.right);
+  const FrameId frame = packer.cells.frame;
+  const size_t size = CellsOf(shape.shared) * packer.PackedSize(1);
+  Cells packed = emitter.NewCells(frame, product.precision, {{"packed", size}});
+  emitter.Emit({.kernel = "pack",
+                .description = absl::StrCat("$0 as panels of ", packer.width, " columns"),
+                .frame = frame,
+                .reads = packer.cells,
+                .writes = packed.data,
+                .cost = static_cast<double>(size),
+                .run = [=, starts = OffsetsOf(packer.cells.Collapse(shape.shared)),
+                        count = emitter.CountOf(frame)](Machine& machine) {
+                  VisitPrecision(packed.cell_type, [&](auto cell) {
+                    auto* out =
+                        machine.Write<decltype(cell)>(packed.data, machine.Count(count), size);
+                    const Rows rows(machine, packer.cells);
+                    for (size_t r = 0; r < machine.Count(count); ++r) {
+                      for (const int64_t start : starts) out = packer.Pack(rows, r, 1, start, out);
+                    }
+                  });
+                }});
+  return packed;
+}
+
+struct MatrixProduct {
+  template <typename T>
+  void Run(Machine& machine, const KernelsOf<T>& kernels) const {
+    const size_t rows = machine.Count(count);
+    T* out = machine.Write<T>(result, rows, batches * m * n);
+    const T* a_rows[kMostChunkRows];
+    const T* bias_rows[kMostChunkRows];
+    T* c_rows[kMostChunkRows];
+    Gemm<T> job = left.Job<T>(a_rows, c_rows);
+    job.n = n;
+    job.bias_rows = has_bias ? bias_rows : nullptr;
+    job.relu = activation == ScalarOp::kRelu;
+    const auto flush = [&] {
+      if (job.m > 0) kernels.gemm(job);
+      job.m = 0;
+    };
+    const Rows a(machine, left.cells);
+    const Rows b(machine, packed);
+    const Rows addends(machine, bias);
+    Walk a_batch(a_shared);
+    Walk a_row(a_left);
+    Walk bias_batch(bias_shared);
+    Walk bias_row(bias_left);
+    for (size_t batch = 0; batch < batches; ++batch, a_batch.Next(), bias_batch.Next()) {
+      for (size_t r = 0; r < rows; ++r) {
+        // Rows that share their right matrix share their chunks.
+        const T* matrix = b.At<T>(r) + batch * packed_size;
+        if (matrix != job.packed_b) flush();
+        job.packed_b = matrix;
+        for (size_t i = 0; i < m; ++i, a_row.Next(), bias_row.Next()) {
+          a_rows[job.m] = a.At<T>(r) + a_batch.offset() + a_row.offset();
+          if (has_bias)
+            bias_rows[job.m] = addends.At<T>(r) + bias_batch.offset() + bias_row.offset();
+          c_rows[job.m] = out + ((r * batches + batch) * m + i) * n;
+          if (++job.m == left.chunk) flush();
+        }
+      }
+    }
+    flush();
+    if (!activation || job.relu) return;
+    const size_t cells = rows * batches * m * n;
+    std::fill(out + cells, out + RoundUp(cells, kStripPadding), 0);
+    const Strip operands[] = {{out}, {out}, {out}};
+    kernels.apply[static_cast<size_t>(*activation)](operands, out, RoundUp(cells, kStripPadding));
+  }
+
+  LeftMatrix left;
+  Cells packed;
+  size_t packed_size = 0;
+  size_t batches = 1;
+  size_t m = 1;
+  size_t n = 1;
+  Axes a_shared;
+  Axes a_left;
+  bool has_bias = false;
+  Cells bias;
+  Axes bias_shared;
+  Axes bias_left;
+  std::optional<ScalarOp> activation;
+  Slot count = kNoSlot;
+  Slot result = kNoSlot;
+};
+
+struct ProductWithTable {
+  template <typename T>
+  void Run(Machine& machine, const KernelsOf<T>& kernels) const {
+    const size_t rows = machine.Count(count);
+    const size_t n = machine.Count(table_count) * subspace_size;
+    const auto* members = machine.Read<uint32_t>(groups.members);
+    const auto* ends = machine.Read<uint32_t>(groups.segments.offsets);
+    const size_t results = members != nullptr ? machine.Count(group_count) : rows;
+    T* out = machine.Write<T>(result, results, n);
+    if (members != nullptr) std::fill_n(out, results * n, FoldIdentity<T>(aggregator));
+    T* chunk = members != nullptr ? machine.Borrow<T>(Machine::kFirst, left.chunk, n) : nullptr;
+
+    const T* a_rows[kMostChunkRows];
+    T* c_rows[kMostChunkRows];
+    Gemm<T> job = left.Job<T>(a_rows, c_rows);
+    job.n = n;
+    job.packed_b = machine.Read<T>(packed);
+    const Rows a(machine, left.cells);
+    // With few columns each row is read only a few times, and a small chunk stays in the cache.
+    const size_t step = n <= 4 * kernels.panel_width ? 24 : left.chunk;
+    for (size_t first = 0, group = 0; first < rows; first += job.m) {
+      job.m = std::min(step, rows - first);
+      for (size_t i = 0; i < job.m; ++i) {
+        a_rows[i] = a.At<T>(members != nullptr ? members[first + i] : first + i);
+        c_rows[i] = members != nullptr ? chunk + i * n : out + (first + i) * n;
+      }
+      kernels.gemm(job);
+      for (size_t i = 0, lines = 0; members != nullptr && i < job.m; i += lines) {
+        if (ends[group + 1] == first + i) ++group;
+        lines = std::min<size_t>(job.m - i, ends[group + 1] - (first + i));
+        kernels.fold_rows[static_cast<size_t>(aggregator)](c_rows[i], lines, n, out + group * n);
+      }
+    }
+  }
+
+  LeftMatrix left;
+  Slot packed = kNoSlot;
+  size_t subspace_size = 1;
+  Groups groups;
+  Aggregator aggregator = Aggregator::kMax;
+  Slot count = kNoSlot;
+  Slot table_count = kNoSlot;
+  Slot group_count = kNoSlot;
+  Slot result = kNoSlot;
+};
+
+template <typename Job>
+std::function<void(Machine&)> Runner(Job job, CellType precision, const Kernels& kernels) {
+  return [job = std::move(job), precision, kernels = &kernels](Machine& machine) {
+    VisitPrecision(precision, [&](auto cell) { job.Run(machine, kernels->Of<decltype(cell)>()); });
+  };
+}
+
+}  // namespace
+
+Cells EmitMatrixProduct(Emitter& emitter, FrameId frame, Product& product,
+                        const ProductShape& shape) {
+  MatrixProduct job{LeftMatrix(emitter, frame, product, shape.reduced)};
+  const Cells packed = EmitPack(emitter, product, shape, job.left.reduced);
+  job.packed = emitter.Import(packed, frame);
+  job.batches = CellsOf(shape.shared);
+  job.packed_size =
+      emitter.listing().slots[packed.data].row_bytes / CellSize(product.precision) / job.batches;
+  job.m = CellsOf(shape.left);
+  job.n = CellsOf(shape.right);
+  job.a_shared = job.left.cells.Collapse(shape.shared);
+  job.a_left = job.left.cells.Collapse(shape.left);
+  std::string description = absl::StrCat("sum over ", ShapeText(shape.reduced), " of $0 * $1");
+
+  if (product.bias) {
+    const Dimensions whole =
+        Chain(Varying(*product.bias, Chain(shape.shared, shape.left)), shape.right);
+    job.bias = *std::exchange(product.bias, std::nullopt);
+    if (job.bias.cell_type != product.precision || !job.bias.IsContiguous(shape.right)) {
+      job.bias = Materialize(emitter, job.bias, whole, product.precision);
+    }
+    job.has_bias = true;
+    job.bias = emitter.Import(job.bias, frame);
+    job.bias_shared = job.bias.Collapse(shape.shared);
+    job.bias_left = job.bias.Collapse(shape.left);
+    description += ", plus $2";
+  }
+  const auto has_kernel = [&](auto cell) {
+    return emitter.kernels().Of<decltype(cell)>().apply[static_cast<size_t>(*product.activation)] !=
+           nullptr;
+  };
+  if (product.activation && VisitPrecision(product.precision, has_kernel)) {
+    job.activation = std::exchange(product.activation, std::nullopt);
+    absl::StrAppend(&description, ", then ", Info(*job.activation).name,
+                    Info(*job.activation).symbol);
+  }
+
+  Cells result = emitter.NewCells(frame, product.precision,
+                                  Chain(Chain(shape.shared, shape.left), shape.right));
+  job.count = emitter.CountOf(frame);
+  job.result = result.data;
+  emitter.Emit(
+      {.kernel = "gemm",
+       .description = description,
+       .frame = frame,
+       .reads = {job.left.cells, job.packed, job.bias},
+       .writes = result.data,
+       .cost = 2.0 * static_cast<double>(job.batches * job.m * job.n * CellsOf(shape.reduced)),
+       .run = Runner(job, product.precision, emitter.kernels())});
+  return result;
+}
+
+Slot EmitTableProduct(Emitter& emitter, const TableProduct& table) {
+  const Product& product = table.product;
+  const Dimensions reduced = Select(product.shape, product.reduced, true);
+  const Dimensions right = Select(product.shape, product.reduced, false);
+  ProductWithTable job{LeftMatrix(emitter, table.frame, product, reduced)};
+  Packer packer(emitter, product, job.left.reduced, right);
+  packer.cells = emitter.Import(packer.cells, table.table.subspaces);
+  job.packed = emitter.NewSlot();
+  job.table_count = emitter.CountOf(table.table.subspaces);
+  emitter.Emit(
+      {.kernel = "pack",
+       .description = absl::StrCat("the subspaces of $0 as panels of ", packer.width, " columns"),
+       .frame = table.table.subspaces,
+       .reads = packer.cells,
+       .writes = job.packed,
+       .cost = static_cast<double>(CellsOf(product.shape)),
+       .run = [packer, out = job.packed, count = job.table_count](Machine& machine) {
+         VisitPrecision(packer.cells.cell_type, [&](auto cell) {
+           const size_t rows = machine.Count(count);
+           packer.Pack(Rows(machine, packer.cells), 0, rows, 0,
+                       machine.Write<decltype(cell)>(out, packer.PackedSize(rows)));
+         });
+       }});
+
+  std::string description =
+      absl::StrCat("sum over ", ShapeText(reduced), " of $0 * each subspace of $1");
+  if (table.groups) {
+    job.groups = *table.groups;
+    job.aggregator = table.aggregator;
+    job.group_count = emitter.CountOf(job.groups.segments.frame);
+    absl::StrAppend(&description, ", then ", AggregatorName(job.aggregator), " of each group");
+  }
+  job.subspace_size = CellsOf(right);
+  job.count = emitter.CountOf(table.frame);
+  job.result = emitter.NewSlot();
+  emitter.Emit({.kernel = "gemm",
+                .description = description,
+                .frame = table.frame,
+                .reads = {job.left.cells, job.packed, job.table_count, job.groups.members,
+                          job.groups.segments.offsets, job.group_count},
+                .writes = job.result,
+                .cost = 2 * emitter.frame(table.table.subspaces).rows *
+                        static_cast<double>(CellsOf(product.shape)),
+                .run = Runner(job, product.precision, emitter.kernels())});
+  return job.result;
+}
+
+}  // namespace rankex

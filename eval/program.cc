@@ -1,0 +1,128 @@
+#include "eval/program.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "absl/strings/str_join.h"
+#include "eval/code.h"
+#include "optimizer/optimize.h"
+#include "tensor/status_macros.h"
+
+namespace rankex {
+namespace {
+
+absl::StatusOr<const Kernels*> FindKernels(const std::string& instruction_set) {
+  for (const Kernels& kernels : AvailableKernels()) {
+    if (instruction_set.empty() || kernels.instruction_set == instruction_set) return &kernels;
+  }
+  return Invalid("the instruction set '", instruction_set, "' is not available; there are ",
+                 absl::StrJoin(InstructionSets(), ", "));
+}
+
+// Keeps what later stages read, and lets go of the rest, such as weights that have been packed.
+void RunConstantStage(Program::Code& code) {
+  std::vector<SlotInfo>& slots = code.listing.slots;
+  Machine machine(code.buffer_of_slot, code.buffer_count, code.limits.scratch_bytes);
+  for (Slot slot = 0; slot < slots.size(); ++slot) machine.Lend(slot, slots[slot].constant.get());
+  machine.SetCount(code.listing.frames[kUnitFrame].count, 1);
+  for (const uint32_t number : code.constant_stage) {
+    Instruction& instruction = code.listing.instructions[number];
+    std::exchange(instruction.run, nullptr)(machine);
+    for (const Slot slot : instruction.writes) {
+      if (slots[slot].outlives_stage) code.constant_buffers.push_back(machine.Release(slot));
+    }
+  }
+  code.constants = std::move(machine.arrays());
+  for (SlotInfo& slot : slots) {
+    if (!slot.outlives_stage) slot.constant = nullptr;
+  }
+}
+
+}  // namespace
+
+absl::Status Guarded(absl::FunctionRef<absl::Status()> work) {
+  try {
+    return work();
+  } catch (const Halt& halt) {
+    return halt.status;
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("out of memory");
+  } catch (const std::length_error& error) {
+    return absl::ResourceExhaustedError(error.what());
+  }
+}
+
+Machine Program::Code::NewMachine() const {
+  Machine machine(buffer_of_slot, buffer_count, limits.scratch_bytes);
+  machine.arrays() = constants;
+  return machine;
+}
+
+std::vector<std::string> InstructionSets() {
+  std::vector<std::string> names;
+  for (const Kernels& kernels : AvailableKernels()) names.push_back(kernels.instruction_set);
+  return names;
+}
+
+absl::StatusOr<std::shared_ptr<const Program>> Program::Compile(const Graph& graph,
+                                                                absl::Span<const NodeId> outputs,
+                                                                const CompileOptions& options) {
+  auto code = std::make_unique<Code>();
+  RANKEX_ASSIGN_OR_RETURN(code->kernels, FindKernels(options.instruction_set));
+  code->limits = graph.limits();
+  RANKEX_RETURN_IF_ERROR(Guarded([&]() -> absl::Status {
+    RANKEX_ASSIGN_OR_RETURN(
+        Graph optimized, Optimize(graph.Extract(outputs), options.disabled_passes, code->report));
+    RANKEX_ASSIGN_OR_RETURN(static_cast<Lowered&>(*code), Lower(optimized, *code->kernels));
+    PlanExecution(*code);
+    RunConstantStage(*code);
+    return absl::OkStatus();
+  }));
+  return std::shared_ptr<const Program>(new Program(std::move(code)));
+}
+
+Program::Program(std::unique_ptr<const Code> code) : code_(std::move(code)) {}
+Program::~Program() = default;
+
+const std::vector<Input>& Program::query_inputs() const { return code_->query_inputs; }
+const std::vector<Input>& Program::document_inputs() const { return code_->document_inputs; }
+const std::vector<TensorType>& Program::output_types() const { return code_->output_types; }
+const Report& Program::report() const { return code_->report; }
+const std::string& Program::instruction_set() const { return code_->kernels->instruction_set; }
+size_t Program::block_size() const { return code_->block_size; }
+
+std::vector<Step> Program::steps() const {
+  const Listing& listing = code_->listing;
+  absl::flat_hash_map<Slot, std::string> names;
+  std::vector<Step> steps;
+  for (const Schedule* stage :
+       {&code_->constant_stage, &code_->query_stage, &code_->block_stages}) {
+    for (const uint32_t number : *stage) {
+      const Instruction& instruction = listing.instructions[number];
+      Step step{instruction.stage,
+                instruction.depth,
+                instruction.kernel,
+                instruction.description,
+                instruction.origin,
+                instruction.type,
+                absl::StrCat("%", steps.size())};
+      step.cost = instruction.cost;
+      // Row maps come last, so that $0 is the first value.
+      for (const bool maps : {false, true}) {
+        for (const Slot slot : instruction.reads) {
+          const SlotInfo& info = listing.slots[slot];
+          const std::string& name = info.name.empty() ? names[slot] : info.name;
+          const bool listed = std::count(step.operands.begin(), step.operands.end(), name) > 0;
+          if (info.is_map != maps || name.empty() || (listed && (maps || step.kernel == "load")))
+            continue;
+          step.operands.push_back(name);
+        }
+      }
+      for (const Slot slot : instruction.writes) names[slot] = step.result;
+      steps.push_back(std::move(step));
+    }
+  }
+  return steps;
+}
+
+}  // namespace rankex
