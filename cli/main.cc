@@ -2,5 +2,5 @@
 
 int main(int argc, char** argv) {
   using namespace rankex::cli;  // NOLINT(google-build-using-namespace)
-  return RunCommandLine({}, RANKEX_VERSION, argc, argv);
+  return RunCommandLine({EvalCommand()}, RANKEX_VERSION, argc, argv);
 }
