@@ -72,6 +72,8 @@ struct Listing {
   std::vector<SlotInfo> slots;
   std::vector<Frame> frames;
   LabelOwner labels;
+  // The documents that some instruction takes as long for as for fewer.
+  size_t tile = 1;
   std::vector<std::shared_ptr<const Column>> sparse_constants;
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "eval/copy_instructions.h"
+#include "eval/forest_instructions.h"
 #include "eval/index_instructions.h"
 #include "expression/operations.h"
 #include "optimizer/fused.h"
@@ -109,6 +110,13 @@ Value LowerView(const Operation& op) {
     ApplyView(op.node.Get<View>(), op.shape(), cells.Collapse(from), cells);
   }
   return {cells};
+}
+
+Value LowerForest(const Operation& op) {
+  std::vector<Cells> cells;
+  cells.reserve(op.operands.size());
+  for (const Value& operand : op.operands) cells.push_back(operand.cells);
+  return {EmitForest(op.emitter, op.frame, op.node.Get<Forest>(), cells, op.shape())};
 }
 
 Value LowerGather(const Operation& op) {
@@ -335,6 +343,8 @@ Value LowerOperation(Emitter& emitter, FrameId frame, const Node& node,
       return LowerView(op);
     case Op::kGather:
       return LowerGather(op);
+    case Op::kForest:
+      return LowerForest(op);
     case Op::kUnpackBits:
       return LowerUnpackBits(op);
     default:

@@ -11,7 +11,7 @@ namespace {
 
 // A block's values should stay in the second-level cache beside the weights that stream through it.
 constexpr double kBlockBytes = 256 << 10;
-// Blocks are whole tiles of a matrix product and whole vectors of a forest.
+// Blocks are whole tiles of a matrix product.
 constexpr size_t kBlockUnit = 96;
 constexpr size_t kLargestBlock = 10 * kBlockUnit;
 // With large documents a block is still half a unit, to share each weight, while it fits in this.
@@ -70,10 +70,13 @@ double AssignBuffers(Program::Code& code, const Schedule& stage, const std::vect
   return peak;
 }
 
-size_t BlockSize(double bytes_per_document) {
+size_t BlockSize(double bytes_per_document, size_t tile) {
   const auto fitting = [&](double bytes) {
     return static_cast<size_t>(bytes / std::max(bytes_per_document, 1.0));
   };
+  if (tile > 1 && fitting(kLargeBlockBytes) >= tile) {
+    return std::max(tile, std::min(kLargestBlock, fitting(kBlockBytes)) / tile * tile);
+  }
   if (fitting(kBlockBytes) >= kBlockUnit) {
     return std::min(kLargestBlock, fitting(kBlockBytes) / kBlockUnit * kBlockUnit);
   }
@@ -134,7 +137,7 @@ void PlanExecution(Program::Code& code) {
   code.buffer_of_slot.assign(listing.slots.size(), kNever);
   AssignBuffers(code, code.constant_stage, kept);
   AssignBuffers(code, code.query_stage, kept);
-  code.block_size = BlockSize(AssignBuffers(code, code.block_stages, kept));
+  code.block_size = BlockSize(AssignBuffers(code, code.block_stages, kept), listing.tile);
   for (Slot slot = 0; slot < kept.size(); ++slot) listing.slots[slot].outlives_stage = kept[slot];
 }
 

@@ -72,6 +72,7 @@ class Lifter {
         return LiftPeek(node, operands);
       case Op::kGenerate:
         return LiftGenerator(node);
+      case Op::kForest:
       case Op::kReduce:
       case Op::kRename:
       case Op::kConcat:

@@ -84,6 +84,8 @@ struct KernelsOf {
   void (*lane_product)(const LaneProduct<T>&) = nullptr;
 };
 
+struct ForestTile;
+
 // The vector kernels for one instruction set. In all of them a cell's result does not depend on
 // its place in a vector or on the other rows of the call.
 struct Kernels {
@@ -94,6 +96,9 @@ struct Kernels {
   // The number of bits in which each pair of `bytes` bytes differs.
   void (*hamming)(const int8_t* const* a, const int8_t* const* b, size_t pairs, size_t bytes,
                   float* out) = nullptr;
+  // Null where there are no vectors. Takes up to `forest_tile` documents.
+  void (*sweep_forest)(const ForestTile&) = nullptr;
+  size_t forest_tile = 0;
 
   template <typename T>
   const KernelsOf<T>& Of() const {
@@ -111,6 +116,7 @@ const std::vector<Kernels>& AvailableKernels();
 // Each fills in its share, for `kernels.target`.
 void ChooseCellKernels(Kernels& kernels);
 void ChooseProductKernels(Kernels& kernels);
+void ChooseForestKernel(Kernels& kernels);
 
 // Calls `visit` with a float or a double.
 template <typename Visitor>

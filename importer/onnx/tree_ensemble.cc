@@ -94,7 +94,7 @@ class Forest {
       if (output < 0 || output >= std::ssize(ensemble_.base_margins)) {
         Refuse("tree ", tree_id, ": a leaf has a weight for the unknown output ", output);
       }
-      trees::Tree& tree = ensemble_.trees.emplace_back(trees::Tree{shape->nodes, size_t(output)});
+      trees::Tree& tree = ensemble_.trees.emplace_back(trees::Tree{shape->nodes, static_cast<size_t>(output)});
       for (size_t i = 0; i < weights.size(); ++i) {
         if (tree.nodes[i].test != Test::kLeaf) continue;
         if (fold_ >= Fold::kMin && !weights[i].contains(output)) {

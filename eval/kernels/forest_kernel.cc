@@ -1,0 +1,223 @@
+// The sweep of a forest over one tile of documents; eval/forest_layout.h says how it works.
+
+#include <algorithm>
+#include <cstring>
+
+#include "eval/forest_layout.h"
+#include "eval/kernels/kernels.h"
+#include "eval/kernels/targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "eval/kernels/forest_kernel.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace rankex::HWY_NAMESPACE {
+// A single lane is too narrow to sweep with.
+#if HWY_TARGET != HWY_SCALAR
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Layout = ForestLayout;
+
+using ByteTag = hn::CappedTag<int8_t, 64>;
+using KeyTag = hn::CappedTag<int64_t, 8>;
+using RankTag = hn::CappedTag<int32_t, 16>;
+using Bytes = hn::Vec<ByteTag>;
+
+// A split's update takes three cycles, so four vectors of documents keep the vector units busy.
+constexpr size_t kLanes = hn::MaxLanes(ByteTag());
+constexpr size_t kTile = 4 * kLanes;
+static_assert(kTile % Layout::kColumnUnit == 0);
+// A search waits for a load at each step, so this many go on at once.
+constexpr size_t kChains = 8;
+
+// The columns of one tile of documents, and what sweeps them.
+class Tile {
+ public:
+  explicit Tile(const ForestTile& call) : call_(call), layout_(call.layout) {}
+
+  void Sweep() {
+    std::memset(call_.columns, INT8_MAX, kTile);
+    for (const Layout::Scale& scale : layout_.scales) {
+      if (scale.columns.empty()) continue;
+      FindKeys(scale.operand);
+      FindRanks(scale);
+      scale.has_members ? StoreMemberColumns(scale) : StoreThresholdColumns(scale);
+    }
+    // Leaves are added for several trees at a time, so that a sum stays in its register.
+    constexpr size_t kGroup = 6;
+    const size_t trees = layout_.swept_trees.size();
+    size_t tree = 0;
+    for (; tree + kGroup <= trees; tree += kGroup) AddTrees<kGroup>(tree);
+    for (; tree < trees; ++tree) AddTrees<1>(tree);
+  }
+
+ private:
+  int8_t* Column(uint32_t column) const {
+    return call_.columns + size_t{column} * (kTile / Layout::kColumnUnit);
+  }
+
+  static Bytes Broadcast(uint32_t repeated) {
+    return hn::BitCast(ByteTag(), hn::Set(hn::Repartition<uint32_t, ByteTag>(), repeated));
+  }
+
+  // ToOrderKey() for a whole tile.
+  void FindKeys(uint32_t operand) {
+    const KeyTag d;
+    const hn::RebindToFloat<KeyTag> doubles;
+    HWY_ALIGN double values[kTile];
+    call_.read(operand, values);
+    std::fill(values + call_.count, values + kTile, 0);
+    for (size_t i = 0; i < kTile; i += hn::Lanes(d)) {
+      const auto x = hn::Load(doubles, values + i);
+      const auto size = hn::BitCast(d, hn::Abs(x));
+      const auto key = hn::IfThenElse(hn::Lt(hn::BitCast(d, x), hn::Zero(d)), hn::Neg(size), size);
+      hn::Store(hn::IfThenElse(hn::RebindMask(d, hn::Eq(x, x)), key, hn::Set(d, kNanKey)), d,
+                keys_ + i);
+    }
+  }
+
+  void FindRanks(const Layout::Scale& scale) {
+    const OrderKey* tree = scale.tree.data();
+    const size_t size = scale.tree.size();
+    for (size_t first = 0; first < call_.count; first += kChains) {
+      size_t at[kChains];
+      HWY_UNROLL(8)
+      for (size_t& node : at) node = 1;
+      for (int level = scale.levels; level > 0; --level) {
+        HWY_UNROLL(8)
+        for (size_t i = 0; i < kChains; ++i)
+          at[i] = 2 * at[i] + (keys_[first + i] >= tree[at[i]] ? 1 : 0);
+      }
+      HWY_UNROLL(8)
+      for (size_t i = 0; i < kChains; ++i) {
+        const auto rank = static_cast<int32_t>(at[i] - size);
+        ranks_[0][first + i] = rank;
+        ranks_[1][first + i] = keys_[first + i] == kNanKey ? INT32_MAX : rank;
+      }
+    }
+  }
+
+  void StoreThresholdColumns(const Layout::Scale& scale) {
+    const RankTag d;
+    const hn::Rebind<int8_t, RankTag> narrow;
+    for (size_t which = 0; which < scale.columns.size(); ++which) {
+      if (scale.columns[which] == Layout::kNoColumn) continue;
+      int8_t* column = Column(scale.columns[which]);
+      const auto middle =
+          hn::Set(d, static_cast<int32_t>(which / 2) * Layout::kRanksPerPage - INT8_MIN);
+      for (size_t i = 0; i < kTile; i += hn::Lanes(d)) {
+        // Demotion saturates, which puts the ranks of other pages below or above all of this one's.
+        hn::StoreU(hn::DemoteTo(narrow, hn::Sub(hn::Load(d, ranks_[which % 2] + i), middle)),
+                   narrow, column + i);
+      }
+    }
+  }
+
+  void StoreMemberColumns(const Layout::Scale& scale) {
+    for (const uint32_t column : scale.columns) std::memset(Column(column), 0, kTile);
+    int8_t* bytes = Column(scale.columns.back());
+    for (size_t i = 0; i < call_.count; ++i) {
+      const uint32_t rank = ranks_[0][i];
+      if (rank == 0 || scale.sorted[rank - 1] != keys_[i]) continue;
+      Column(scale.columns[rank / Layout::kMembersPerPage])[i] = static_cast<int8_t>(1 << rank % 8);
+      bytes[i] = static_cast<int8_t>(rank % Layout::kMembersPerPage / 8);
+    }
+  }
+
+  void TestSet(const Layout::Set& set, int8_t* result) const {
+    const ByteTag d;
+    const std::vector<uint32_t>& columns = layout_.scales[set.scale].columns;
+    for (size_t i = 0; i < kTile; i += hn::Lanes(d)) {
+      const Bytes byte = hn::Load(d, Column(columns.back()) + i);
+      Bytes hits = hn::Zero(d);
+      for (const Layout::SetPage& page : set.pages) {
+        const Bytes bits = hn::LoadDup128(d, reinterpret_cast<const int8_t*>(page.bits.data()));
+        hits = hn::OrAnd(hits, hn::TableLookupBytes(bits, byte),
+                         hn::Load(d, Column(columns[page.page]) + i));
+      }
+      hn::Store(hn::VecFromMask(d, hn::Eq(hits, hn::Zero(d))), d, result + i);
+    }
+  }
+
+  void FindLeaves(size_t tree, int8_t* leaves) const {
+    int8_t* result = Column(layout_.first_test_column);
+    for (const uint32_t set : layout_.swept_trees[tree].tests) {
+      TestSet(layout_.sets[set], result);
+      result += kTile;
+    }
+    const ByteTag d;
+    const Layout::Step* step = call_.sweep.steps + (tree == 0 ? 0 : call_.sweep.ends[tree - 1]);
+    const Layout::Step* end = call_.sweep.steps + call_.sweep.ends[tree];
+    Bytes s0 = hn::Zero(d), s1 = s0, s2 = s0, s3 = s0;
+    for (; step != end; ++step) {
+      const int8_t* column = Column(step->column);
+      const Bytes threshold = Broadcast(step->threshold);
+      const Bytes from = Broadcast(step->from);
+      const Bytes to = Broadcast(step->to);
+      const auto update = [&](Bytes state, size_t vector) HWY_ATTR {
+        const auto goes_left = hn::Gt(threshold, hn::Load(d, column + vector * kLanes));
+        return hn::IfThenElse(hn::AndNot(goes_left, hn::Eq(state, from)), to, state);
+      };
+      s0 = update(s0, 0);
+      s1 = update(s1, 1);
+      s2 = update(s2, 2);
+      s3 = update(s3, 3);
+    }
+    hn::Store(s0, d, leaves);
+    hn::Store(s1, d, leaves + kLanes);
+    hn::Store(s2, d, leaves + 2 * kLanes);
+    hn::Store(s3, d, leaves + 3 * kLanes);
+  }
+
+  template <size_t kTrees>
+  void AddTrees(size_t first) const {
+    HWY_ALIGN int8_t leaves[kTrees][kTile];
+    const double* values[kTrees];
+    for (size_t t = 0; t < kTrees; ++t) {
+      FindLeaves(first + t, leaves[t]);
+      values[t] = layout_.leaves.data() + layout_.swept_trees[first + t].first_leaf;
+    }
+    double* sums = call_.sums;
+    for (size_t i = 0; i < call_.count; ++i) {
+      double sum = sums[i];
+      HWY_UNROLL(8)
+      for (size_t t = 0; t < kTrees; ++t) sum += values[t][static_cast<uint8_t>(leaves[t][i])];
+      sums[i] = sum;
+    }
+  }
+
+  const ForestTile& call_;
+  const Layout& layout_;
+  HWY_ALIGN OrderKey keys_[kTile];
+  HWY_ALIGN int32_t ranks_[2][kTile] = {};  // With NaN lowest, and with NaN highest.
+};
+
+void SweepTile(const ForestTile& call) { Tile(call).Sweep(); }
+
+}  // namespace
+
+void AddForestKernel(Kernels* kernels) {
+  kernels->forest_tile = kTile;
+  kernels->sweep_forest = SweepTile;
+}
+#else
+void AddForestKernel(Kernels* /*kernels*/) {}
+#endif
+
+}  // namespace rankex::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rankex {
+
+HWY_EXPORT(AddForestKernel);
+
+void ChooseForestKernel(Kernels& kernels) {
+  RANKEX_FOR_TARGET(AddForestKernel, kernels.target)(&kernels);
+}
+
+}  // namespace rankex
+#endif
