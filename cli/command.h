@@ -7,7 +7,12 @@
 
 namespace rankex::cli {
 
+Command BenchCommand();
+Command CheckCommand();
 Command EvalCommand();
+Command ExplainCommand();
+Command RankCommand();
+Command TestCommand();
 
 }  // namespace rankex::cli
 

@@ -2,5 +2,7 @@
 
 int main(int argc, char** argv) {
   using namespace rankex::cli;  // NOLINT(google-build-using-namespace)
-  return RunCommandLine({EvalCommand()}, RANKEX_VERSION, argc, argv);
+  return RunCommandLine({RankCommand(), CheckCommand(), TestCommand(), ExplainCommand(),
+                         BenchCommand(), EvalCommand()},
+                        RANKEX_VERSION, argc, argv);
 }

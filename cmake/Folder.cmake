@@ -18,3 +18,18 @@ function(rankex_folder name)
   target_link_libraries(rankex_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   rankex_compile_options(rankex_${name} $<IF:$<BOOL:${arg_HOT}>,-O2,-O1>)
 endfunction()
+
+# rankex_optional_library(TARGET LIBRARY SOURCE)
+#
+# Links a library that conda-forge does not have. Without it, SOURCE is compiled with
+# RANKEX_WITHOUT_<LIBRARY>, and refuses the one job that needs it.
+function(rankex_optional_library target library source)
+  string(TOUPPER ${library} name)
+  find_library(${name}_LIBRARY ${library})
+  if(${name}_LIBRARY)
+    target_link_libraries(${target} PRIVATE ${${name}_LIBRARY})
+  else()
+    message(STATUS "Building without lib${library}")
+    set_source_files_properties(${source} PROPERTIES COMPILE_DEFINITIONS RANKEX_WITHOUT_${name})
+  endif()
+endfunction()

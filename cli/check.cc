@@ -1,0 +1,92 @@
+// rankex check: compiles every rank profile of an application.
+
+#include <iostream>
+#include <set>
+
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "cli/command.h"
+#include "cli/workload.h"
+#include "tensor/status_macros.h"
+
+namespace rankex::cli {
+namespace {
+
+struct CheckFlags {
+  std::string application;
+  std::string format = "text";
+  CompileFlags compile;
+};
+
+struct Verdict {
+  std::string name;
+  absl::Status status;
+  std::vector<std::string> needs;
+  std::set<std::string> warnings;
+};
+
+template <typename Strings>
+std::string JsonList(const Strings& strings) {
+  const auto quote = [](std::string* out, const std::string& text) { *out += JsonString(text); };
+  return absl::StrCat("[", absl::StrJoin(strings, ",", quote), "]");
+}
+
+std::string ToJson(const Verdict& verdict) {
+  const bool ok = verdict.status.ok();
+  return absl::StrCat("{\"name\":", JsonString(verdict.name), ",\"ok\":", ok ? "true" : "false",
+                      ok ? "" : ",\"error\":" + JsonString(verdict.status.message()),
+                      ",\"needs\":", JsonList(verdict.needs),
+                      ",\"warnings\":", JsonList(verdict.warnings), "}");
+}
+
+std::string ToText(const Verdict& verdict) {
+  std::string text = absl::StrCat(verdict.status.ok() ? "ok      " : "FAILED  ", verdict.name);
+  if (!verdict.needs.empty()) absl::StrAppend(&text, "\nneeds ", absl::StrJoin(verdict.needs, " "));
+  for (const std::string& warning : verdict.warnings)
+    absl::StrAppend(&text, "\nwarning: ", warning);
+  if (!verdict.status.ok()) absl::StrAppend(&text, "\n", verdict.status.message());
+  return absl::StrReplaceAll(text, {{"\n", "\n          "}});
+}
+
+absl::Status Check(const CheckFlags& flags) {
+  RANKEX_ASSIGN_OR_RETURN(const ProfileOptions options, flags.compile.Read());
+  RANKEX_ASSIGN_OR_RETURN(const auto application, Application::Load(flags.application));
+  const bool as_json = flags.format == "json";
+  std::vector<std::string> lines;
+  size_t failed = 0;
+  for (const ProfileName& name : application->Profiles()) {
+    const auto profile = CompiledProfile::Compile(application, name, options);
+    Verdict verdict = {name.ToString(), profile.status()};
+    if (profile.ok()) {
+      for (const Input& need : (*profile)->Needs()) verdict.needs.push_back(need.name);
+      const std::vector<std::string>& warnings = (*profile)->bound().warnings;
+      verdict.warnings = {warnings.begin(), warnings.end()};
+    }
+    failed += profile.ok() ? 0 : 1;
+    lines.push_back(as_json ? ToJson(verdict) : ToText(verdict));
+  }
+  if (as_json) {
+    std::cout << "{\"profiles\":[" << absl::StrJoin(lines, ",") << "]}\n";
+  } else {
+    std::cout << (lines.empty() ? "no rank profiles" : absl::StrJoin(lines, "\n")) << '\n';
+  }
+  if (failed == 0) return absl::OkStatus();
+  return Invalid(failed, " of ", lines.size(), " rank profiles failed");
+}
+
+}  // namespace
+
+Command CheckCommand() {
+  const auto flags = std::make_shared<CheckFlags>();
+  Command command = {
+      .name = "check",
+      .summary = "Compile every rank profile of an application, and list the features to supply",
+      .examples = "  rankex check examples/hybrid\n  rankex check app --format json",
+      .options = {{"APP", &flags->application, "The folder of a Vespa application", true},
+                  {"--format", &flags->format, "How to print", false, {"text", "json"}}},
+      .run = [flags] { return Check(*flags); }};
+  flags->compile.AddTo(command.options);
+  return command;
+}
+
+}  // namespace rankex::cli

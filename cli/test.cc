@@ -1,0 +1,81 @@
+// rankex test: runs tests of expressions, functions and rank profiles.
+
+#include <iostream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
+#include "cli/command.h"
+#include "cli/workload.h"
+#include "profile/listing.h"
+#include "profile/testing/test_runner.h"
+#include "tensor/literal.h"
+#include "tensor/status_macros.h"
+
+namespace rankex::cli {
+namespace {
+
+struct TestFlags {
+  std::vector<std::string> paths;
+  std::string junit;
+  bool verbose = false;
+  TestOptions options;
+  CompileFlags compile;
+};
+
+void Print(const TestResult& result) {
+  std::cout << (result.failure.empty() ? "ok      " : "FAILED  ") << Printable(result.file) << ':'
+            << result.line << ": " << Printable(result.name) << '\n';
+  if (result.failure.empty()) return;
+  const absl::string_view failure = absl::StripTrailingAsciiWhitespace(result.failure);
+  std::cout << "    " << absl::StrReplaceAll(failure, {{"\n", "\n    "}}) << "\n\n";
+}
+
+absl::Status Test(const TestFlags& flags) {
+  TestOptions options = flags.options;
+  RANKEX_ASSIGN_OR_RETURN(options.profile, flags.compile.Read());
+  TestRunner runner(std::move(options));
+  std::vector<TestResult> results;
+  size_t failed = 0;
+  for (const std::string& path : flags.paths) {
+    RANKEX_ASSIGN_OR_RETURN(const std::vector<std::string> files, FindTestFiles(path));
+    for (const std::string& file : files) {
+      for (TestResult& result : runner.RunFile(file)) {
+        failed += result.failure.empty() ? 0 : 1;
+        if (flags.verbose || !result.failure.empty()) Print(result);
+        results.push_back(std::move(result));
+      }
+    }
+  }
+  if (results.empty()) return Invalid("no test's name contains ", Quote(flags.options.filter));
+  std::cout << runner.CoverageReport() << results.size() - failed << " of " << results.size()
+            << " tests passed\n";
+  if (!flags.junit.empty()) RANKEX_RETURN_IF_ERROR(WriteFile(flags.junit, JunitXml(results)));
+  return failed == 0 ? absl::OkStatus()
+                     : Invalid(failed, failed == 1 ? " test" : " tests", " failed");
+}
+
+}  // namespace
+
+Command TestCommand() {
+  const auto flags = std::make_shared<TestFlags>();
+  Command command = {
+      .name = "test",
+      .summary = "Run tests of expressions, functions and rank profiles",
+      .examples =
+          "  rankex test examples --coverage\n"
+          "  rankex test app/tests/price.test.yaml --filter discount --junit results.xml",
+      .options = {{"PATH", &flags->paths, "Test files, or folders to search for *.test.yaml", true},
+                  {"--filter", &flags->options.filter,
+                   "Run only the tests whose name contains this"},
+                  {"--update", &flags->options.update_snapshots,
+                   "Store the results of snapshot tests"},
+                  {"--coverage", &flags->options.coverage,
+                   "List the functions and branches of `if` that no test reached"},
+                  {"--junit", &flags->junit, "Also write the results to this file as JUnit XML"},
+                  {"--verbose", &flags->verbose, "Also list the tests that pass"}},
+      .run = [flags] { return Test(*flags); }};
+  flags->compile.AddTo(command.options);
+  return command;
+}
+
+}  // namespace rankex::cli

@@ -1,0 +1,125 @@
+// A rank profile as a typed graph, with where each of the graph's inputs gets its value.
+
+#ifndef RANKEX_PROFILE_BOUND_PROFILE_H_
+#define RANKEX_PROFILE_BOUND_PROFILE_H_
+
+#include <array>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "expression/binder.h"
+#include "expression/graph.h"
+#include "profile/application.h"
+#include "profile/documents/documents.h"
+#include "profile/documents/needs.h"
+#include "profile/options.h"
+
+namespace rankex {
+
+// What a feature may look at while a query runs.
+struct QueryContext {
+  const Documents& documents;
+  const Query& query;
+  const void* host;
+  double now;     // Seconds since 1970 when the query began.
+  uint64_t seed;  // Different for each query.
+};
+
+struct InputSource {
+  enum class Kind : uint8_t {
+    kQuery,     // `read`.
+    kColumn,    // The documents' column of this name, which a feed gives by `column`.
+    kComputed,  // `compute`, from the documents' `indexes` if any.
+    kSupplied,  // The candidates' or the documents' column of this name.
+    // Known to the ranker.
+    kFirstPhase,
+    kFirstPhaseRank,
+    kFirstPhaseMax,
+    kSecondPhase,
+    kRelevanceScore,
+    kNormalizer,  // Number `normalizer` of the profile's.
+  };
+
+  Kind kind = Kind::kSupplied;
+  std::function<absl::StatusOr<Tensor>(const QueryContext&)> read;
+  ColumnNeed column;
+  // Adds a row to the column for each of `rows`.
+  std::function<absl::Status(const QueryContext&, absl::Span<const uint32_t> rows, Column&)>
+      compute;
+  std::vector<std::string> indexes;
+  size_t normalizer = 0;
+  bool defaults_to_one = false;  // A scalar column that the host need not lend.
+
+  SourceRange first_use;
+  std::string note;  // For errors: where its type is declared, or what it may be a misspelling of.
+};
+
+struct Normalizer {
+  NodeId operand = kNoNode;
+  std::optional<double> rank_offset;  // The k of reciprocal_rank. Without, normalize_linear.
+
+  friend bool operator==(const Normalizer&, const Normalizer&) = default;
+};
+
+// A condition under which a model's `value` means something.
+struct ModelCheck {
+  NodeId value = kNoNode;
+  NodeId condition = kNoNode;
+  std::string message;
+};
+
+struct NamedNode {
+  std::string name;
+  NodeId node = kNoNode;
+};
+
+// One line of an explanation. It belongs to the nearest line before it with a smaller depth.
+struct Term {
+  NamedNode value;
+  int depth = 0;
+  char sign = ' ';  // '+' or '-' if this and its siblings add up to the line that they belong to.
+};
+
+struct ModelUse {
+  NamedNode output;
+  std::vector<NamedNode> inputs;
+  bool is_forest = false;
+};
+
+struct BoundProfile {
+  std::shared_ptr<const Application> application;
+  ProfileName name;
+  Graph graph;
+  std::map<std::string, InputSource, std::less<>> sources;  // By the input's name.
+
+  std::array<NodeId, kPhaseCount> scores = {kNoNode, kNoNode, kNoNode};
+  std::array<PhaseSettings, kPhaseCount> phases;
+  std::vector<Normalizer> normalizers;
+  std::vector<NamedNode> match_features;
+  std::vector<NamedNode> summary_features;
+  std::vector<ModelCheck> checks;
+
+  std::set<std::string, std::less<>> computed;  // The features and functions that are not supplied.
+  std::vector<std::string> warnings;
+
+  // For explanations and coverage.
+  std::array<std::vector<Term>, kPhaseCount> outlines;
+  std::vector<ModelUse> models;
+  std::map<std::string, SourceRange> functions;
+  std::vector<Expr> texts;  // Of the functions and the phases.
+  std::vector<BoundCall> calls;
+  std::vector<BoundBranch> branches;
+};
+
+absl::StatusOr<BoundProfile> BindProfile(std::shared_ptr<const Application> application,
+                                         const ProfileName& name, const ProfileOptions& options);
+
+}  // namespace rankex
+
+#endif  // RANKEX_PROFILE_BOUND_PROFILE_H_

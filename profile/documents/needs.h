@@ -1,0 +1,45 @@
+// What profiles need from each document. A feed is read for these and nothing else is kept.
+
+#ifndef RANKEX_PROFILE_DOCUMENTS_NEEDS_H_
+#define RANKEX_PROFILE_DOCUMENTS_NEEDS_H_
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "tensor/column.h"
+#include "tensor/json.h"
+
+namespace rankex {
+
+// A field's value in one document; nothing if it is unset.
+using FieldValue = std::optional<JsonValue>;
+
+struct ColumnNeed {
+  TensorType type;
+  // The attribute that it is made from, and how to add a document's row. A feature that documents
+  // supply has neither.
+  std::string field;
+  std::function<absl::Status(const FieldValue&, JsonTensorReader&, Column&)> append;
+};
+
+struct DocumentNeeds {
+  std::map<std::string, ColumnNeed> columns;  // By feature.
+  std::set<std::string> indexes;              // By field.
+  // The features that rankex computes, which a document would supply in vain.
+  std::set<std::string, std::less<>> computed;
+
+  // Adds those of another profile of the same schema.
+  absl::Status Add(const DocumentNeeds& other);
+};
+
+// The name of a feature as profiles know it: "bm25(title)" for ` bm25( "title" )`, and "f" for
+// "rankingExpression(f)".
+absl::StatusOr<std::string> NormalFeatureName(absl::string_view text);
+
+}  // namespace rankex
+
+#endif  // RANKEX_PROFILE_DOCUMENTS_NEEDS_H_

@@ -1,0 +1,253 @@
+// Trained models: tensorflow, onnx, xgboost and lightgbm.
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "importer/bind_model.h"
+#include "importer/import.h"
+#include "importer/transform.h"
+#include "importer/trees/tree_function.h"
+#include "profile/features/scope.h"
+#include "tensor/literal.h"
+#include "tensor/status_macros.h"
+
+namespace rankex {
+namespace {
+
+// Finds the node that feeds the model's input of this name.
+using InputFinder = absl::FunctionRef<absl::StatusOr<NodeId>(const std::string&)>;
+
+// The name that Vespa gives an input or output that is not mapped.
+std::string Identifier(std::string name) {
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return !absl::ascii_isalnum(c); }, '_');
+  return name;
+}
+
+absl::StatusOr<NodeId> BindFunctionFor(const std::string& input, FeatureScope& scope) {
+  const std::string node = input.substr(0, input.rfind(':'));
+  for (const std::string& name : {input, Identifier(input), Identifier(node)}) {
+    if (scope.HasFunction(name)) return scope.Bind(Name(name));
+  }
+  return Invalid("nothing feeds the model's input ", Quote(input), "; add a function ",
+                 Identifier(node), "() to the profile");
+}
+
+// The shape that a value gives an input whose sizes are open. It may leave out the batch axis.
+std::optional<Shape> FitShape(const TensorType& type, const std::optional<Shape>& declared) {
+  Shape shape;
+  for (const Dimension& dimension : type.dimensions()) shape.push_back(dimension.size);
+  if (!type.is_dense() || (declared && shape.size() > declared->size())) return std::nullopt;
+  if (!declared) return shape;
+  shape.insert(shape.begin(), declared->size() - shape.size(), 1);
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    if ((*declared)[axis] >= 0 && (*declared)[axis] != shape[axis]) return std::nullopt;
+  }
+  return shape;
+}
+
+void AddWarnings(const std::string& path, const std::vector<std::string>& warnings,
+                 FeatureScope& scope) {
+  for (const std::string& warning : warnings) {
+    scope.bound().warnings.push_back(absl::StrCat(path, ": ", warning));
+  }
+}
+
+absl::StatusOr<const Model*> Import(const std::string& key, const std::string& path,
+                                    ImportOptions options, InputFinder find, FeatureScope& scope) {
+  if (const auto known = scope.models().find(key); known != scope.models().end()) {
+    return &known->second;
+  }
+  // If an input's source is at fault, that says more than what the importer makes of it.
+  absl::Status source_status;
+  options.limits = scope.application().limits();
+  options.choose_shape = [&](const std::string& input, const std::optional<Shape>& declared) {
+    const absl::StatusOr<NodeId> node = find(input);
+    source_status.Update(node.status());
+    return node.ok() ? FitShape(scope.graph().type(*node), declared) : std::nullopt;
+  };
+  const absl::Status status = scope.application().files().WithPathOnDisk(
+      path, [&](const std::string& file) -> absl::Status {
+        RANKEX_ASSIGN_OR_RETURN(Model model, ImportModel(file, options));
+        AddWarnings(path, model.warnings, scope);
+        scope.models()[key] = std::move(model);
+        return absl::OkStatus();
+      });
+  if (!status.ok()) return source_status.ok() ? status : source_status;
+  return &scope.models()[key];
+}
+
+// An input that the model computes from text, which only an attribute or a query input still has.
+absl::StatusOr<NodeId> BindTransformed(const Port& port, const Transform& transform,
+                                       InputFinder find, FeatureScope& scope) {
+  RANKEX_ASSIGN_OR_RETURN(const NodeId id, find(transform.input));
+  const Node& node = scope.graph()[id];
+  const std::string from = node.op == Op::kInput ? node.Get<Input>().name : "";
+  const std::string name = absl::StrCat(from, ".", Identifier(port.name), "_", transform.buckets);
+  const std::optional<std::string> input = InputOfKey(from);
+  if (input && node.type->is_scalar() && node.stage == Stage::kQuery) {
+    const auto read = [transform,
+                       key = *input](const QueryContext& context) -> absl::StatusOr<Tensor> {
+      const InputValue value = FindInput(context.query, key).value_or(InputValue());
+      const std::string text = value.tensor ? PrintLiteral(*value.tensor) : value.text;
+      RANKEX_ASSIGN_OR_RETURN(const double number, ApplyTransform(transform, text));
+      return Tensor(number);
+    };
+    return scope.AddInput(name, TensorType(), {.kind = InputSource::Kind::kQuery, .read = read});
+  }
+  const std::string field = from.empty() ? "" : scope.bound().sources.at(from).column.field;
+  if (!node.type->is_scalar() || from != absl::StrCat("attribute(", field, ")")) {
+    return Invalid("the model hashes or parses the text of its input ", Quote(transform.input),
+                   ", which must therefore be an attribute or a query input with one value");
+  }
+  const auto append = [transform](const FieldValue& value, JsonTensorReader&,
+                                  Column& column) -> absl::Status {
+    RANKEX_ASSIGN_OR_RETURN(const double number,
+                            ApplyTransform(transform, value ? value->ToText() : ""));
+    column.Append(number);
+    return absl::OkStatus();
+  };
+  return scope.AddInput(name, TensorType(),
+                        {.kind = InputSource::Kind::kColumn, .column = {{}, field, append}});
+}
+
+absl::StatusOr<NodeId> BindOutput(const Feature& feature, const Model& model, const Port& output,
+                                  InputFinder find, FeatureScope& scope) {
+  if (std::any_of(output.lengths.begin(), output.lengths.end(),
+                  [](const std::string& length) { return !length.empty(); })) {
+    return Invalid("the size of the output ", Quote(output.name),
+                   " depends on the data, so it has no tensor type");
+  }
+  // A model that draws random numbers reads this input.
+  RANKEX_RETURN_IF_ERROR(scope.Use(kRandomInput).status());
+  ModelUse use = {{feature.ToString()}};
+  const auto input = [&](const Port& port) {
+    absl::StatusOr<NodeId> node =
+        port.transform ? BindTransformed(port, *port.transform, find, scope) : find(port.name);
+    if (node.ok()) use.inputs.push_back({port.name, *node});
+    return node;
+  };
+  RANKEX_ASSIGN_OR_RETURN(const BoundModel bound,
+                          BindModel(scope.graph(), model, {output.name}, input));
+  use.output.node = bound.outputs[0];
+  for (size_t i = 0; i < bound.checks.size(); ++i) {
+    scope.bound().checks.push_back({use.output.node, bound.checks[i],
+                                    absl::StrCat(use.output.name, ": ", model.checks[i].message)});
+  }
+  scope.bound().models.push_back(use);
+  return use.output.node;
+}
+
+// tensorflow("folder"[, "signature"[, "output"]])
+absl::StatusOr<NodeId> BindTensorflow(const Feature& feature, FeatureScope& scope) {
+  const std::vector<std::string>& arguments = feature.arguments;
+  ImportOptions options;
+  if (arguments.size() > 1) options.signature = arguments[1];
+  if (arguments.size() > 2) options.outputs = {arguments[2]};
+  const auto find = [&](const std::string& input) { return BindFunctionFor(input, scope); };
+  RANKEX_ASSIGN_OR_RETURN(
+      const Model* const model,
+      Import(feature.ToString(), "models/" + arguments[0], std::move(options), find, scope));
+  if (model->outputs.size() != 1) {
+    return Invalid("name one of the model's outputs as the third argument: ",
+                   ListPorts(model->outputs));
+  }
+  return BindOutput(feature, *model, model->outputs[0], find, scope);
+}
+
+// onnx(name).output, or onnx("path"[, "output"]) without an `onnx-model` statement.
+absl::StatusOr<NodeId> BindOnnx(const Feature& feature, FeatureScope& scope) {
+  const std::string& name = feature.arguments[0];
+  const Statement none;
+  const Statement* declared = scope.profile().Find("onnx-model", name);
+  const Statement& statement = declared != nullptr ? *declared : none;
+  std::string path = scope.application().files().Contains(name) ? name : "models/" + name;
+  if (const Statement* file = statement.Find("file")) {
+    path = StripQuotes(file->value);
+  } else if (declared != nullptr) {
+    return ErrorAt(statement.head_range, "the model needs a `file`; rankex downloads nothing");
+  } else if (name == Identifier(name)) {
+    std::vector<std::string> names;
+    for (const auto& [known, unused] : scope.profile().All("onnx-model")) names.push_back(known);
+    return Invalid("there is no onnx-model ", name, Suggest(name, names));
+  }
+
+  const auto find = [&](const std::string& input) {
+    for (const Statement& child : statement.children) {
+      if (child.keyword() == "input" && StripQuotes(child.subject()) == input) {
+        return scope.BindText(child.value_range);
+      }
+    }
+    return BindFunctionFor(input, scope);
+  };
+  RANKEX_ASSIGN_OR_RETURN(const Model* const model, Import("onnx " + name, path, {}, find, scope));
+
+  // Without a name, the first output that the statement lists, or else the model's first.
+  std::string wanted = feature.arguments.size() > 1 ? feature.arguments.back() : feature.output;
+  for (const Statement& child : statement.children) {
+    if (child.keyword() != "output" || (!wanted.empty() && child.value != wanted)) continue;
+    wanted = StripQuotes(child.subject());
+    break;
+  }
+  for (const Port& port : model->outputs) {
+    if (wanted.empty() || wanted == port.name || wanted == Identifier(port.name)) {
+      return BindOutput(feature, *model, port, find, scope);
+    }
+  }
+  return Invalid("the model has no output ", Quote(wanted), "; it has ", ListPorts(model->outputs));
+}
+
+// xgboost("file"[, option]...) or lightgbm("file"[, option]...)
+absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
+  const std::string path = "models/" + feature.arguments[0];
+  TreeFunctionOptions options;
+  for (const std::string& option : absl::MakeSpan(feature.arguments).subspan(1)) {
+    if (option != "absent_is_zero" && option != "category_codes") {
+      return Invalid("the options are absent_is_zero and category_codes, not ", option);
+    }
+    (option == "absent_is_zero" ? options.absent_is_zero : options.category_codes) = true;
+  }
+  const TreeLibrary library =
+      feature.name == "xgboost" ? TreeLibrary::kXgboost : TreeLibrary::kLightgbm;
+  TreeFunction trees;
+  RANKEX_RETURN_IF_ERROR(scope.application().files().WithPathOnDisk(
+      path, [&](const std::string& file) -> absl::Status {
+        RANKEX_ASSIGN_OR_RETURN(trees, LoadTreeFunction(library, file, options));
+        return absl::OkStatus();
+      }));
+  AddWarnings(path, trees.warnings, scope);
+
+  ModelUse use = {.output = {feature.ToString()}, .is_forest = true};
+  DeclaredInputs inputs;
+  for (const TreeInput& input : trees.inputs) {
+    const bool by_alias = !scope.HasFunction(input.feature) &&
+                          (scope.HasFunction(input.alias) || scope.IsSupplied(input.alias));
+    const std::string& name = by_alias ? input.alias : input.feature;
+    RANKEX_ASSIGN_OR_RETURN(const NodeId node,
+                            scope.BindText(SourceRange::Of("a feature of " + path, name)));
+    if (const TensorType& type = scope.graph().type(node); !type.is_scalar()) {
+      return Invalid("trees take numbers, but the feature ", name, " is ", type.ToString());
+    }
+    inputs.Alias(input.identifier, node);
+    use.inputs.push_back({name, node});
+  }
+  RANKEX_ASSIGN_OR_RETURN(use.output.node,
+                          Binder(scope.graph(), trees.module, inputs)
+                              .Bind(feature.output == "margin" ? trees.margin : trees.prediction));
+  scope.bound().models.push_back(use);
+  return use.output.node;
+}
+
+constexpr FeatureDefinition kFeatures[] = {
+    {"tensorflow", 1, 3, "out", BindTensorflow},
+    {"onnx", 1, 3, "*", BindOnnx},
+    {"onnxModel", 1, 3, "*", BindOnnx},
+    {"xgboost", 1, 3, "margin prediction", BindTrees},
+    {"lightgbm", 1, 3, "prediction margin", BindTrees},
+};
+
+}  // namespace
+
+absl::Span<const FeatureDefinition> ModelFeatures() { return kFeatures; }
+
+}  // namespace rankex

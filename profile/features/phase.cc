@@ -1,0 +1,82 @@
+// Features that come from ranking itself: earlier scores, and normalizers over a window of hits.
+
+#include <algorithm>
+
+#include "expression/operations.h"
+#include "expression/reference.h"
+#include "profile/features/scope.h"
+#include "tensor/status_macros.h"
+
+namespace rankex {
+namespace {
+
+using Kind = InputSource::Kind;
+
+constexpr double kDefaultRankOffset = 60;
+
+template <Kind kind>
+absl::StatusOr<NodeId> BindScore(const Feature& feature, FeatureScope& scope) {
+  return scope.AddInput(feature.name, TensorType(), {.kind = kind});
+}
+
+absl::StatusOr<NodeId> AddNormalizer(const Feature& feature, size_t argument,
+                                     std::optional<double> rank_offset, FeatureScope& scope) {
+  RANKEX_ASSIGN_OR_RETURN(const NodeId operand, feature.bind_argument(argument));
+  if (const TensorType& type = scope.graph().type(operand); !type.is_scalar()) {
+    return Invalid(feature.name, " takes numbers, but ", feature.arguments[argument], " is ",
+                   type.ToString());
+  }
+  if (!scope.graph()[operand].is_closed()) {
+    return Invalid(feature.name, " cannot take the variable of a lambda or a generator");
+  }
+  std::vector<Normalizer>& normalizers = scope.bound().normalizers;
+  const Normalizer wanted = {operand, rank_offset};
+  const size_t number =
+      std::find(normalizers.begin(), normalizers.end(), wanted) - normalizers.begin();
+  if (number == normalizers.size()) normalizers.push_back(wanted);
+  return scope.AddInput(
+      absl::StrCat(rank_offset ? "reciprocal_rank" : "normalize_linear", "#", number), TensorType(),
+      {.kind = Kind::kNormalizer, .normalizer = number});
+}
+
+absl::StatusOr<NodeId> BindLinear(const Feature& feature, FeatureScope& scope) {
+  return AddNormalizer(feature, 0, std::nullopt, scope);
+}
+
+absl::StatusOr<NodeId> BindReciprocalRank(const Feature& feature, FeatureScope& scope) {
+  if (feature.arguments.size() == 1) return AddNormalizer(feature, 0, kDefaultRankOffset, scope);
+  RANKEX_ASSIGN_OR_RETURN(const NodeId k, feature.bind_argument(1));
+  const Node& node = scope.graph()[k];
+  if (node.stage != Stage::kConstant || !node.is_closed() || !node.type->is_scalar()) {
+    return Invalid("the second argument of reciprocal_rank must be a constant number");
+  }
+  RANKEX_ASSIGN_OR_RETURN(const Tensor offset, EvaluateReference(scope.graph(), k));
+  return AddNormalizer(feature, 0, offset.AsDouble(), scope);
+}
+
+absl::StatusOr<NodeId> BindFusion(const Feature& feature, FeatureScope& scope) {
+  RANKEX_ASSIGN_OR_RETURN(NodeId sum, AddNormalizer(feature, 0, kDefaultRankOffset, scope));
+  for (size_t i = 1; i < feature.arguments.size(); ++i) {
+    RANKEX_ASSIGN_OR_RETURN(const NodeId term,
+                            AddNormalizer(feature, i, kDefaultRankOffset, scope));
+    RANKEX_ASSIGN_OR_RETURN(sum, AddApply(scope.graph(), ScalarOp::kAdd, {sum, term}));
+  }
+  return sum;
+}
+
+constexpr FeatureDefinition kFeatures[] = {
+    {"firstPhase", 0, 0, "score", BindScore<Kind::kFirstPhase>},
+    {"firstPhaseRank", 0, 0, "score", BindScore<Kind::kFirstPhaseRank>},
+    {"firstPhaseMax", 0, 0, "score", BindScore<Kind::kFirstPhaseMax>},
+    {"secondPhase", 0, 0, "score", BindScore<Kind::kSecondPhase>},
+    {"relevanceScore", 0, 0, "score", BindScore<Kind::kRelevanceScore>},
+    {"normalize_linear", 1, 1, "out", BindLinear},
+    {"reciprocal_rank", 1, 2, "out", BindReciprocalRank},
+    {"reciprocal_rank_fusion", 1, SIZE_MAX, "out", BindFusion},
+};
+
+}  // namespace
+
+absl::Span<const FeatureDefinition> PhaseFeatures() { return kFeatures; }
+
+}  // namespace rankex

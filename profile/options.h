@@ -1,0 +1,55 @@
+// How a profile is to be compiled.
+
+#ifndef RANKEX_PROFILE_OPTIONS_H_
+#define RANKEX_PROFILE_OPTIONS_H_
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/types/span.h"
+#include "eval/program.h"
+#include "expression/binder.h"
+#include "tensor/column.h"
+
+namespace rankex {
+
+// A feature or function whose value comes from outside, whether or not rankex could compute it.
+struct SuppliedFeature {
+  std::string name;
+  // By default the type that it would have had, or else double.
+  std::optional<TensorType> type;
+  // A pair feature comes with the query's candidates or with the documents, a document feature
+  // with the documents only, and a query feature among the query's inputs.
+  Stage stage = Stage::kPair;
+  // From a result that Vespa gave. Such a value does not replace a function, an input or a score.
+  bool logged = false;
+  // If set, adds a row to the column for each of these rows of the documents. Threads that rank at
+  // once call it at once. `host` is that of the Search.
+  std::function<absl::Status(const void* host, absl::Span<const uint32_t> rows, Column&)> compute;
+};
+
+// Where there is no schema, a feature's name says when it is known.
+inline Stage StageByName(const std::string& feature) {
+  if (feature.starts_with("query(")) return Stage::kQuery;
+  return feature.starts_with("attribute(") ? Stage::kDocument : Stage::kPair;
+}
+
+struct ProfileOptions {
+  // Replaces the first phase's expression.
+  std::string expression;
+  // Compiles that expression and no other phase or feature list. It may then be a tensor.
+  bool expression_alone = false;
+  // Of several with one name, the last counts.
+  std::vector<SuppliedFeature> supplied;
+  // Also records the parts that each score is made of, for explanations.
+  bool outline = false;
+  BindOptions bind;
+  CompileOptions compile;
+};
+
+}  // namespace rankex
+
+#endif  // RANKEX_PROFILE_OPTIONS_H_

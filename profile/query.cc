@@ -1,0 +1,237 @@
+#include "profile/query.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "expression/source.h"
+#include "profile/schema/statement.h"
+#include "tensor/json.h"
+#include "tensor/literal.h"
+#include "tensor/status_macros.h"
+
+namespace rankex {
+namespace {
+
+bool ConsumeIgnoringCase(absl::string_view& text, absl::string_view prefix) {
+  if (!absl::StartsWithIgnoreCase(text, prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+// Words, quoted strings and single marks.
+std::vector<absl::string_view> YqlTokens(absl::string_view yql) {
+  const auto in_word = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("_.-", c); };
+  std::vector<absl::string_view> tokens;
+  for (size_t begin = 0, end = 0; begin < yql.size(); begin = end) {
+    const char first = yql[begin];
+    end = begin + 1;
+    if (first == '"' || first == '\'') {
+      while (end < yql.size() && yql[end] != first) end += yql[end] == '\\' ? 2 : 1;
+      ++end;
+    }
+    while (in_word(first) && end < yql.size() && in_word(yql[end])) ++end;
+    if (!absl::ascii_isspace(first)) tokens.push_back(yql.substr(begin, end - begin));
+  }
+  return tokens;
+}
+
+absl::Status ReadYql(absl::string_view yql, Query& query) {
+  query.neighbor_searches.clear();
+  query.locations.clear();
+  const std::vector<absl::string_view> tokens = YqlTokens(yql);
+  const auto at = [&](size_t i) { return i < tokens.size() ? tokens[i] : ""; };
+  bool seen_from = false;
+  std::string label;
+  for (size_t i = 0; i < tokens.size(); ++i) {
+    if (!seen_from && absl::EqualsIgnoreCase(tokens[i], "from")) {
+      seen_from = true;
+      const size_t source = absl::EqualsIgnoreCase(at(i + 1), "sources") ? i + 2 : i + 1;
+      const bool is_single = at(source) != "*" && at(source + 1) != ",";
+      query.yql_source = is_single ? std::string(at(source)) : "";
+    }
+    if (StripQuotes(tokens[i]) == "label" && at(i + 1) == ":") label = StripQuotes(at(i + 2));
+    const bool has_two_arguments = at(i + 1) == "(" && at(i + 3) == ",";
+    if (tokens[i] == "nearestNeighbor") {
+      if (!has_two_arguments || at(i + 5) != ")") {
+        return Invalid("expected nearestNeighbor(FIELD, INPUT)");
+      }
+      query.neighbor_searches.push_back({StripQuotes(at(i + 2)), StripQuotes(at(i + 4)), label});
+    } else if (tokens[i] == "geoLocation") {
+      const std::optional<double> latitude = ParseNumber(at(i + 4));
+      const std::optional<double> longitude = ParseNumber(at(i + 6));
+      if (!has_two_arguments || !latitude || !longitude) {
+        return Invalid("expected geoLocation(FIELD, LATITUDE, LONGITUDE, RADIUS)");
+      }
+      query.locations.push_back({StripQuotes(at(i + 2)), *latitude, *longitude});
+    }
+    // An annotation belongs to the one operator after it.
+    if (tokens[i] == ")" || tokens[i] == "contains") label.clear();
+  }
+  return absl::OkStatus();
+}
+
+template <typename Target>
+absl::Status SetCount(absl::string_view text, Target& count) {
+  const std::optional<double> number = ParseNumber(text);
+  if (!number || !(*number >= 0) || *number != std::floor(*number)) {
+    return Invalid("expected a whole number that is not negative, but found ", Quote(text));
+  }
+  count = static_cast<size_t>(std::min(*number, 0x1p32));
+  return absl::OkStatus();
+}
+
+template <Phase phase>
+absl::Status SetRerankCount(absl::string_view text, Query& query) {
+  return SetCount(text, query.phases[phase].rerank_count);
+}
+
+template <Phase phase>
+absl::Status SetDropLimit(absl::string_view text, Query& query) {
+  query.phases[phase].drop_limit = ParseNumber(text);
+  if (query.phases[phase].drop_limit) return absl::OkStatus();
+  return Invalid("expected a number, but found ", Quote(text));
+}
+
+template <std::string Query::*member>
+absl::Status SetText(absl::string_view text, Query& query) {
+  query.*member = std::string(text);
+  return absl::OkStatus();
+}
+
+constexpr struct {
+  absl::string_view keys;  // Aliases, in which case does not count.
+  absl::Status (*set)(absl::string_view, Query&);
+} kKeys[] = {
+    {"ranking.profile ranking", SetText<&Query::profile>},
+    {"model.restrict restrict", SetText<&Query::restricted_schema>},
+    {"query model.queryString", SetText<&Query::text>},
+    {"id qid query_id", SetText<&Query::id>},
+    {"yql", ReadYql},
+    {"hits count", [](absl::string_view text, Query& query) { return SetCount(text, query.hits); }},
+    {"offset start",
+     [](absl::string_view text, Query& query) { return SetCount(text, query.offset); }},
+    {"ranking.rerankCount ranking.secondPhase.rerankCount ranking.secondPhase.totalRerankCount",
+     SetRerankCount<kSecondPhase>},
+    {"ranking.globalPhase.rerankCount", SetRerankCount<kGlobalPhase>},
+    {"ranking.rankScoreDropLimit", SetDropLimit<kFirstPhase>},
+    {"ranking.secondPhase.rankScoreDropLimit", SetDropLimit<kSecondPhase>},
+    {"ranking.globalPhase.rankScoreDropLimit", SetDropLimit<kGlobalPhase>},
+};
+
+// "name" for a key that sets a rank property.
+std::optional<std::string> PropertyOfKey(absl::string_view key) {
+  if (ConsumeIgnoringCase(key, "ranking.properties.") ||
+      ConsumeIgnoringCase(key, "rankproperty.")) {
+    return std::string(key);
+  }
+  return std::nullopt;
+}
+
+absl::Status Flatten(JsonValue object, const std::string& prefix, Request& request) {
+  return object.ForEachMember([&](absl::string_view name, JsonValue value) {
+    const std::string key = absl::StrCat(prefix, name);
+    if (value.is_object() && !InputOfKey(key)) {
+      // Under dotProduct, an object is a weighted set; elsewhere it holds more keys.
+      const std::optional<std::string> property = PropertyOfKey(key);
+      if (!property || !absl::StartsWith(*property, "dotProduct.")) {
+        return Flatten(value, key + ".", request);
+      }
+    }
+    if (!value.is_null()) request.push_back({key, value.ToText()});
+    return absl::OkStatus();
+  });
+}
+
+absl::StatusOr<Tensor> ConvertCells(const Tensor& value, const TensorType& type) {
+  if (value.type() == type) return value;
+  if (value.type().dimensions() != type.dimensions()) {
+    return Invalid("expected ", type.ToString(), ", but found ", value.type().ToString());
+  }
+  TensorBuilder builder(type);
+  for (size_t subspace = 0, next = 0; subspace < value.subspace_count(); ++subspace) {
+    const absl::Span<const std::string> labels = value.labels(subspace);
+    for (double& cell : builder.Subspace({labels.begin(), labels.end()})) cell = value.cell(next++);
+  }
+  return builder.Build();
+}
+
+}  // namespace
+
+absl::StatusOr<Request> ReadRequest(JsonValue body) {
+  Request request;
+  RANKEX_RETURN_IF_ERROR(Flatten(body, "", request));
+  return request;
+}
+
+std::optional<std::string> InputOfKey(absl::string_view key) {
+  const bool has_prefix = ConsumeIgnoringCase(key, "input.") ||
+                          ConsumeIgnoringCase(key, "ranking.features.") ||
+                          ConsumeIgnoringCase(key, "rankfeature.");
+  if (absl::StartsWith(key, "query(") && absl::EndsWith(key, ")")) {
+    return StripQuotes(key.substr(6, key.size() - 7));
+  }
+  if (!has_prefix) return std::nullopt;
+  return std::string(absl::StripPrefix(key, "$"));
+}
+
+absl::StatusOr<Tensor> InputValue::As(const TensorType& type, const Limits& limits) const {
+  if (tensor) return ConvertCells(*tensor, type);
+  const absl::string_view value = absl::StripAsciiWhitespace(text);
+  if (absl::StartsWith(value, "embed(")) {
+    return Invalid("rankex runs no embedders; give the tensor itself instead of ", Quote(value));
+  }
+  if (type.is_scalar()) {
+    if (const std::optional<double> number = ParseNumber(value)) return Tensor(*number);
+    if (value == "true" || value == "false") return Tensor(value == "true" ? 1 : 0);
+    for (const absl::string_view start : {"[", "{", "tensor(", "tensor<"}) {
+      if (!absl::StartsWith(value, start)) continue;
+      return Invalid("the value is a tensor, but the profile reads a number; declare the tensor's ",
+                     "type under `inputs`");
+    }
+    return Tensor(HashString(text));
+  }
+  JsonParser parser;
+  const bool may_be_json = absl::StartsWith(value, "[") || absl::StartsWith(value, "{");
+  if (const std::optional<JsonValue> json = may_be_json ? parser.TryParse(value) : std::nullopt) {
+    return ReadJsonTensor(*json, &type, limits);
+  }
+  return ParseLiteral(value, &type, limits);
+}
+
+absl::Status Query::Set(const Parameter& parameter) {
+  if (const std::optional<std::string> name = InputOfKey(parameter.key)) {
+    inputs[*name] = {.text = parameter.value};
+    return absl::OkStatus();
+  }
+  if (const std::optional<std::string> name = PropertyOfKey(parameter.key)) {
+    properties[*name] = parameter.value;
+    return absl::OkStatus();
+  }
+  std::vector<std::string> ranking_keys;
+  for (const auto& [keys, set] : kKeys) {
+    for (const absl::string_view key : absl::StrSplit(keys, ' ')) {
+      if (absl::EqualsIgnoreCase(key, parameter.key)) return At(key, set(parameter.value, *this));
+      if (absl::StartsWith(key, "ranking.")) ranking_keys.emplace_back(key);
+    }
+  }
+  // A slip of the finger would otherwise rank by another profile, or to another depth.
+  for (const std::string& key : ranking_keys) {
+    const size_t dot = key.rfind('.') + 1;
+    if (!absl::StartsWithIgnoreCase(parameter.key, key.substr(0, dot))) continue;
+    if (Suggest(parameter.key.substr(dot), {key.substr(dot)}).empty()) continue;
+    if (absl::EndsWithIgnoreCase(parameter.key, "keepRankCount")) continue;
+    return Invalid("unknown key ", Quote(parameter.key), "; did you mean '", key, "'?");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Query::Set(const Request& request) {
+  for (const Parameter& parameter : request) RANKEX_RETURN_IF_ERROR(Set(parameter));
+  return absl::OkStatus();
+}
+
+}  // namespace rankex

@@ -1,0 +1,89 @@
+// What a Vespa request says about ranking.
+
+#ifndef RANKEX_PROFILE_QUERY_H_
+#define RANKEX_PROFILE_QUERY_H_
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tensor/json_value.h"
+#include "tensor/limits.h"
+#include "tensor/tensor.h"
+
+namespace rankex {
+
+struct Parameter {
+  std::string key;    // Flat, such as "ranking.profile".
+  std::string value;  // A list or an object stays JSON.
+};
+
+// Of repeated keys the last counts.
+using Request = std::vector<Parameter>;
+
+// A query body with flat or nested keys.
+absl::StatusOr<Request> ReadRequest(JsonValue body);
+
+// "q" for a key that sets query(q).
+std::optional<std::string> InputOfKey(absl::string_view key);
+
+// The value of an input: a tensor, or text whose meaning depends on the declared type.
+struct InputValue {
+  std::optional<Tensor> tensor;
+  std::string text;
+
+  // A scalar is a number or the hash of a string. A tensor is a literal or one of the JSON forms.
+  absl::StatusOr<Tensor> As(const TensorType& type, const Limits& limits = {}) const;
+};
+
+enum Phase : uint8_t { kFirstPhase, kSecondPhase, kGlobalPhase, kPhaseCount };
+inline constexpr absl::string_view kPhaseNames[] = {"first-phase", "second-phase", "global-phase"};
+
+struct PhaseSettings {
+  std::optional<size_t> rerank_count;
+  std::optional<double> drop_limit;
+};
+
+struct Query {
+  // nearestNeighbor(field, input) in the YQL.
+  struct NeighborSearch {
+    std::string field;
+    std::string input;
+    std::string label;
+  };
+  // geoLocation(field, latitude, longitude, radius) in the YQL.
+  struct Location {
+    std::string field;
+    double latitude = 0;
+    double longitude = 0;
+  };
+
+  // Keys that do not concern ranking are ignored.
+  absl::Status Set(const Parameter& parameter);
+  absl::Status Set(const Request& request);
+
+  std::string id;  // Names the query in a TREC run.
+  std::string profile;
+  std::string restricted_schema;
+  std::string yql_source;
+  std::string text;
+  size_t hits = 10;
+  size_t offset = 0;
+  std::array<PhaseSettings, kPhaseCount> phases;
+  std::map<std::string, InputValue, std::less<>> inputs;  // "q" for query(q).
+  std::map<std::string, std::string, std::less<>> properties;
+  std::vector<NeighborSearch> neighbor_searches;
+  std::vector<Location> locations;
+
+  const std::string& schema() const {
+    return restricted_schema.empty() ? yql_source : restricted_schema;
+  }
+};
+
+}  // namespace rankex
+
+#endif  // RANKEX_PROFILE_QUERY_H_

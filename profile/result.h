@@ -1,0 +1,41 @@
+// Rankings as text, and how good they are.
+
+#ifndef RANKEX_PROFILE_RESULT_H_
+#define RANKEX_PROFILE_RESULT_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "expression/source.h"
+#include "profile/ranker.h"
+
+namespace rankex {
+
+// Vespa's result JSON, on one line.
+std::string ResultJson(const Ranking& ranking, const BoundProfile& profile,
+                       const Documents& documents);
+
+// Relevance judgments in TREC's form, a line for each: query, an unused column, document, grade.
+// BEIR's form, without that column and with a header, is read too.
+class Judgments {
+ public:
+  static absl::StatusOr<Judgments> Parse(const SourceRange& file);
+
+  struct Quality {
+    double ndcg = 0;             // With the grade as the gain, as in trec_eval.
+    double reciprocal_rank = 0;  // Of the first hit with a grade above 0.
+  };
+
+  bool Covers(const std::string& query) const { return grades_.contains(query); }
+  // Of the first `depth` of these hits. A judgment may name a document by its id or by its key.
+  Quality Judge(const std::string& query, const std::vector<std::string>& ids, size_t depth) const;
+
+ private:
+  std::map<std::string, std::map<std::string, double, std::less<>>> grades_;
+};
+
+}  // namespace rankex
+
+#endif  // RANKEX_PROFILE_RESULT_H_

@@ -1,0 +1,17 @@
+#ifndef RANKEX_PROFILE_TESTING_DIFFERENCE_H_
+#define RANKEX_PROFILE_TESTING_DIFFERENCE_H_
+
+#include <string>
+
+#include "tensor/tensor.h"
+
+namespace rankex {
+
+// How a value differs from what a test expects, cell by cell; empty if it does not. `expected` is a
+// number, a literal or JSON, and may leave out its type. Cells agree within `tolerance`, or that
+// share of the expected cell if it is beyond 1. NaN agrees with NaN.
+std::string DescribeDifference(const Tensor& actual, const std::string& expected, double tolerance);
+
+}  // namespace rankex
+
+#endif  // RANKEX_PROFILE_TESTING_DIFFERENCE_H_
