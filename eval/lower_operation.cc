@@ -6,6 +6,7 @@
 #include "eval/copy_instructions.h"
 #include "eval/forest_instructions.h"
 #include "eval/index_instructions.h"
+#include "eval/sequence_instructions.h"
 #include "expression/operations.h"
 #include "optimizer/fused.h"
 #include "tensor/column.h"
@@ -345,6 +346,10 @@ Value LowerOperation(Emitter& emitter, FrameId frame, const Node& node,
       return LowerGather(op);
     case Op::kForest:
       return LowerForest(op);
+    case Op::kOrder:
+    case Op::kScan:
+    case Op::kScatter:
+      return {EmitSequence(op.emitter, op.frame, op.node, op.operands)};
     case Op::kUnpackBits:
       return LowerUnpackBits(op);
     default:

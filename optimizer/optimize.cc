@@ -10,6 +10,7 @@
 #include "optimizer/fuse_epilogues.h"
 #include "optimizer/gather_forests.h"
 #include "optimizer/lift_generators.h"
+#include "optimizer/recognize_sequences.h"
 #include "optimizer/rewrite.h"
 #include "optimizer/split_concat_products.h"
 #include "optimizer/unpack_bits.h"
@@ -26,15 +27,11 @@ struct Pass {
 // Passes that recognize a spelling come before those that take it apart, and fuse-cells comes last
 // because it hides everything inside lambdas.
 constexpr Pass kPasses[] = {
-    {"fold-constants", FoldConstants},
-    {"gather-forests", GatherForests},
-    {"unpack-bits", RecognizeBitUnpacking},
-    {"lift-generators", LiftGenerators},
-    {"split-concat-products", SplitConcatProducts},
-    {"flatten-concats", FlattenConcats},
-    {"fuse-contractions", FuseContractions},
-    {"fuse-epilogues", FuseEpilogues},
-    {"fuse-cells", FuseCells},
+    {"fold-constants", FoldConstants},      {"gather-forests", GatherForests},
+    {"unpack-bits", RecognizeBitUnpacking}, {"recognize-sequences", RecognizeSequences},
+    {"lift-generators", LiftGenerators},    {"split-concat-products", SplitConcatProducts},
+    {"flatten-concats", FlattenConcats},    {"fuse-contractions", FuseContractions},
+    {"fuse-epilogues", FuseEpilogues},      {"fuse-cells", FuseCells},
 };
 
 void CountSharing(const Graph& graph, Report& report) {
