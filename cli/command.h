@@ -11,7 +11,11 @@ Command BenchCommand();
 Command CheckCommand();
 Command EvalCommand();
 Command ExplainCommand();
+Command ImportCommand();
+Command InspectCommand();
+Command OpsCommand();
 Command RankCommand();
+Command RunCommand();
 Command TestCommand();
 
 }  // namespace rankex::cli

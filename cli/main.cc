@@ -2,7 +2,8 @@
 
 int main(int argc, char** argv) {
   using namespace rankex::cli;  // NOLINT(google-build-using-namespace)
-  return RunCommandLine({RankCommand(), CheckCommand(), TestCommand(), ExplainCommand(),
-                         BenchCommand(), EvalCommand()},
-                        RANKEX_VERSION, argc, argv);
+  return RunCommandLine(
+      {RankCommand(), CheckCommand(), TestCommand(), ExplainCommand(), BenchCommand(),
+       EvalCommand(), InspectCommand(), ImportCommand(), RunCommand(), OpsCommand()},
+      RANKEX_VERSION, argc, argv);
 }

@@ -10,7 +10,7 @@ foreach(folder tensor expression importer optimizer eval profile api cli)
   add_executable(${folder}_test EXCLUDE_FROM_ALL ${sources})
   target_link_libraries(${folder}_test PRIVATE GTest::gmock_main)
   if(folder STREQUAL cli)
-    target_include_directories(cli_test PRIVATE ${PROJECT_SOURCE_DIR})
+    target_link_libraries(cli_test PRIVATE rankex_tensor)
     add_dependencies(cli_test rankex)
     set_source_files_properties(cli/run_rankex.cc PROPERTIES
                                 COMPILE_DEFINITIONS RANKEX_COMMAND="${PROJECT_BINARY_DIR}/rankex")
@@ -20,6 +20,9 @@ foreach(folder tensor expression importer optimizer eval profile api cli)
   # Importers and passes are tested by running what they make.
   if(TARGET rankex_eval AND folder MATCHES "importer|optimizer")
     target_link_libraries(${folder}_test PRIVATE rankex_eval)
+  endif()
+  if(TARGET rankex_api AND folder STREQUAL "importer")
+    target_link_libraries(importer_test PRIVATE rankex_api)
   endif()
   rankex_compile_options(${folder}_test -O0)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1

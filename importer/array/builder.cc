@@ -278,7 +278,13 @@ void Builder::AddStrings(const std::vector<std::string>& strings) {
   strings_.insert(strings_.end(), strings.begin(), strings.end());
 }
 
-void Builder::Output(const std::string& name, const Array& value) {
+void Builder::Output(const std::string& name, const Array& given) {
+  // The language has no empty tensors, so an empty axis is all padding.
+  Array value = given;
+  for (int axis = 0; axis < value.rank(); ++axis) {
+    if (value.shape[axis] > 0) continue;
+    value = WithLength(Resized(value, axis, 1), axis, Scalar(0, DataType::kInt64));
+  }
   if (IsInteger(value.type) && !value.range.Within(-kMaxExactInteger, kMaxExactInteger)) {
     Refuse("the output ", Quote(name), " holds a whole number beyond 2^53, which would be rounded");
   }

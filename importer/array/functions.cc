@@ -62,11 +62,12 @@ Array Expm1(const Array& x) {
 
 Array Erfc(const Array& x) {
   // 1 - erf(x) has no digits left in the tail, where the continued fraction converges quickly.
-  return Map(x, [](const Expr& v) {
+  const bool wide = x.type == DataType::kDouble;
+  return Map(x, [&](const Expr& v) {
     Expr fraction = v;
-    for (int k = 8; k > 0; --k) fraction = v + k / 2.0 / fraction;
+    for (int k = wide ? 28 : 5; k > 0; --k) fraction = v + k / 2.0 / fraction;
     const Expr tail = Apply(ScalarOp::kExp, -(v * v)) * std::numbers::inv_sqrtpi / fraction;
-    return rankex::If(Less(4.0, v), tail, 1 - Apply(ScalarOp::kErf, v));
+    return rankex::If(Less(wide ? 2.5 : 4.0, v), tail, 1 - Apply(ScalarOp::kErf, v));
   });
 }
 

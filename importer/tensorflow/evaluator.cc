@@ -271,8 +271,13 @@ Value Evaluator::Read(Scope& scope, const Edge& edge) {
   const auto found = scope.results.find(edge.node);
   if (found == scope.results.end()) return Value(MakeProblem(Place(node) + "it depends on itself"));
   const Result& result = found->second;
-  if (result.status.dead || result.status.problems || absl::StartsWith(edge.text, "^")) {
-    return result.status;
+  if (result.status.dead || result.status.problems) return result.status;
+  if (absl::StartsWith(edge.text, "^")) {
+    Value status = result.status;
+    for (const Value& output : result.outputs) {
+      if (!output.dead) status.problems = Union(status.problems, output.problems);
+    }
+    return status;
   }
   const size_t port = Port(node, edge);
   if (port < result.outputs.size()) return result.outputs[port];

@@ -157,7 +157,7 @@ std::vector<SignatureImport::Tensor> SignatureImport::FindInner(const std::strin
 void SignatureImport::AddFeeds() {
   const Body& main = graph_.main;
   for (const Node& node : main.nodes) {
-    if (node.op != "Placeholder" && node.op != "PlaceholderV2") continue;
+    if (node.op != "Placeholder") continue;
     evaluator_.AddFeed(node, 0, {node.name, OutputType(node), DeclaredShape(graph_, node)});
     if (signature_.inputs.empty()) accepted_.insert(node.name);
   }
@@ -322,6 +322,10 @@ bool Matches(absl::string_view bytes) { return LooksLikeGraph(bytes); }
 
 absl::StatusOr<Model> Import(const ModelFile& file, const ImportOptions& options) {
   RANKEX_ASSIGN_OR_RETURN(const Graph graph, ReadGraph(file, options));
+  return ImportGraph(graph, options);
+}
+
+absl::StatusOr<Model> ImportGraph(const Graph& graph, const ImportOptions& options) {
   return Attempt([&] {
     const std::string name = ChooseSignature(graph, options);
     const Signature signature = graph.signatures.empty() ? Signature() : graph.signatures.at(name);
@@ -339,7 +343,7 @@ absl::StatusOr<Model> Import(const ModelFile& file, const ImportOptions& options
       if (++shown <= kProblemsShown) absl::StrAppend(&message, "\n  ", problem.message);
     }
     if (shown > kProblemsShown) message += "\n  and more, which `rankex inspect` lists";
-    if (effects && !name.empty()) {
+    if (problems.begin()->kind == Problem::Kind::kSideEffect && !name.empty()) {
       absl::StrAppend(&message,
                       "\nusable signatures: ", ListNames(UsableSignatures(graph, options)));
     }

@@ -15,6 +15,10 @@ bool Matches(absl::string_view bytes);
 absl::StatusOr<Model> Import(const ModelFile& file, const ImportOptions& options);
 absl::StatusOr<ModelSummary> Inspect(const ModelFile& file, const ImportOptions& options);
 
+// The same for a graph that has been read already.
+struct Graph;
+absl::StatusOr<Model> ImportGraph(const Graph& graph, const ImportOptions& options);
+
 struct OpFamily {
   std::string title;
   std::vector<std::string> ops;

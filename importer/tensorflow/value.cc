@@ -52,7 +52,7 @@ Problems Union(const Problems& a, const Problems& b) {
 }
 
 Problems SideEffects(const Problems& problems) {
-  if (!problems || problems->begin()->kind != Problem::Kind::kSideEffect) return nullptr;
+  if (!problems || problems->begin()->kind >= Problem::Kind::kUnsupported) return nullptr;
   return std::make_shared<const std::set<Problem>>(
       problems->begin(), problems->lower_bound({Problem::Kind::kUnsupported}));
 }

@@ -20,7 +20,7 @@ using array::Array;
 // Why a value could not be imported. Problems flow along the edges like values, so one that no
 // output depends on does no harm, and an output shows all of its problems at once.
 struct Problem {
-  enum class Kind : uint8_t { kSideEffect, kUnsupported, kOther };
+  enum class Kind : uint8_t { kSideEffect, kAssertion, kUnsupported, kOther };
 
   Kind kind = Kind::kOther;
   std::string message;
@@ -31,6 +31,7 @@ using Problems = std::shared_ptr<const std::set<Problem>>;
 
 Problems MakeProblem(std::string message, Problem::Kind kind = Problem::Kind::kOther);
 Problems Union(const Problems& a, const Problems& b);
+// Those that matter even to a node that merely runs afterwards: side effects, failed assertions.
 Problems SideEffects(const Problems& problems);
 
 // A TensorList or a TensorArray. Loops are unrolled, so each item is an array of its own.

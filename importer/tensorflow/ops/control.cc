@@ -124,7 +124,12 @@ Outputs Assert(Call& c) {
     if (!text || !text->constant) continue;
     words.insert(words.end(), text->constant->strings.begin(), text->constant->strings.end());
   }
-  c.builder.Require(c[0], absl::StrCat("assertion failed: ", Quote(absl::StrJoin(words, " "))));
+  try {
+    c.builder.Require(c[0], absl::StrCat("assertion failed: ", Quote(absl::StrJoin(words, " "))));
+  } catch (const Refusal& refusal) {
+    throw Blocked{MakeProblem(absl::StrCat("node ", Quote(c.node.name), ": ", refusal.message),
+                              Problem::Kind::kAssertion)};
+  }
   return {};
 }
 

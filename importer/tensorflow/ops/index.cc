@@ -6,8 +6,7 @@ namespace rankex::tensorflow {
 namespace {
 
 Outputs TopK(Call& c) {
-  const int64_t k = c.inputs.size() > 1 ? c[1].integer() : c.node.Integer("k");
-  const Array positions = TopPositions(c[0], -1, k);
+  const Array positions = TopPositions(c[0], -1, c[1].integer());
   return {GatherElements(c[0], positions, -1, Outside::kArbitrary),
           Cast(positions, c.Type("index_type", DataType::kInt32))};
 }
@@ -105,7 +104,7 @@ constexpr Op kOps[] = {
      [](Call& c) -> Outputs { return ScatterNd(c[0], c[2], c[1], std::nullopt); }},
     {"InvertPermutation", InvertPermutation},
 
-    {"TopK TopKV2", TopK, Op::kPlain, "values indices"},
+    {"TopKV2", TopK, Op::kPlain, "values indices"},
     {"InTopK InTopKV2", InTopK},
     {"Bucketize", Bucketize},
     {"LowerBound", Bound<false>},

@@ -283,7 +283,7 @@ Outputs RandomUniform(Call& c) {
 
 constexpr Op kOps[] = {
     {"Const", Const},
-    {"Placeholder PlaceholderV2", [](Call&) -> Outputs { Refuse("nothing gives it a value"); }},
+    {"Placeholder", [](Call&) -> Outputs { Refuse("nothing gives it a value"); }},
     {"RandomUniform", RandomUniform},
 
     {"Variable VariableV2 VarHandleOp", Handle},

@@ -1,0 +1,1 @@
+rankex_folder(api PUBLIC rankex_importer rankex_eval)

@@ -1,0 +1,142 @@
+// rankex import: writes a model as a rank profile, after checking it against saved results.
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+#include <memory>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/strip.h"
+#include "api/model_runner.h"
+#include "cli/command.h"
+#include "cli/model_flags.h"
+#include "importer/folder.h"
+#include "tensor/literal.h"
+#include "tensor/npy.h"
+#include "tensor/status_macros.h"
+
+namespace rankex::cli {
+namespace {
+
+struct Flags {
+  ModelFlags model;
+  std::string folder;
+  std::string verify;
+  double rtol = 1e-4;
+  double atol = 1e-5;
+};
+
+// Prints the worst difference, and fails if any is beyond the tolerance.
+absl::Status Compare(const std::string& name, const NdArray& got, const NdArray& saved,
+                     const Flags& flags) {
+  if (got.shape != saved.shape) {
+    return Invalid(Quote(name), " has the shape ", PrintShape(got.shape), ", but was saved with ",
+                   PrintShape(saved.shape));
+  }
+  size_t worst = 0;
+  double largest = 0;
+  size_t beyond = 0;
+  for (size_t i = 0; i < got.size(); ++i) {
+    const double ours = got.number(i);
+    const double theirs = saved.number(i);
+    if (ours == theirs || (std::isnan(ours) && std::isnan(theirs))) continue;
+    const bool comparable = got.type != DataType::kString && std::isfinite(ours - theirs);
+    const double difference = comparable ? std::fabs(ours - theirs) : INFINITY;
+    const double allowed = IsFloating(got.type) ? flags.atol + flags.rtol * std::fabs(theirs) : 0;
+    beyond += comparable && difference <= allowed ? 0 : 1;
+    if (difference > largest) std::tie(largest, worst) = std::pair(difference, i);
+  }
+  std::cout << PrintLabel(name) << ": worst difference " << absl::StrFormat("%.3g", largest);
+  if (largest > 0) {
+    std::cout << " at element " << worst << " (" << PrintLabel(got.text(worst)) << ", saved "
+              << PrintLabel(saved.text(worst)) << ")";
+  }
+  std::cout << "\n";
+  if (beyond == 0) return absl::OkStatus();
+  return Invalid(beyond, " of the ", got.size(), " elements of ", Quote(name),
+                 " differ by more than --rtol and --atol allow; nothing was written");
+}
+
+absl::Status Verify(const Model& model, const NamedArrays& saved, const Flags& flags,
+                    const Limits& limits) {
+  NamedArrays inputs;
+  std::vector<std::string> outputs;
+  std::vector<const NdArray*> expected;
+  for (const auto& [key, array] : saved) {
+    // A prefix settles it where an input and an output have one name.
+    const std::string input(absl::StripPrefix(key, "inputs/"));
+    const std::string output(absl::StripPrefix(key, "outputs/"));
+    if (FindPort(model.inputs, input) != nullptr) {
+      inputs[input] = array;
+    } else if (FindPort(model.outputs, output) != nullptr) {
+      outputs.push_back(output);
+      expected.push_back(&array);
+    } else {
+      return Invalid(Quote(key), " is none of the inputs (", ListPorts(model.inputs),
+                     ") or outputs (", ListPorts(model.outputs), ")");
+    }
+  }
+  if (outputs.empty()) return Invalid("it holds none of the outputs ", ListPorts(model.outputs));
+  RANKEX_ASSIGN_OR_RETURN(ModelRunner runner, ModelRunner::Create(model, outputs, {{}, limits}));
+  RANKEX_ASSIGN_OR_RETURN(const std::vector<NdArray> results, runner.Run(inputs));
+  absl::Status status;
+  for (size_t i = 0; i < results.size(); ++i) {
+    status.Update(Compare(outputs[i], results[i], *expected[i], flags));
+  }
+  return status;
+}
+
+absl::Status Import(const Flags& flags) {
+  RANKEX_ASSIGN_OR_RETURN(ImportOptions options, flags.model.ToImportOptions());
+  NamedArrays saved;
+  if (!flags.verify.empty()) {
+    RANKEX_ASSIGN_OR_RETURN(saved, ReadNpz(flags.verify));
+    // The saved inputs settle the sizes that are open, but for the batch.
+    options.choose_shape = [&](const std::string& input, const std::optional<Shape>& declared) {
+      auto found = saved.find("inputs/" + input);
+      if (found == saved.end()) found = saved.find(input);
+      if (found == saved.end()) return std::optional<Shape>();
+      Shape shape = found->second.shape;
+      if (declared && !shape.empty() && declared->front() == kOpen) shape[0] = 1;
+      return std::optional(shape);
+    };
+  }
+  RANKEX_ASSIGN_OR_RETURN(const Model model, ImportModel(flags.model.path, options));
+  PrintRemarks("warning", model.warnings);
+  if (!flags.verify.empty()) {
+    RANKEX_RETURN_IF_ERROR(At(flags.verify, Verify(model, saved, flags, options.limits)));
+  }
+  RANKEX_RETURN_IF_ERROR(WriteModelFolder(model, flags.folder));
+  PrintRemarks("in Vespa", NeedsBeyondVespa(model));
+  std::cout << "Wrote " << model.module.functions().size() << " functions and "
+            << model.module.constants().size() << " constants to " << flags.folder << "\n";
+  for (const auto& [role, ports] :
+       {std::pair("input ", &model.inputs), {"output", &model.outputs}}) {
+    for (const Port& port : *ports) {
+      if (port.identifier.empty()) continue;
+      std::cout << "  " << role << " " << port.identifier << ": " << port.type.ToString() << "\n";
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command ImportCommand() {
+  const auto flags = std::make_shared<Flags>();
+  return {
+      "import", "Write a model as a rank profile with constant files",
+      "rankex import models/blog --to blog\n"
+      "rankex import model.ckpt.meta --output scores --shape tokens=1x32 --to ranker\n"
+      "rankex import exported --verify batch.npz --to ranker",
+      flags->model.With({
+          {"--to", &flags->folder, "The folder to write", true},
+          {"--output", &flags->model.options.outputs, "An output or an inner tensor (all outputs)"},
+          {"--verify", &flags->verify, "An .npz file of inputs and outputs to compare with"},
+          {"--rtol", &flags->rtol, "The relative tolerance of --verify (1e-4)"},
+          {"--atol", &flags->atol, "The absolute tolerance of --verify (1e-5)"},
+      }),
+      [flags] { return Import(*flags); }};
+}
+
+}  // namespace rankex::cli

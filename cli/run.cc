@@ -1,0 +1,96 @@
+// rankex run: imports a model and evaluates it on .npy files.
+
+#include <iostream>
+#include <memory>
+
+#include "api/model_runner.h"
+#include "cli/command.h"
+#include "cli/model_flags.h"
+#include "tensor/literal.h"
+#include "tensor/npy.h"
+#include "tensor/status_macros.h"
+
+namespace rankex::cli {
+namespace {
+
+struct Flags {
+  ModelFlags model;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  int64_t threads = 1;
+  bool reference = false;
+};
+
+// As nested lists.
+std::string PrintArray(const NdArray& array) {
+  if (array.size() == 0) return "[]";
+  std::string text;
+  for (size_t i = 0; i < array.size(); ++i) {
+    // How many of the innermost lists start at element `at`.
+    const auto starting = [&](size_t at) {
+      size_t count = 0;
+      for (size_t axis = array.shape.size(); axis-- > 0 && at % array.shape[axis] == 0; ++count) {
+        at /= array.shape[axis];
+      }
+      return count;
+    };
+    absl::StrAppend(&text, i > 0 ? ", " : "", std::string(starting(i), '['),
+                    array.type == DataType::kString ? Quote(array.text(i)) : array.text(i),
+                    std::string(starting(i + 1), ']'));
+  }
+  return text;
+}
+
+absl::Status Run(const Flags& flags) {
+  RANKEX_ASSIGN_OR_RETURN(ImportOptions options, flags.model.ToImportOptions());
+  if (flags.threads < 1 || flags.threads > 1024) return UsageError("--threads must be 1 to 1024");
+  NamedArrays inputs;
+  for (const std::string& argument : flags.inputs) {
+    RANKEX_ASSIGN_OR_RETURN(const auto assignment, SplitAssignment("--input", argument));
+    const auto& [name, path] = assignment;
+    if (inputs.contains(name)) return UsageError("--input names " + Quote(name) + " twice");
+    RANKEX_ASSIGN_OR_RETURN(inputs[name], ReadNpy(path));
+    options.shapes.try_emplace(name, inputs[name].shape);
+  }
+  std::vector<std::string> paths;
+  for (const std::string& argument : flags.outputs) {
+    const size_t sign = std::min(argument.find('='), argument.size());
+    options.outputs.push_back(argument.substr(0, sign));
+    paths.push_back(argument.substr(std::min(sign + 1, argument.size())));
+  }
+
+  RANKEX_ASSIGN_OR_RETURN(const Model model, ImportModel(flags.model.path, options));
+  PrintRemarks("warning", model.warnings);
+  const RunnerOptions how{{}, options.limits, static_cast<int>(flags.threads), flags.reference};
+  RANKEX_ASSIGN_OR_RETURN(ModelRunner runner, ModelRunner::Create(model, options.outputs, how));
+  RANKEX_ASSIGN_OR_RETURN(const std::vector<NdArray> results, runner.Run(inputs));
+  paths.resize(results.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (!paths[i].empty()) {
+      RANKEX_RETURN_IF_ERROR(WriteFile(paths[i], EncodeNpy(results[i])));
+      continue;
+    }
+    std::cout << PrintLabel(runner.outputs()[i]) << ": " << Info(results[i].type).name
+              << PrintShape(results[i].shape) << " " << PrintArray(results[i]) << "\n";
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Command RunCommand() {
+  const auto flags = std::make_shared<Flags>();
+  return {"run", "Evaluate a model on .npy files",
+          "rankex run models/blog --input input_u=u.npy --input input_d=d.npy --output y=y.npy\n"
+          "rankex run forest.json --input features=rows.npy",
+          flags->model.With({
+              {"--input", &flags->inputs, "NAME=FILE.npy: an input, or an inner tensor to feed"},
+              {"--output", &flags->outputs,
+               "NAME=FILE.npy, or NAME to print it: an output or an inner tensor (all outputs)"},
+              {"--threads", &flags->threads, "Threads to divide the rows of an open batch among"},
+              {"--reference", &flags->reference, "Use the slow reference evaluator"},
+          }),
+          [flags] { return Run(*flags); }};
+}
+
+}  // namespace rankex::cli
