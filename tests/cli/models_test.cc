@@ -1,0 +1,93 @@
+// inspect, import and run, as a user calls them.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "tensor/npy.h"
+#include "tests/cli/run_rankex.h"
+
+namespace rankex {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+std::string Fixture(const std::string& name) { return "testdata/tensorflow/models/" + name; }
+
+TEST(Inspect, ShowsPortsAndPointsToTheOutputsOfABareGraph) {
+  const Outcome outcome = RunRankex({"inspect", Fixture("training/model.ckpt-7.meta")});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("ids  int32[?,2]"), HasSubstr("likely outputs\n    scores "),
+                    HasSubstr("can be imported"), Not(HasSubstr("PyFunc"))));
+}
+
+TEST(Inspect, EscapesNamesFromTheModel) {
+  const ScratchFolder scratch;
+  const std::string graph = scratch.Write(
+      "graph",
+      "node {name: 'x\\033[2J' op: 'Placeholder'} node {name: 'y' op: 'Neg' input: 'x\\033[2J'}");
+  EXPECT_THAT(RunRankex({"inspect", graph}).out, AllOf(HasSubstr("[2J"), Not(HasSubstr("\033"))));
+}
+
+TEST(Import, VerifiesBeforeItWrites) {
+  const ScratchFolder scratch;
+  const std::string folder = scratch.path() + "/ranker";
+  const std::vector<std::string> command = {"import", Fixture("tags"), "--to",
+                                            folder,   "--verify",      Fixture("tags.npz")};
+  std::vector<std::string> other_graph = command;
+  other_graph.emplace_back("--tags=gpu,serve");
+  const Outcome differs = RunRankex(other_graph);
+  EXPECT_EQ(differs.status, 1);
+  EXPECT_THAT(differs.out, HasSubstr("y: worst difference 4 at element 0 (12, saved 8)"));
+  EXPECT_TRUE(std::filesystem::is_empty(scratch.path()));
+
+  EXPECT_THAT(RunRankex(command).out, HasSubstr("y: worst difference 0\n"));
+  EXPECT_THAT(scratch.Read("ranker/ranker.profile"), HasSubstr("rank-profile ranker {"));
+}
+
+TEST(Import, SaysWhatVespaAloneCannotDo) {
+  const ScratchFolder scratch;
+  const Outcome outcome = RunRankex({"import", Fixture("keras2"), "--to", scratch.path()});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("FarmHash Fingerprint64 modulo 7"));
+}
+
+TEST(Run, WritesOrPrintsOutputs) {
+  const ScratchFolder scratch;
+  const std::string x =
+      scratch.Write("x.npy", EncodeNpy(NdArray::Of(DataType::kInt8, {2}, {10, 20})));
+  EXPECT_EQ(RunRankex({"run", Fixture("tags"), "--input", "x=" + x}).out, "y: float32[2] [3, 8]\n");
+  EXPECT_EQ(RunRankex({"run", Fixture("tags"), "--input=x=" + x,
+                       "--output=y=" + scratch.path() + "/y.npy"})
+                .status,
+            0);
+  EXPECT_EQ(scratch.Read("y.npy"), EncodeNpy(NdArray::Of(DataType::kFloat, {2}, {3, 8})));
+}
+
+TEST(Run, NamesTheInputAtFault) {
+  const ScratchFolder scratch;
+  const auto run = [&](const NdArray& ids) {
+    const Outcome outcome = RunRankex({"run", Fixture("frozen.pbtxt"), "--input",
+                                       "ids=" + scratch.Write("ids.npy", EncodeNpy(ids))});
+    EXPECT_EQ(outcome.status, 1);
+    return outcome.err;
+  };
+  EXPECT_THAT(run(NdArray::Of(DataType::kInt32, {1, 2}, {0, 150})), HasSubstr("not in [0, 75)"));
+  EXPECT_THAT(run(NdArray::Of(DataType::kFloat, {1, 2}, {0, 1.5})),
+              HasSubstr("\"ids\": element 1 is 1.5"));
+  EXPECT_THAT(run(NdArray::OfStrings({1, 2}, {"a", "b"})), HasSubstr("should be int32"));
+  EXPECT_THAT(RunRankex({"run", Fixture("frozen.pbtxt")}).err, HasSubstr("\"ids\" is needed"));
+  EXPECT_EQ(RunRankex({"run", Fixture("frozen.pbtxt"), "--shape", "ids=two"}).status, 2);
+}
+
+TEST(Ops, PrintsThePageInDocs) {
+  EXPECT_EQ(RunRankex({"ops"}).out, ReadText("docs/tensorflow-ops.md").value())
+      << "run: build/rankex ops > docs/tensorflow-ops.md";
+}
+
+}  // namespace
+}  // namespace rankex
