@@ -1,0 +1,17 @@
+# Nothing here is built by default; bench/run builds what it needs.
+
+find_package(hwy REQUIRED)
+find_package(benchmark QUIET)
+
+add_executable(bench_driver EXCLUDE_FROM_ALL driver.cc peak.cc)
+target_link_libraries(bench_driver PRIVATE rankex_eval rankex_importer hwy::hwy)
+rankex_compile_options(bench_driver -O2)
+
+add_library(bench_scalar_loop MODULE EXCLUDE_FROM_ALL scalar_loop.cc)
+rankex_compile_options(bench_scalar_loop -O3)
+
+if(benchmark_FOUND)
+  add_executable(bench_kernels EXCLUDE_FROM_ALL kernels.cc)
+  target_link_libraries(bench_kernels PRIVATE rankex_eval benchmark::benchmark)
+  rankex_compile_options(bench_kernels -O2)
+endif()

@@ -1,0 +1,1 @@
+"""Benchmarks of rankex against its peers. bench/run is the way in."""

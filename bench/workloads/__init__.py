@@ -1,0 +1,17 @@
+"""Every workload: how to make it for some documents, their usual number, and the most that fit."""
+
+from collections.abc import Callable
+
+from bench.contest import Workload
+from bench.workloads import formulas, networks, vectors
+
+WORKLOADS: dict[str, tuple[Callable[[int], Workload], int, int]] = {
+    "blog": (networks.blog, 1000, 100_000),
+    "two-tower": (networks.two_tower, 1000, 100_000),
+    "maxsim": (vectors.maxsim, 1000, 10_000),
+    "maxsim-bits": (vectors.maxsim_bits, 1000, 10_000),
+    "dot": (vectors.dot, 1000, 100_000),
+    "hamming": (vectors.hamming, 1000, 100_000),
+    "sparse": (formulas.sparse, 1000, 100_000),
+    "scalar": (formulas.scalar, 1000, 100_000),
+}
