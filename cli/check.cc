@@ -50,7 +50,8 @@ std::string ToText(const Verdict& verdict) {
 
 absl::Status Check(const CheckFlags& flags) {
   RANKEX_ASSIGN_OR_RETURN(const ProfileOptions options, flags.compile.Read());
-  RANKEX_ASSIGN_OR_RETURN(const auto application, Application::Load(flags.application));
+  RANKEX_ASSIGN_OR_RETURN(const auto application,
+                          Application::Load(flags.application, flags.compile.limits()));
   const bool as_json = flags.format == "json";
   std::vector<std::string> lines;
   size_t failed = 0;

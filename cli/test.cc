@@ -33,6 +33,7 @@ void Print(const TestResult& result) {
 absl::Status Test(const TestFlags& flags) {
   TestOptions options = flags.options;
   RANKEX_ASSIGN_OR_RETURN(options.profile, flags.compile.Read());
+  options.limits = flags.compile.limits();
   TestRunner runner(std::move(options));
   std::vector<TestResult> results;
   size_t failed = 0;

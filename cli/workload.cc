@@ -124,10 +124,26 @@ void CompileFlags::AddTo(std::vector<Option>& options) {
        {"--instruction-set", &instruction_set, "Use these vector instructions instead of the best",
         false, InstructionSets()},
        {"--join-to-smaller-size", &join_to_smaller_size,
-        "Where a dimension has two sizes in a join, use the smaller, as older Vespa versions do"}});
+        "Where a dimension has two sizes in a join, use the smaller, as older Vespa versions do"},
+       {"--max-cells", &max_cells, "The most cells in one tensor"},
+       {"--max-nodes", &max_nodes, "The most operations once functions are expanded"},
+       {"--max-nesting", &max_nesting, "The most brackets open at once"},
+       {"--max-scratch-bytes", &max_scratch_bytes, "The most working memory of one thread"}});
+}
+
+Limits CompileFlags::limits() const {
+  Limits limits;
+  limits.cells = max_cells;
+  limits.nodes = max_nodes;
+  limits.nesting = max_nesting;
+  limits.scratch_bytes = max_scratch_bytes;
+  return limits;
 }
 
 absl::StatusOr<ProfileOptions> CompileFlags::Read() const {
+  if (std::min({max_cells, max_nodes, max_nesting, max_scratch_bytes}) < 1) {
+    return UsageError("a limit must be at least 1");
+  }
   ProfileOptions options = {.bind = {join_to_smaller_size},
                             .compile = {disabled_passes, instruction_set}};
   for (const std::string& text : supplied) {
@@ -169,9 +185,10 @@ absl::StatusOr<Workload> LoadWorkload(const WorkloadFlags& flags, const LoadOpti
     return UsageError("only one of --docs and --query can be standard input");
   }
   RANKEX_ASSIGN_OR_RETURN(ProfileOptions options, flags.compile.Read());
-  std::shared_ptr<const Application> application = Application::Empty();
+  std::shared_ptr<const Application> application = Application::Empty(flags.compile.limits());
   if (!load.expression_alone) {
-    RANKEX_ASSIGN_OR_RETURN(application, Application::Load(flags.application));
+    RANKEX_ASSIGN_OR_RETURN(application,
+                            Application::Load(flags.application, flags.compile.limits()));
   }
   RANKEX_ASSIGN_OR_RETURN(std::vector<Query> queries, ReadQueries(flags, *application));
 

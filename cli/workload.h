@@ -19,9 +19,14 @@ struct CompileFlags {
   std::vector<std::string> disabled_passes;
   std::string instruction_set;
   bool join_to_smaller_size = false;
+  int64_t max_cells = Limits().cells;
+  int64_t max_nodes = Limits().nodes;
+  int64_t max_nesting = Limits().nesting;
+  int64_t max_scratch_bytes = Limits().scratch_bytes;
 
   void AddTo(std::vector<Option>& options);
   absl::StatusOr<ProfileOptions> Read() const;
+  Limits limits() const;
 };
 
 struct WorkloadFlags {

@@ -180,6 +180,10 @@ absl::StatusOr<std::optional<JsonValue>> JsonStream::Next() {
   Skip(size);
   if (const std::optional<JsonValue> value = parser_.TryParse(text)) return value;
   RANKEX_RETURN_IF_ERROR(file_status_);
+  // What is left of a line whose brackets closed too early is part of the same fault.
+  const absl::string_view tail = rest().substr(0, rest().find('\n'));
+  if (!in_array_ && !absl::StartsWith(absl::StripLeadingAsciiWhitespace(tail), "{"))
+    Skip(tail.size());
   // Blank lines in front make the parser's line numbers those of the file.
   const absl::string_view object = absl::StripTrailingAsciiWhitespace(text);
   const std::string blank_lines(absl::StrContains(object, '\n') ? object_line_ - 1 : 0, '\n');

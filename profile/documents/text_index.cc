@@ -63,10 +63,11 @@ absl::StatusOr<Tokenizer> Tokenizer::Make(const std::string& stemming) {
   return Invalid("stemming needs a rankex that was built with libstemmer");
 #else
   if (sb_stemmer* const made = sb_stemmer_new(stemming.c_str(), nullptr)) {
-    tokenizer.stem_ = [stemmer = std::shared_ptr<sb_stemmer>(made, sb_stemmer_delete)](std::string& term) {
-      const sb_symbol* stem = sb_stemmer_stem(stemmer.get(), Bytes(term), term.size());
-      if (stem != nullptr) term.assign(stem, stem + sb_stemmer_length(stemmer.get()));
-    };
+    tokenizer.stem_ =
+        [stemmer = std::shared_ptr<sb_stemmer>(made, sb_stemmer_delete)](std::string& term) {
+          const sb_symbol* stem = sb_stemmer_stem(stemmer.get(), Bytes(term), term.size());
+          if (stem != nullptr) term.assign(stem, stem + sb_stemmer_length(stemmer.get()));
+        };
     return tokenizer;
   }
   std::vector<std::string> languages;

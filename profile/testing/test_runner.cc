@@ -126,8 +126,9 @@ absl::StatusOr<TestRunner::Loaded*> TestRunner::Load(const std::string& folder) 
   const std::unique_ptr<char, decltype(&free)> real(realpath(folder.c_str(), nullptr), free);
   Loaded& loaded = applications_[real ? real.get() : folder];
   if (loaded.application != nullptr) return &loaded;
-  RANKEX_ASSIGN_OR_RETURN(loaded.application,
-                          folder.empty() ? Application::Empty() : Application::Load(folder));
+  RANKEX_ASSIGN_OR_RETURN(loaded.application, folder.empty()
+                                                  ? Application::Empty(options_.limits)
+                                                  : Application::Load(folder, options_.limits));
   if (options_.coverage && !folder.empty()) loaded.coverage.emplace(loaded.application);
   return &loaded;
 }

@@ -21,6 +21,7 @@ struct TestOptions {
   bool update_snapshots = false;
   bool coverage = false;
   ProfileOptions profile;
+  Limits limits;
 };
 
 class TestRunner {

@@ -1,0 +1,227 @@
+// Each rank feature against a value worked out from its definition.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "absl/strings/str_cat.h"
+#include "tensor/file.h"
+#include "tests/profile/ranking.h"
+
+namespace rankex {
+namespace {
+
+using ::testing::HasSubstr;
+
+std::string Attribute(const std::string& name, const std::string& type,
+                      const std::string& metric = "") {
+  return absl::StrCat("field ", name, " type ", type, " { indexing: attribute\n",
+                      metric.empty() ? "" : "attribute { distance-metric: " + metric + " }", "}\n");
+}
+
+// Each document's value of one feature, as "id=0[value]".
+std::string Values(const std::string& fields, const std::string& feature,
+                   const std::string& documents, const std::string& query = "{}",
+                   const std::string& settings = "") {
+  return Hits(
+      {absl::StrCat("document {", fields, "}\n rank-profile default inherits unranked {", settings,
+                    "\n function f() { expression: ", feature, " }\n match-features: f }"),
+       documents, query});
+}
+
+TEST(Features, ReadAttributes) {
+  const std::string fields =
+      Attribute("f", "float") + Attribute("b", "bool") + Attribute("s", "string") +
+      Attribute("a", "array<long>") + Attribute("w", "weightedset<string>") +
+      Attribute("t", "tensor(x[2])") + Attribute("m", "tensor(k{})") +
+      "struct pair { field v type double {} }\n"
+      "field p type array<pair> { struct-field v { indexing: attribute } }\n"
+      "field map type map<string, int> { struct-field value { indexing: attribute } }";
+  const std::string documents =
+      R"({"f": 0.1, "b": true, "s": "x", "a": [9007199254740993, "7"], "w": {"k": 2, "j": -1},
+          "t": [1, 2], "m": {"a": 1}, "p": [{"v": 4}], "map": {"k": 6}} {})";
+  const std::string query =
+      R"x({"ranking.properties": {"dotProduct": {"w": {"k": 10, "z": 1}, "a": "[0 2]"}},
+           "input.query(set)": "{a:1,b:2}"})x";
+  const std::pair<const char*, const char*> cases[] = {
+      {"attribute(f) - 0.1", "1=0[1.49012e-09] 2=0[nan]"},
+      {"attribute(b)", "1=0[1] 2=0[0]"},
+      {"attribute(s) == \"x\"", "1=0[1] 2=0[0]"},
+      {"attribute(a, 1) + attribute(a, 5) + 100 * attribute(a).count", "1=0[207] 2=0[0]"},
+      {"attribute(w, k).weight + 10 * attribute(w, j).contains", "1=0[12] 2=0[0]"},
+      {"attribute(t)", "1=0[tensor(x[2]):[1, 2]] 2=0[tensor(x[2]):[0, 0]]"},
+      {"attribute(m)", "1=0[tensor(k{}):{a: 1}] 2=0[tensor(k{}):{}]"},
+      {"attribute(p.v, 0) + attribute(map.value, 0)", "1=0[10] 2=0[0]"},
+      {"tensorFromWeightedSet(attribute(w))", "1=0[tensor(w{}):{j: -1, k: 2}] 2=0[tensor(w{}):{}]"},
+      {"tensorFromLabels(attribute(a), d)", "1=0[tensor(d{}):{7: 1, 9007199254740993: 1}]"},
+      {"sum(tensorFromWeightedSet(query(set), k) * attribute(m))", "1=0[1] 2=0[0]"},
+      {"dotProduct(w, w) + dotProduct(a, a) + dotProduct(w, absent)", "1=0[34] 2=0[0]"},
+      {"attribute(a)", "has several values"},
+  };
+  for (const auto& [feature, values] : cases) {
+    EXPECT_THAT(Values(fields, feature, documents, query), HasSubstr(values)) << feature;
+  }
+}
+
+TEST(Features, MeasureDistanceByEveryMetric) {
+  const struct {
+    const char* metric;
+    const char* cells;
+    const char* document;
+    const char* query;
+    const char* distance;
+    const char* closeness;
+  } cases[] = {
+      {"euclidean", "bfloat16", "[1, 2]", "[4, 6]", "5", "0.166667"},
+      {"angular", "float", "[0, 2]", "[3, 3]", "0.785398", "0.560099"},
+      {"prenormalized-angular", "double", "[0, 1]", "[0.8, 0.6]", "0.4", "0.714286"},
+      {"dotproduct", "int8", "[1, 2]", "[3, 4]", "-11", "11"},
+      {"hamming", "int8", "[3, -1]", "[0, 0]", "10", "0.0909091"},
+      {"geodegrees", "double", "[0, 0]", "[0, 90]", "10007.6", "9.99145e-05"},
+  };
+  for (const auto& test : cases) {
+    const std::string type = absl::StrCat("tensor<", test.cells, ">(x[2])");
+    const auto value = [&](const char* feature) {
+      return Values(
+          Attribute("v", type, test.metric), feature, absl::StrCat("{\"v\":", test.document, "}"),
+          absl::StrCat(R"x({"yql": "select * from item where {label:'l'}nearestNeighbor(v, q)",)x",
+                       "\"input.query(q)\":", test.query, "}"),
+          "inputs { query(q) " + type + " }");
+    };
+    EXPECT_EQ(value("distance(field, v)"), absl::StrCat("1=0[", test.distance, "]"));
+    EXPECT_EQ(value("distance(label, l)"), absl::StrCat("1=0[", test.distance, "]"));
+    EXPECT_EQ(value("closeness(v)"), absl::StrCat("1=0[", test.closeness, "]"));
+    EXPECT_EQ(value("closeness(label, other)"), "1=0[0]");
+  }
+}
+
+TEST(Features, TakeTheNearestOfSeveralVectors) {
+  const std::string fields =
+      Attribute("m", "tensor<float>(k{},x[1])") + Attribute("v", "tensor(x[1])");
+  const std::string documents = R"({"m": {"a": [0], "b": [10]}, "v": [0]} {})";
+  const auto query = [](const std::string& where) {
+    return R"x({"input.query(p)": [3], "input.query(q)": [9], "yql": "select * from item where )x" +
+           where + "\"}";
+  };
+  const std::string both = query("nearestNeighbor(m, p) or nearestNeighbor(m, q)");
+  EXPECT_EQ(Values(fields, "closeness(field, m)", documents, both), "1=0[0.5] 2=0[0]");
+  EXPECT_EQ(Values(fields, "closest(m)", documents, both),
+            "1=0[tensor<float>(k{}):{b: 1}] 2=0[tensor<float>(k{}):{}]");
+  EXPECT_EQ(Values(fields, "distance(field, m)", documents, query("nearestNeighbor(m, p)")),
+            "1=0[3] 2=0[1.79769e+308]");
+  // An unset vector is not one of zeros.
+  EXPECT_EQ(Values(fields, "closeness(field, v)", documents, query("nearestNeighbor(v, p)")),
+            "1=0[0.25] 2=0[0]");
+  EXPECT_EQ(Values(fields, "closeness(field, v)", documents, both), "1=0[0] 2=0[0]");
+  EXPECT_THAT(Values(fields, "closeness(field, v)", documents, query("nearestNeighbor(v, r)")),
+              HasSubstr("query(r): the query has no value"));
+}
+
+TEST(Features, KnowTimeAndPlace) {
+  const std::string fields = Attribute("t", "long") + Attribute("p", "position");
+  const std::string documents = R"({"t": 0, "p": {"lat": 1, "lng": 0}} {})";
+  const std::string query = R"x({"ranking.properties.vespa.now": 604800,
+      "yql": "select * from item where geoLocation(p, 0.0, 0, '9 km')"})x";
+  const std::pair<const char*, const char*> cases[] = {
+      {"age(t) / now", "1=0[1]"},
+      {"freshness(t)", "1=0[0.922222] 2=0[0]"},
+      {"freshness(t).logscale", "1=0[0.5] 2=0[0]"},
+      {"distance(p)", "1=0[1e+06] 2=0[6.4e+09]"},
+      {"distance(p).km", "1=0[111.195] 2=0[40000]"},
+      {"closeness(p)", "1=0[0.889053] 2=0[0]"},
+  };
+  for (const auto& [feature, values] : cases) {
+    EXPECT_THAT(Values(fields, feature, documents, query), HasSubstr(values)) << feature;
+  }
+}
+
+TEST(Features, DrawRandomNumbersBySeedAndDocument) {
+  const auto draw = [](const char* documents, int seed) {
+    return Values("", "random", documents,
+                  absl::StrCat(R"({"ranking.properties.random.seed":)", seed, "}"));
+  };
+  EXPECT_THAT(draw(R"({"id": "b"} {"id": "a"})", 1), HasSubstr(draw(R"({"id": "a"})", 1)));
+  EXPECT_NE(draw("{}", 1), draw("{}", 2));
+  EXPECT_NE(draw("{}", 0), draw("{}", 0));
+  EXPECT_EQ(Values("", "random >= 0 && random < 1 && random != random(2)", "{}"), "1=0[1]");
+}
+
+TEST(Features, ComputeBm25) {
+  const std::string schema = R"(
+    document {
+      field text type array<string> { indexing: index
+        index: enable-bm25 }
+      field plain type string { indexing: index }
+    }
+    rank-profile default { first-phase { expression: bm25(text) } }
+    rank-profile plain { first-phase { expression: bm25(plain) } }
+    rank-profile again inherits default { second-phase { expression: bm25(text) } })";
+  // The second spells é as e with a combining accent.
+  const std::string documents =
+      R"({"text": ["Café-runs", "CAFÉ"], "plain": "café café"} {"text": ["cafe\u0301"]} {})";
+  // idf = ln(1 + 1.5 / 2.5), and the average length is 2.
+  const char* expected = "2=0.590862 1=0.56658 3=0";
+  EXPECT_EQ(Hits({schema, documents, R"({"query": "café"})"}), expected);
+  EXPECT_EQ(Hits({schema, documents, R"({"query": "café", "ranking": "again"})"}), expected);
+  EXPECT_EQ(Hits({schema, documents, R"({"query": "café", "ranking": "plain"})"}),
+            "1=0.980829 2=0 3=0");
+  const char* running = R"({"query": "running", "hits": 1})";
+  EXPECT_EQ(Hits({schema, documents, running}), "1=0");
+  EXPECT_THAT(Hits({schema, documents, running, {}, {}, {.stemming = "english"}}),
+              ::testing::AnyOf("1=0.814273", HasSubstr("built with libstemmer")));
+}
+
+TEST(Features, BuildTheInputsOfACrossEncoder) {
+  const auto tokens = [](const std::string& call) {
+    return Values(Attribute("t", "tensor<float>(d0[3])"), call + ", query(q), attribute(t))",
+                  R"({"t": [7, 0, 0]})", R"x({"input.query(q)": [5, 6, 0]})x",
+                  "inputs { query(q) tensor<float>(i[3]) }");
+  };
+  EXPECT_THAT(tokens("tokenInputIds(8"),
+              HasSubstr("(d0[1],d1[8]):[[101, 5, 6, 102, 7, 102, 0, 0]]"));
+  EXPECT_THAT(tokens("customTokenInputIds(1, 2, 5"), HasSubstr("[[1, 5, 6, 2, 7]]"));
+  EXPECT_THAT(tokens("tokenTypeIds(8"), HasSubstr("[[0, 0, 0, 0, 1, 1, 0, 0]]"));
+  EXPECT_THAT(tokens("tokenAttentionMask(8"), HasSubstr("[[1, 1, 1, 1, 1, 1, 0, 0]]"));
+}
+
+TEST(Features, AreSuppliedOrElseNamed) {
+  const std::string schema = R"(
+    document { field text type string { indexing: index } }
+    rank-profile default {
+      function f() { expression: 1 }
+      first-phase { expression: nativeRank(text) + 10 * bm25(text) + 100 * f }
+    })";
+  const std::pair<const char*, const char*> cases[] = {
+      {R"x({"features": {"nativeRank( text )": 2}})x", "1=102"},
+      {R"x({"features": {"nativeRank(text)": 2, "bm25(text)": 3, "f": 4}})x", "1=432"},
+      // What Vespa logged does not replace the profile's own functions.
+      {R"x({"root": {"children": [{"id": "a", "fields":
+          {"matchfeatures": {"nativeRank(text)": 2, "bm25(text)": 3, "f": 4}}}]}})x",
+       "a=132"},
+      {"{}", "item.sd:6:33: rankex does not compute nativeRank(text), and it is not supplied"},
+      {"{\"features\": {\"nativeRank(text)\": 2}}\n{}",
+       "docs:2: the document does not supply nativeRank"},
+      {R"x({"features": {"nativeRank(text)": 2}} {"features": {"nativeRank(text)": 2, "f": 1}})x",
+       "supplies f, which the first does not"},
+  };
+  for (const auto& [documents, outcome] : cases)
+    EXPECT_THAT(Hits({schema, documents}), HasSubstr(outcome));
+  EXPECT_EQ(Values("", "sum(elementwise(bm25(text), c, float), c)",
+                   R"x({"features": {"elementwise(bm25(text),c,float)": {"0": 1, "1": 2}}})x"),
+            "1=0[3]");
+}
+
+TEST(Features, ReadModelsFromMemory) {
+  Scenario scenario = {"document {" + Attribute("stars", "float") + R"(}
+       rank-profile default {
+         function price_ratio() { expression: 0.8 }
+         first-phase { expression: xgboost("m.json").prediction - sigmoid(xgboost("m.json")) < 1e-6 }
+       })",
+                       R"x({"stars": 4.5, "features": {"bm25(title)": 1}})x"};
+  scenario.files["models/m.json"] = ReadText("examples/trees/models/purchase.json").value();
+  EXPECT_EQ(Hits(scenario), "1=1");
+  scenario.files["models/m.json"] = "{";
+  EXPECT_THAT(Hits(scenario), HasSubstr(": models/m.json: "));
+}
+
+}  // namespace
+}  // namespace rankex

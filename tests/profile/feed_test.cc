@@ -1,0 +1,130 @@
+// The ways in which documents arrive.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "absl/strings/str_cat.h"
+#include "tests/profile/ranking.h"
+
+namespace rankex {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::StartsWith;
+
+constexpr char kSchema[] = R"(
+  document {
+    field n type double { indexing: attribute }
+    field v type tensor(x[2]) { indexing: attribute }
+    field text type string { indexing: index }
+  }
+  rank-profile default { first-phase { expression: attribute(n) + sum(attribute(v)) } }
+  rank-profile text { first-phase { expression: bm25(text) > 0 } })";
+
+TEST(Feed, ReadsEveryOrdinaryForm) {
+  const std::string a =
+      R"({"put": "id:ns:item::a", "fields": {"n": 1, "v": [1, 1], "text": "}\"{"}})";
+  const std::string b = R"({"put": "id:ns:item:g=x:b", "fields": {"n": 2}})";
+  for (const std::string& documents : std::vector<std::string>{
+           absl::StrCat(a, "\n", b, "\n"),
+           absl::StrCat("\xEF\xBB\xBF", a, "\r\n\r\n", b),
+           absl::StrCat("[", a, ",", b, "]"),
+           absl::StrCat("[\n  ", a, ",\n  ", b, "\n]\n"),
+           absl::StrCat(a, b),
+           absl::StrCat(R"({"pathId": "/", "documents": [)", a, ",", b,
+                        R"(], "documentCount": 2})"),
+           "{\n\"id\": \"id:ns:item::a\",\n\"fields\":\n{\"n\": 3}\n}\n{\n\"id\": \"b\", \"n\": "
+           "2\n}",
+           R"({"id": "a", "n": "1", "v": ["1", "1.0"]} {"id": "b", "n": 2, "v": null, "text": ""})",
+       }) {
+    EXPECT_EQ(Hits({kSchema, documents}), "a=3 b=2") << documents;
+  }
+  EXPECT_EQ(Hits({kSchema, R"({"n": NaN, "text": "NaN"} {"n": 1})"}), "2=1 1=-inf");
+  EXPECT_EQ(Hits({kSchema, "\n"}), "");
+}
+
+TEST(Feed, AppliesOperationsInOrder) {
+  const std::string documents = R"(
+    {"put": "a", "fields": {"n": 1, "v": [1, 1], "text": "old"}}
+    {"put": "b", "fields": {"n": 2, "v": [1, 1], "text": "old"}}
+    {"put": "c", "fields": {"n": 3, "text": "old"}}
+    {"put": "a", "fields": {"n": 10, "text": "new"}}
+    {"update": "b", "fields": {"n": {"assign": 20}}}
+    {"remove": "c"}
+    {"update": "d", "fields": {"n": {"assign": 30}}}
+    {"update": "e", "create": true, "fields": {"n": {"assign": 5}}})";
+  EXPECT_EQ(Hits({kSchema, documents}), "b=22 a=10 e=5");
+  EXPECT_EQ(Hits({kSchema, documents, R"({"ranking": "text", "query": "old"})"}), "b=1 a=0 e=0");
+}
+
+TEST(Feed, NamesTheLineAndFieldOfABadDocument) {
+  const std::pair<const char*, const char*> cases[] = {
+      {R"({"n": "many"})", "docs:2: field n: expected a number, but found \"many\""},
+      {R"({"v": [1]})", "docs:2: field v: expected 2 values"},
+      {R"({"txet": "a"})", "docs:2: the schema item has no field \"txet\"; did you mean 'text'?"},
+      {R"({"put": "id:ns:thing::a", "fields": {}})", "docs:2: the id \"id:ns:thing::a\" names"},
+      {R"({"update": "1", "fields": {"n": {"increment": 1}}})", "docs:2: field n: of the updates"},
+      {R"({"n": 1, "text": "cut sho)", "docs:2: not valid JSON"},
+      {R"({"n": 1, "v": [1,)", "docs:2: not valid JSON"},
+      {"{\"n\": 1\n \"v\": 2}", "docs:2: not valid JSON at line 3"},
+      {"n,v", "docs:2: expected a JSON object, but found \"n,v\""},
+  };
+  for (const auto& [bad, message] : cases) {
+    Scenario scenario = {kSchema, absl::StrCat("{\"n\": 1}\n", bad, "\n{\"n\": 2}\n{\"n\": 3}")};
+    EXPECT_THAT(Hits(scenario), StartsWith(message));
+    std::vector<std::string> skipped;
+    scenario.feed.on_bad_document = [&](const absl::Status& error) {
+      skipped.emplace_back(error.message());
+    };
+    EXPECT_EQ(Hits(scenario), "4=3 3=2 1=1") << bad;
+    EXPECT_THAT(skipped, ElementsAre(StartsWith(message)));
+  }
+  EXPECT_THAT(Hits({kSchema, "[{}, {}"}), HasSubstr("ends before its array does"));
+  EXPECT_THAT(Hits({kSchema, R"([{}, {"v": 1}])"}), StartsWith("docs:1: object 2: field v"));
+}
+
+TEST(Feed, DerivesFields) {
+  const std::string schema = R"(
+    document {
+      field a type string {}
+      field b type string {}
+      field v type tensor<float>(x[8]) {}
+    }
+    field both type string { indexing: input a . "-" . (input b || "none") | lowercase | attribute }
+    field bits type tensor<int8>(x[1]) { indexing { input v | binarize | pack_bits | attribute } }
+    field vector type tensor(x[1]) { indexing: input a | embed e5 | attribute }
+    rank-profile default {
+      first-phase { expression: 1000 * (attribute(both) == "é-none") + sum(attribute(bits)) }
+    }
+    rank-profile embedded { first-phase { expression: sum(attribute(vector)) } })";
+  EXPECT_EQ(Hits({schema, R"({"a": "É", "v": [0, 0, 0, 0, -1, 0.5, 0, 2]})"}), "1=1005");
+  EXPECT_EQ(Hits({schema, R"({"a": "x", "vector": [4]} {})", R"({"ranking": "embedded"})"}),
+            "1=4 2=0");
+  EXPECT_THAT(Hits({schema, R"({"a": "x"})", R"({"ranking": "embedded"})"}),
+              HasSubstr("field vector: rankex cannot run the indexing step \"embed e5\""));
+}
+
+TEST(Feed, ImportsFieldsOfParentsWhereverTheyStand) {
+  const std::string schema = R"(
+    document { field shop type reference<shop> { indexing: attribute } }
+    import field shop.city_size as size {}
+    rank-profile default { first-phase { expression: if(isNan(attribute(size)), -1, attribute(size)) } })";
+  const std::map<std::string, std::string> parents = {
+      {"schemas/city.sd",
+       "schema city { document { field size type int { indexing: attribute } } }"},
+      {"schemas/shop.sd",
+       "schema shop { document { field city type reference<city> { indexing: attribute } }\n"
+       "import field city.size as city_size {} }"}};
+  const std::string documents = R"(
+    {"put": "id:n:city::gone", "fields": {"size": 1}}
+    {"put": "id:n:item::a", "fields": {"shop": "id:n:shop::s"}}
+    {"put": "id:n:item::b", "fields": {"shop": "id:n:shop::unknown"}}
+    {"put": "id:n:shop::s", "fields": {"city": "id:n:city::c"}}
+    {"put": "id:n:city::c", "fields": {"size": 7}}
+    {"remove": "id:n:city::gone"})";
+  EXPECT_EQ(Hits({schema, documents, "{}", parents}), "a=7 b=-1");
+}
+
+}  // namespace
+}  // namespace rankex

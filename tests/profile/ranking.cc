@@ -1,0 +1,52 @@
+#include "tests/profile/ranking.h"
+
+#include "absl/strings/str_join.h"
+#include "profile/ranker.h"
+#include "tensor/literal.h"
+#include "tensor/status_macros.h"
+
+namespace rankex {
+namespace {
+
+absl::StatusOr<std::string> Rank(Scenario scenario) {
+  scenario.files["schemas/item.sd"] = "schema item {\n" + scenario.schema + "\n}\n";
+  RANKEX_ASSIGN_OR_RETURN(ApplicationFiles files, ApplicationFiles::InMemory(scenario.files));
+  RANKEX_ASSIGN_OR_RETURN(const auto application, Application::Load(std::move(files)));
+  JsonParser parser;
+  RANKEX_ASSIGN_OR_RETURN(const JsonValue body, parser.Parse(scenario.query));
+  RANKEX_ASSIGN_OR_RETURN(const Request request, ReadRequest(body));
+  RANKEX_ASSIGN_OR_RETURN(const Query query, application->MakeQuery(request));
+  RANKEX_ASSIGN_OR_RETURN(const ProfileName name, application->FindProfile(query.profile, "item"));
+  Feed feed(std::make_unique<JsonStream>("docs", scenario.documents), *application, *name.schema);
+  for (SuppliedFeature& feature : feed.Supplied()) {
+    scenario.options.supplied.push_back(std::move(feature));
+  }
+  RANKEX_ASSIGN_OR_RETURN(const auto profile,
+                          CompiledProfile::Compile(application, name, scenario.options));
+  RANKEX_ASSIGN_OR_RETURN(const Documents documents,
+                          feed.Read(profile->document_needs(), scenario.feed));
+  RANKEX_ASSIGN_OR_RETURN(const Ranking ranking, Ranker(profile).Rank({documents, query}));
+
+  const auto show = [](std::string* out, const Tensor& value) {
+    *out += value.type().is_scalar() ? absl::StrCat(value.AsDouble()) : PrintLiteral(value);
+  };
+  std::vector<std::string> hits;
+  for (Hit hit : ranking.hits) {
+    std::vector<Tensor>& features = hit.match_features;
+    features.insert(features.end(), hit.summary_features.begin(), hit.summary_features.end());
+    const std::string id = documents.id(hit.row);
+    hits.push_back(absl::StrCat(SplitDocumentId(id).key, "=", hit.score));
+    if (!features.empty())
+      absl::StrAppend(&hits.back(), "[", absl::StrJoin(features, " ", show), "]");
+  }
+  return absl::StrJoin(hits, " ");
+}
+
+}  // namespace
+
+std::string Hits(const Scenario& scenario) {
+  const absl::StatusOr<std::string> hits = Rank(scenario);
+  return hits.ok() ? *hits : std::string(hits.status().message());
+}
+
+}  // namespace rankex
