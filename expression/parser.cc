@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
@@ -65,7 +66,28 @@ class Builder : public antlr4::BaseErrorListener {
     Refuse(at, message);
   }
 
-  Expr Build(Grammar::ExpressionContext* chain) {
+  // Builds the innermost expressions first, so that nesting takes no stack.
+  Expr BuildAll(Grammar::ExpressionContext* root) {
+    std::vector<Grammar::ExpressionContext*> chains;
+    for (std::vector<antlr4::tree::ParseTree*> stack = {root}; !stack.empty();) {
+      antlr4::tree::ParseTree* tree = stack.back();
+      stack.pop_back();
+      if (typeid(*tree) == typeid(Grammar::ExpressionContext)) {
+        chains.push_back(static_cast<Grammar::ExpressionContext*>(tree));
+      }
+      stack.insert(stack.end(), tree->children.begin(), tree->children.end());
+    }
+    for (auto chain = chains.rbegin(); chain != chains.rend(); ++chain) {
+      Expr built = BuildChain(*chain);
+      built_.emplace(*chain, std::move(built));
+    }
+    return Build(root);
+  }
+
+ private:
+  Expr Build(Grammar::ExpressionContext* chain) { return built_.extract(chain).mapped(); }
+
+  Expr BuildChain(Grammar::ExpressionContext* chain) {
     std::vector<Expr> values;
     std::vector<std::pair<ScalarOp, SourceRange>> waiting;
     // Applies the waiting operators that bind at least this tightly.
@@ -101,7 +123,6 @@ class Builder : public antlr4::BaseErrorListener {
     return values.back();
   }
 
- private:
   struct Shape {
     TensorType type;
     std::vector<Dimension> written;
@@ -322,6 +343,7 @@ class Builder : public antlr4::BaseErrorListener {
   }
 
   SourceRange whole_;
+  absl::flat_hash_map<Grammar::ExpressionContext*, Expr> built_;
 };
 
 }  // namespace
@@ -340,7 +362,7 @@ absl::StatusOr<Expr> ParseExpression(const SourceRange& range, const Limits& lim
     // The grammar needs no context to choose, and this mode is many times faster.
     parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(
         antlr4::atn::PredictionMode::SLL);
-    return builder.Build(parser.root()->expression());
+    return builder.BuildAll(parser.root()->expression());
   } catch (const Refusal& refusal) {
     return refusal.status;
   }
