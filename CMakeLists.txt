@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(rankex VERSION 0.1.0 DESCRIPTION "A ranking engine for tensor expressions" LANGUAGES C CXX)
 
 option(RANKEX_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(RANKEX_PYTHON "Build the Python module, as pip does" OFF)
 option(RANKEX_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -25,6 +26,12 @@ foreach(folder tensor expression importer optimizer eval profile api cli)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+if(RANKEX_PYTHON)
+  add_subdirectory(python)
+else()
+  include(cmake/Package.cmake)
+endif()
 
 if(RANKEX_TESTS)
   enable_testing()

@@ -1,5 +1,15 @@
 # Compiler cache, linker and sanitizers, when rankex is the project being built.
 
+# A conda environment's compiler goes with that environment's libraries, not the system's.
+if(DEFINED ENV{CONDA_PREFIX})
+  set(conda "$ENV{CONDA_PREFIX}")
+  cmake_path(IS_PREFIX conda "${CMAKE_CXX_COMPILER}" compiler_is_condas)
+  if(compiler_is_condas)
+    list(PREPEND CMAKE_PREFIX_PATH ${conda})
+    list(APPEND CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
+  endif()
+endif()
+
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()

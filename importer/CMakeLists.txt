@@ -1,13 +1,12 @@
 find_package(Protobuf REQUIRED)
 find_package(nlohmann_json REQUIRED)
-find_library(FARMHASH_LIBRARY farmhash REQUIRED)
 find_library(SNAPPY_LIBRARY snappy REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 
 rankex_folder(importer
   PUBLIC rankex_expression
-  PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::isal ${FARMHASH_LIBRARY}
-          ${SNAPPY_LIBRARY})
+  PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::isal ${SNAPPY_LIBRARY})
+rankex_optional_library(rankex_importer farmhash model.cc)
 
 # Each .proto file becomes a header beside its own path, such as "importer/onnx/onnx.pb.h".
 file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)

@@ -1,6 +1,8 @@
 #include "importer/model.h"
 
+#ifndef RANKEX_WITHOUT_FARMHASH
 #include <farmhash.h>
+#endif
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
@@ -49,7 +51,11 @@ std::string ListPorts(absl::Span<const Port> ports) {
 absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_view text) {
   if (transform.kind == Transform::Kind::kFingerprint) {
     if (transform.buckets == 0) return Invalid("a hash needs at least one bucket");
+#ifdef RANKEX_WITHOUT_FARMHASH
+    return Invalid("the model hashes strings, which needs a rankex that was built with FarmHash");
+#else
     return static_cast<double>(util::Fingerprint64(text.data(), text.size()) % transform.buckets);
+#endif
   }
   const std::optional<double> number = ParseNumber(absl::StripAsciiWhitespace(text));
   if (!number) return Invalid(Quote(text), " is not a number");

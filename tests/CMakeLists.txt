@@ -30,4 +30,15 @@ foreach(folder tensor expression importer optimizer eval profile api cli)
   list(APPEND test_targets ${folder}_test)
 endforeach()
 
+# The example programs use librankex.so as any other project would.
+add_subdirectory(../examples/embed embed)
+add_subdirectory(../examples/xapian xapian)
+function(example_test name expected)
+  add_test(NAME ${name} COMMAND ${name} ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION ${expected})
+endfunction()
+example_test(rank_cpp "^id:blog:post::97 0.968")
+example_test(rank_c "^id:blog:post::97 0.968")
+example_test(xapian_search "title\n[0-9. ]+A field guide" examples/xapian "garden birds")
+
 add_custom_target(tests ALL DEPENDS ${test_targets})

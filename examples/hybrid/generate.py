@@ -1,6 +1,7 @@
 """Writes the documents, queries and judgments of this example. Needs NumPy.
 
-The vectors are synthetic: each word of a group of near-synonyms is the group's random direction plus a little noise.
+The vectors are synthetic: each word of a group of near-synonyms is the group's random direction
+plus a little noise.
 """
 
 import json
@@ -88,7 +89,8 @@ def main() -> None:
         {
             "id": f"q{number}",
             "query": text,
-            "yql": "select * from article where userQuery() or {targetHits:10}nearestNeighbor(embedding, embedding)",
+            "yql": "select * from article where userQuery() or "
+            "{targetHits:10}nearestNeighbor(embedding, embedding)",
             "ranking": {"profile": "hybrid", "properties": {"vespa.now": NOW}},
             "input.query(embedding)": embedding(text),
             "input.query(tokens)": {

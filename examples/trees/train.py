@@ -1,6 +1,6 @@
 """Trains this example's model on synthetic purchases, and writes its products. Needs XGBoost.
 
-A shopper buys more readily when the title matches, the price is within the budget and the rating is good.
+A shopper buys more readily when the title matches, the price fits and the rating is good.
 """
 
 import json

@@ -218,9 +218,10 @@ absl::StatusOr<NodeId> BindAttribute(const Feature& feature, FeatureScope& scope
     return AddScalarColumn(feature, *field, count, scope);
   }
   if (feature.arguments.size() == 1) {
-    return Invalid(field->name, " has several values; read one with attribute(", field->name,
-                   field->collection == Collection::kArray ? ", INDEX)" : ", KEY).weight",
-                   ", or count them with ", whole, ".count");
+    scope.bound().warnings.push_back(absl::StrCat(
+        whole, " is 0, since the field has several values; read one with attribute(", field->name,
+        field->collection == Collection::kArray ? ", INDEX)" : ", KEY).weight"));
+    return scope.Number(0);
   }
   if (field->collection == Collection::kWeightedSet) return BindWeight(feature, *field, scope);
   return feature.output == "value" ? BindElement(feature, *field, scope) : scope.Number(0);

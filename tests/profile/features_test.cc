@@ -55,7 +55,7 @@ TEST(Features, ReadAttributes) {
       {"tensorFromLabels(attribute(a), d)", "1=0[tensor(d{}):{7: 1, 9007199254740993: 1}]"},
       {"sum(tensorFromWeightedSet(query(set), k) * attribute(m))", "1=0[1] 2=0[0]"},
       {"dotProduct(w, w) + dotProduct(a, a) + dotProduct(w, absent)", "1=0[34] 2=0[0]"},
-      {"attribute(a)", "has several values"},
+      {"attribute(a)", "1=0[0] 2=0[0]"},
   };
   for (const auto& [feature, values] : cases) {
     EXPECT_THAT(Values(fields, feature, documents, query), HasSubstr(values)) << feature;

@@ -1,0 +1,390 @@
+// The C++ interface of rankex. docs/cpp.md walks through it.
+//
+//   using namespace rankex::api;
+//   const Profile profile = Application::Load("app").value().Compile("hybrid").value();
+//   const Documents documents = Documents::Read("docs.jsonl", {profile}).value();
+//   const Ranking ranking = profile.Rank(documents, Query::FromJson(body).value()).value();
+//
+// Failures are returned, never thrown; only Result::value() throws, in the caller's own code.
+// Values, applications and profiles are immutable handles: cheap to copy, and safe to share between
+// threads. Documents and queries may be shared once they are no longer changed.
+
+#ifndef RANKEX_RANKEX_H_
+#define RANKEX_RANKEX_H_
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#pragma GCC visibility push(default)
+
+namespace rankex::api {
+
+// Such as "0.1.0".
+const char* Version();
+
+// The numbers are those of the C interface.
+enum class Code : uint8_t {
+  kOk = 0,
+  kInvalid = 1,  // Bad input. The message names the place and the cause.
+  kNotFound = 2,
+  kResourceExhausted = 3,
+  kDeadlineExceeded = 4,
+  kCancelled = 5,
+  kInternal = 6,
+};
+
+struct [[nodiscard]] Status {
+  Code code = Code::kOk;
+  std::string message;
+
+  bool ok() const { return code == Code::kOk; }
+};
+
+class Error : public std::runtime_error {
+ public:
+  explicit Error(const Status& status) : std::runtime_error(status.message), code(status.code) {}
+
+  Code code;
+};
+
+// A value, or the failure that stands in its place.
+template <typename T>
+class [[nodiscard]] Result {
+ public:
+  Result(T value) : state_(std::move(value)) {}
+  Result(Status failure) : state_(std::move(failure)) {}
+
+  bool ok() const { return state_.index() == 0; }
+  Status status() const { return ok() ? Status() : *std::get_if<1>(&state_); }
+
+  // Only if ok().
+  T& operator*() { return *std::get_if<0>(&state_); }
+  const T& operator*() const { return *std::get_if<0>(&state_); }
+  T* operator->() { return std::get_if<0>(&state_); }
+  const T* operator->() const { return std::get_if<0>(&state_); }
+
+#if defined(__cpp_exceptions)
+  // Throws Error on a failure.
+  const T& value() const& { return ok() ? **this : throw Error(status()); }
+  T value() && { return ok() ? std::move(**this) : throw Error(status()); }
+#endif
+
+ private:
+  std::variant<T, Status> state_;
+};
+
+enum class Cells : uint8_t { kDouble, kFloat, kBFloat16, kInt8 };
+
+// A number or a tensor. Types are written as in Vespa: "double", "tensor<float>(k{},x[3])".
+class Value {
+ public:
+  Value(double number = 0);
+
+  // A number, a literal such as "tensor(x[2]):[1,2]", or one of Vespa's JSON forms. Given `type`,
+  // the text may leave its own out.
+  static Result<Value> Parse(const std::string& text, const std::string& type = "");
+  // A dense tensor from row-major cells, with its dimensions in the order of their names.
+  static Result<Value> Dense(const std::string& type, std::span<const double> cells);
+  // The same without a copy: `cells` points at `bytes` bytes of the type's own cells.
+  static Result<Value> Wrap(const std::string& type, std::shared_ptr<const void> cells,
+                            size_t bytes);
+
+  std::string type() const;
+  Cells cell_type() const;
+  // A tensor is a set of subspaces: for each combination of labels, an array of this shape.
+  std::vector<size_t> shape() const;
+  size_t subspace_count() const;
+  std::vector<std::string> labels(size_t subspace) const;
+  // The subspaces back to back, for as long as a copy of this value lives.
+  const void* cells() const;
+  std::vector<double> ToDoubles() const;
+  // The number itself, or the sum of the cells.
+  double AsDouble() const;
+
+  std::string ToString() const;
+  std::string ToJson() const;
+  // The cells that are not as `expected` spells them; empty if there are none.
+  std::string Difference(const std::string& expected, double tolerance = 1e-6) const;
+
+ private:
+  friend struct Access;
+  struct Impl;
+  std::shared_ptr<const Impl> impl_;
+};
+
+// What to rank for, and how far.
+class Query {
+ public:
+  Query();
+  Query(Query&&) noexcept;
+  Query& operator=(Query&&) noexcept;
+  ~Query();
+
+  // A Vespa query body. The profile that it names is available as profile(), for the host to pick.
+  static Result<Query> FromJson(const std::string& body);
+  // Any key of such a body: "query", "hits", "yql", "input.query(q)", "ranking.rerankCount"...
+  Status Set(const std::string& key, const std::string& value);
+  // `name` is "query(q)" or just "q".
+  void SetInput(const std::string& name, const Value& value);
+
+  const std::string& profile() const;
+  const std::string& text() const;
+
+  // Ranks only these rows of the documents, as a search engine's matches.
+  void SetCandidates(std::vector<uint32_t> rows);
+  // A feature's value for each candidate, in their order.
+  Status Supply(const std::string& feature, std::span<const double> numbers);
+  Status Supply(const std::string& feature, std::span<const Value> values);
+
+  // Work on the query ends soon after either, with kDeadlineExceeded or kCancelled. Cancel() may be
+  // called from any thread at any time.
+  void SetDeadline(std::chrono::steady_clock::time_point deadline);
+  void Cancel() const;
+
+ private:
+  friend struct Access;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+// Sizes beyond which input is refused. Zero keeps the default.
+struct Limits {
+  size_t cells = 0;          // In one tensor, intermediate ones included.
+  size_t nesting = 0;        // Brackets open at once.
+  size_t nodes = 0;          // Operations once functions are expanded.
+  size_t scratch_bytes = 0;  // Working memory of one thread.
+};
+
+// A feature or a function whose value the host gives, whether or not rankex could compute it.
+struct HostFeature {
+  std::string name;
+  // By default the type that it would have had, or else double.
+  std::string type;
+  // If set, fills `cells` with a number or a dense tensor for each of `rows`. It runs on the thread
+  // that ranks, and only for the documents that need it. Otherwise see Query::Supply.
+  std::function<Status(const Query&, std::span<const uint32_t> rows, std::span<double> cells)>
+      compute;
+};
+
+struct Options {
+  // Replaces the first phase's expression.
+  std::string expression;
+  std::vector<HostFeature> features;
+  // How many threads share the documents of one query.
+  int threads = 1;
+};
+
+struct Feature {
+  enum class Source : uint8_t {
+    kQuery,     // Query::SetInput.
+    kDocument,  // A column of the documents.
+    kSupplied,  // Query::Supply, or else a column of the documents.
+  };
+
+  std::string name;
+  std::string type;
+  Source source = Source::kDocument;
+};
+
+struct Hit {
+  uint32_t row = 0;
+  std::string id;  // The row in decimal if the documents have no ids.
+  double score = 0;
+  std::map<std::string, Value> match_features;
+  std::map<std::string, Value> summary_features;
+};
+
+struct Ranking {
+  size_t total = 0;       // The candidates that no drop limit removed.
+  std::vector<Hit> hits;  // Best first; of equal scores, the earlier candidate.
+};
+
+struct Explanation {
+  std::string text;
+  std::string json;
+};
+
+class Documents;
+
+// A compiled rank profile. Any number of threads may rank with one at once.
+class Profile {
+ public:
+  // An expression without a schema. `options.features` gives its features their types: those named
+  // query(...) come with the query, attribute(...) are columns, and any others are supplied.
+  static Result<Profile> FromExpression(const std::string& expression, const Options& options = {},
+                                        const Limits& limits = {});
+
+  // What it reads from outside, by name.
+  const std::vector<Feature>& features() const;
+  const std::vector<std::string>& warnings() const;
+
+  // All phases, and the features of the hits that the query asks for.
+  Result<Ranking> Rank(const Documents& documents, const Query& query) const;
+  // The first phase alone: a score, or a value of any type, for each candidate.
+  Status Score(const Documents& documents, const Query& query, std::span<double> scores) const;
+  Result<std::vector<Value>> Evaluate(const Documents& documents, const Query& query) const;
+
+  // How the score of one row came about, if `tree_paths` down to each tree's leaf.
+  Result<Explanation> Explain(const Documents& documents, const Query& query, uint32_t row,
+                              bool tree_paths = false) const;
+  // The steps by stage, as `rankex explain` prints them.
+  std::string Program() const;
+
+ private:
+  friend struct Access;
+  struct Impl;
+  Profile() = default;
+  std::shared_ptr<const Impl> impl_;
+};
+
+// The schemas, constants and models of a Vespa application package.
+class Application {
+ public:
+  static Result<Application> Load(const std::string& folder, const Limits& limits = {});
+  // Contents by path, such as "schemas/post.sd". Such an application can read no other file.
+  static Result<Application> FromFiles(std::map<std::string, std::string> files,
+                                       const Limits& limits = {});
+
+  // Each as "schema.profile".
+  std::vector<std::string> profiles() const;
+  // The schema may be left out of the name where that leaves no doubt.
+  Result<Profile> Compile(const std::string& profile, const Options& options = {}) const;
+
+ private:
+  friend struct Access;
+  struct Impl;
+  Application() = default;
+  std::shared_ptr<const Impl> impl_;
+};
+
+struct ReadOptions {
+  std::string stemming;  // For bm25: a Snowball language such as "english".
+  bool ignore_unknown_fields = false;
+  // If set, a bad document is reported to it and left out.
+  std::function<void(const Status&)> on_bad_document;
+};
+
+// The host's own memory as a column. Numbers are doubles; tensors have their type's cells.
+struct LentColumn {
+  std::string type = "double";
+  const void* cells = nullptr;  // The subspaces, back to back; a dense type has one for each row.
+  size_t bytes = 0;
+  // With mapped dimensions, row r holds the subspaces from offsets[r] up to offsets[r + 1], and
+  // `labels` has a Documents::Label for each mapped dimension of each. Those of one row differ.
+  std::span<const uint32_t> offsets;
+  std::span<const uint32_t> labels;
+};
+
+// The documents of one schema, as a column for each feature.
+class Documents {
+ public:
+  explicit Documents(size_t size = 0);
+  Documents(Documents&&) noexcept;
+  Documents& operator=(Documents&&) noexcept;
+  ~Documents();
+
+  // What these profiles need of Vespa feed JSON, from a file or from text.
+  static Result<Documents> Read(const std::string& path, const std::vector<Profile>& profiles,
+                                const ReadOptions& options = {});
+  static Result<Documents> Parse(std::string json, const std::vector<Profile>& profiles,
+                                 const ReadOptions& options = {});
+
+  size_t size() const;
+  std::string id(size_t row) const;
+  Status SetIds(std::span<const std::string> ids);
+
+  // Nothing is copied, so the memory must stay as it is while these documents are used.
+  Status Lend(const std::string& feature, const LentColumn& column);
+  // The number that stands for a label in these documents' lent columns.
+  uint32_t Label(const std::string& label);
+  // A column from a copy of each row's value.
+  Status Set(const std::string& feature, std::span<const Value> values);
+
+  // Does now the profile's work that needs no query, and keeps at most `budget_bytes` of it for
+  // each phase. Scores stay the same. Changing a column undoes it.
+  Status Prepare(const Profile& profile, size_t budget_bytes = SIZE_MAX);
+
+ private:
+  friend struct Access;
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+// The profile in service. A query that took one with Get() keeps it, however often it is replaced.
+class ProfileSlot {
+ public:
+  explicit ProfileSlot(Profile profile) : profile_(std::move(profile)) {}
+
+  Profile Get() const {
+    const std::lock_guard lock(mutex_);
+    return profile_;
+  }
+  void Set(Profile profile) {
+    const std::lock_guard lock(mutex_);
+    std::swap(profile_, profile);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  Profile profile_;
+};
+
+// The value of one expression, given a value for each name that it reads.
+Result<Value> Evaluate(const std::string& expression,
+                       const std::map<std::string, Value>& inputs = {});
+
+// An array as NumPy has it.
+struct Array {
+  std::string dtype = "float32";  // As NumPy spells it, or "string".
+  std::vector<int64_t> shape;
+  std::shared_ptr<const void> data;  // Row-major, unless they are strings.
+  std::vector<std::string> strings;
+};
+
+struct ModelOptions {
+  std::string signature;             // Of a TensorFlow SavedModel.
+  std::vector<std::string> outputs;  // By default all of the model's; any inner tensor will do.
+  std::map<std::string, std::vector<int64_t>> shapes;  // Of inputs with open sizes.
+  int threads = 1;
+};
+
+// A TensorFlow, ONNX, XGBoost or LightGBM model, imported and compiled. Calls take turns.
+class Model {
+ public:
+  struct Port {
+    std::string name;
+    std::string dtype;
+    std::vector<int64_t> shape;  // -1 for a batch axis, which takes any number of rows.
+  };
+
+  static Result<Model> Import(const std::string& path, const ModelOptions& options = {});
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+  Result<std::map<std::string, Array>> Run(const std::map<std::string, Array>& inputs) const;
+  // Writes functions and constant files, as `rankex import` does.
+  Status Write(const std::string& folder) const;
+
+ private:
+  struct Impl;
+  Model() = default;
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace rankex::api
+
+#pragma GCC visibility pop
+
+#endif  // RANKEX_RANKEX_H_

@@ -1,0 +1,49 @@
+"""What Python adds to scoring 1,000 blog documents. Needs the rankex package.
+
+Takes turns between `profile.score` and the bare call that it wraps, given a query and an array that
+exist already. The bare call still crosses into C++, so that is timed on an empty batch and added.
+"""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import rankex
+
+ROUNDS = 300
+
+
+def seconds(call: Callable[[], object]) -> float:
+    start = time.thread_time()
+    call()
+    return time.thread_time() - start
+
+
+def measure(prepared: bool) -> None:
+    profile = rankex.Application(Path(__file__).parent.parent / "examples/blog").compile("neural")
+    factors = np.random.default_rng(1).normal(0, 0.5, (1001, 128)).astype(np.float32)
+    documents = rankex.Documents.from_columns(profile, {"factors": factors[1:]})
+    if prepared:
+        documents.prepare(profile)
+    inputs = {"reader": factors[0]}
+    query, scores = profile._query(rankex.Query(inputs=inputs)), np.empty(len(documents))
+    trivial = rankex.Profile.from_expression("1")
+    nothing, no_scores = rankex.Documents.from_columns(trivial, {}), np.empty(0)
+    calls: list[Callable[[], object]] = [
+        lambda: profile.score(documents, rankex.Query(inputs=inputs)),
+        lambda: profile._core.score(documents._core, query, scores),
+        lambda: trivial._core.score(nothing._core, query, no_scores),
+    ]
+    whole, bare, crossing = np.median(
+        [[seconds(call) for call in calls] for _ in range(ROUNDS)], axis=0
+    )
+    added = whole - bare + crossing
+    name = "prepared" if prepared else "not prepared"
+    share = added / (whole - added)
+    print(f"{name}: {1e6 * whole:.0f} us, of which Python adds {1e6 * added:.0f} us ({share:.1%})")
+
+
+if __name__ == "__main__":
+    measure(prepared=False)
+    measure(prepared=True)

@@ -1,0 +1,227 @@
+"""Applications, profiles, documents and queries."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from rankex import _core
+from rankex._tensor import Tensor, from_value, layout, to_cells, to_json, to_value
+
+Source = Literal["query", "document", "supplied"]
+_SOURCES: tuple[Source, ...] = ("query", "document", "supplied")
+
+
+class Feature(NamedTuple):
+    name: str
+    type: str
+    source: Source
+
+
+class Hit(NamedTuple):
+    id: str
+    score: float
+    row: int
+    match_features: dict[str, float | Tensor]
+    summary_features: dict[str, float | Tensor]
+
+
+class Ranking(list[Hit]):
+    """The hits, best first. `total` counts the candidates that no drop limit removed."""
+
+    total: int = 0
+
+
+@dataclass
+class Query:
+    """What to rank for. Wherever a query is wanted, its body alone will do."""
+
+    body: Mapping[str, Any] | str | None = None
+    """A Vespa query body, with flat or nested keys."""
+    inputs: Mapping[str, Any] = field(default_factory=dict)
+    """Values by "query(q)" or just "q". An array with the input's cells is not copied."""
+    candidates: ArrayLike | None = None
+    """The rows to rank; by default all."""
+    supplied: Mapping[str, Any] = field(default_factory=dict)
+    """For each feature, a value for each candidate."""
+    timeout: float | None = None
+    """Seconds after which DeadlineError is raised."""
+
+
+QueryLike = Query | Mapping[str, Any] | str | None
+
+
+def _named(values: Mapping[str, _core.Value]) -> dict[str, float | Tensor]:
+    return {name: from_value(value) for name, value in values.items()}
+
+
+class Profile:
+    """A compiled rank profile. Any number of threads may rank with one at once."""
+
+    def __init__(self, core: _core.Profile) -> None:
+        self._core = core
+        self.features = {
+            name: Feature(name, type_, _SOURCES[source]) for name, type_, source in core.features()
+        }
+        """What it reads from outside."""
+        self.warnings = core.warnings()
+
+    @staticmethod
+    def from_expression(
+        expression: str, features: Mapping[str, str] | None = None, threads: int = 1
+    ) -> Profile:
+        """An expression without a schema. `features` gives types by name; the rest are numbers."""
+        return Profile(_core.Profile.from_expression(expression, dict(features or {}), threads))
+
+    def rank(self, documents: Documents, query: QueryLike = None) -> Ranking:
+        """All phases, and the features of the hits."""
+        total, hits = self._core.rank(documents._core, self._query(query))
+        ranking = Ranking(
+            Hit(id_, score, row, _named(match), _named(more))
+            for id_, score, row, match, more in hits
+        )
+        ranking.total = total
+        return ranking
+
+    def score(self, documents: Documents, query: QueryLike = None) -> NDArray[np.float64]:
+        """The first phase's score for each candidate."""
+        rows = query.candidates if isinstance(query, Query) else None
+        scores = np.empty(len(documents) if rows is None else np.size(rows))
+        self._core.score(documents._core, self._query(query), scores)
+        return scores
+
+    def evaluate(self, documents: Documents, query: QueryLike = None) -> list[float | Tensor]:
+        """The same for an expression that may be a tensor."""
+        return [
+            from_value(value) for value in self._core.evaluate(documents._core, self._query(query))
+        ]
+
+    def explain(
+        self, documents: Documents, query: QueryLike, row: int, tree_paths: bool = False
+    ) -> str:
+        """How the score of one row came about."""
+        return self._core.explain(documents._core, self._query(query), row, tree_paths)
+
+    def program(self) -> str:
+        """The steps by stage, as `rankex explain` prints them."""
+        return self._core.program()
+
+    def _query(self, query: QueryLike) -> _core.Query:
+        if not isinstance(query, Query):
+            query = Query(query)
+        body = query.body
+        core = (
+            _core.Query.from_json(body if isinstance(body, str) else to_json(dict(body)))
+            if body
+            else _core.Query()
+        )
+        for key, value in query.inputs.items():
+            name = key if key.startswith("query(") else f"query({key})"
+            feature = self.features.get(name)
+            if feature and isinstance(value, np.ndarray | Tensor):
+                core.set_input(name, to_value(value, feature.type))
+            else:
+                core.set(name, value if isinstance(value, str) else to_json(value))
+        if query.candidates is not None:
+            rows = np.asarray(query.candidates).reshape(-1)
+            if rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= 2**32):
+                raise _core.Error("candidates are rows: whole numbers from 0")
+            core.set_candidates(np.ascontiguousarray(rows, np.uint32))
+        for name, values in query.supplied.items():
+            type_ = self.features[name].type if name in self.features else "double"
+            if type_ == "double":
+                core.supply_numbers(name, np.ascontiguousarray(values, np.float64))
+            else:
+                core.supply_values(name, [to_value(value, type_) for value in values])
+        if query.timeout is not None:
+            core.set_timeout(query.timeout)
+        return core
+
+
+class Application:
+    """A Vespa application, from its folder or from its files' contents by path."""
+
+    def __init__(self, source: str | os.PathLike[str] | Mapping[str, str | bytes]) -> None:
+        if isinstance(source, Mapping):
+            files = {
+                path: text.encode() if isinstance(text, str) else text
+                for path, text in source.items()
+            }
+            self._core = _core.Application.from_files(files)
+        else:
+            self._core = _core.Application.load(os.fspath(source))
+        self.profiles = self._core.profiles()
+        """Each as "schema.profile"."""
+
+    def compile(
+        self,
+        profile: str = "default",
+        *,
+        expression: str = "",
+        features: Mapping[str, str] | None = None,
+        threads: int = 1,
+    ) -> Profile:
+        """`expression` replaces the first phase. `features` has a type or "" for each to supply."""
+        return Profile(self._core.compile(profile, expression, dict(features or {}), threads))
+
+
+class Documents:
+    """The documents of one schema, as a column for each feature."""
+
+    def __init__(self, core: _core.Documents, skipped: Sequence[str] = ()) -> None:
+        self._core = core
+        self.skipped = list(skipped)
+        """With `skip_bad`, what was wrong with each document that was left out."""
+
+    @staticmethod
+    def read(
+        source: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
+        *profiles: Profile,
+        stemming: str = "",
+        ignore_unknown_fields: bool = False,
+        skip_bad: bool = False,
+    ) -> Documents:
+        """What these profiles need of a feed: a file's path, or the documents as dicts."""
+        if isinstance(source, str | os.PathLike):
+            text, is_path = os.fspath(source), True
+        else:
+            text, is_path = "\n".join(to_json(dict(document)) for document in source), False
+        core = _core.Documents(0)
+        cores = [profile._core for profile in profiles]
+        return Documents(
+            core, core.load(text, is_path, cores, stemming, ignore_unknown_fields, skip_bad)
+        )
+
+    @staticmethod
+    def from_columns(
+        profile: Profile, columns: Mapping[str, Any], ids: Iterable[Any] | None = None
+    ) -> Documents:
+        """Columns by feature or attribute. An array with the feature's cells is not copied."""
+        size = len(next(iter(columns.values()))) if columns else 0
+        core = _core.Documents(size)
+        for key, values in columns.items():
+            feature = profile.features.get(key) or profile.features.get(f"attribute({key})")
+            if feature is None:
+                continue
+            if layout(feature.type).is_dense and np.asarray(values).dtype.kind in "biuf":
+                core.lend(feature.name, feature.type, to_cells(values, feature.type, (size,)))
+            else:
+                core.set(feature.name, [to_value(value, feature.type) for value in values])
+        if ids is not None:
+            core.set_ids([str(id_) for id_ in ids])
+        return Documents(core)
+
+    def prepare(self, profile: Profile) -> None:
+        """Does now the profile's work that needs no query. Scores stay the same."""
+        self._core.prepare(profile._core)
+
+    def id(self, row: int) -> str:
+        return self._core.id(row)
+
+    def __len__(self) -> int:
+        return self._core.size()
