@@ -22,6 +22,7 @@ std::vector<Option> ModelFlags::With(const std::vector<Option>& own) {
       {"--max-iterations", &options.max_iterations,
        "The steps to unroll of a loop without a bound"},
       {"--raw-margin", &options.trees.raw_margin, "Of trees: their sum instead of the prediction"},
+      {"--absent-is-zero", &options.trees.absent_is_zero, "Of trees: NaN is 0 instead of missing"},
       {"--max-cells", &max_cells, "The limit on the cells of one tensor"},
       {"--max-nodes", &max_nodes, "The limit on the operations of the expanded model"},
   };
