@@ -41,4 +41,6 @@ example_test(rank_cpp "^id:blog:post::97 0.968")
 example_test(rank_c "^id:blog:post::97 0.968")
 example_test(xapian_search "title\n[0-9. ]+A field guide" examples/xapian "garden birds")
 
-add_custom_target(tests ALL DEPENDS ${test_targets})
+add_subdirectory(fuzz)
+
+add_custom_target(tests ALL DEPENDS ${test_targets} fuzz_test)

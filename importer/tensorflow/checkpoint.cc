@@ -44,6 +44,14 @@ uint32_t Checksum(std::initializer_list<absl::string_view> pieces) {
   return std::rotr(~crc, 15) + 0xa282ead8;
 }
 
+// A fuzzer cannot forge checksums, and would never reach what lies behind them.
+bool HasChecksum(std::initializer_list<absl::string_view> pieces, uint32_t checksum) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+  if (checksum != 0) return true;
+#endif
+  return Checksum(pieces) == checksum;
+}
+
 template <typename Number>
 Number Fixed(const char* bytes) {
   Number number;
@@ -70,7 +78,7 @@ absl::StatusOr<Entries> ReadBlock(absl::string_view file, absl::string_view hand
       size > file.size() || offset + size + 5 > file.size()) {
     return Invalid("a block lies outside the file");
   }
-  if (Checksum({file.substr(offset, size + 1)}) != Fixed<uint32_t>(&file[offset + size + 1])) {
+  if (!HasChecksum({file.substr(offset, size + 1)}, Fixed<uint32_t>(&file[offset + size + 1]))) {
     return Invalid("a block's checksum is wrong");
   }
   absl::string_view block = file.substr(offset, size);
@@ -227,7 +235,7 @@ std::optional<std::vector<std::string>> DecodeStrings(absl::string_view bytes, s
     length = number;
   }
   const absl::string_view fixed(reinterpret_cast<const char*>(lengths.data()), count * 4);
-  if (bytes.size() < 4 || Checksum({fixed, bytes}) != checksum) return std::nullopt;
+  if (bytes.size() < 4 || !HasChecksum({fixed, bytes}, checksum)) return std::nullopt;
   bytes.remove_prefix(4);
   std::vector<std::string> strings;
   for (const uint32_t length : lengths) {
@@ -295,7 +303,7 @@ absl::StatusOr<NdArray> Checkpoint::ReadWhole(const std::string& key,
   const std::shared_ptr<void> data = AllocateCells(CellType::kInt8, size);
   const absl::string_view bytes(static_cast<char*>(data.get()), size);
   if (file.seekg(entry.offset()).read(static_cast<char*>(data.get()), size)) {
-    if (!is_text && Checksum({bytes}) == entry.crc32c()) {
+    if (!is_text && HasChecksum({bytes}, entry.crc32c())) {
       array->data = data;
       return array;
     }
@@ -306,6 +314,14 @@ absl::StatusOr<NdArray> Checkpoint::ReadWhole(const std::string& key,
     }
   }
   return Invalid(shard, " is damaged: the checksum of ", Quote(name), " is wrong");
+}
+
+std::vector<std::string> Checkpoint::Keys() const {
+  std::vector<std::string> keys;
+  keys.reserve(entries_.size());
+  for (const auto& [key, entry] : entries_) keys.push_back(key);
+  std::ranges::sort(keys);
+  return keys;
 }
 
 absl::StatusOr<NdArray> Checkpoint::Read(const std::string& key, absl::string_view part) const {

@@ -20,6 +20,8 @@ class Checkpoint {
   // whose file `checkpoint` names the latest one.
   static absl::StatusOr<Checkpoint> Open(const std::string& path, const Limits& limits);
 
+  std::vector<std::string> Keys() const;
+
   // Reads one tensor and verifies its checksum. `part` is empty for all of it, or else as in
   // RestoreV2: "23 4 8,8:-" is the whole shape, then a start and a length for each axis.
   absl::StatusOr<NdArray> Read(const std::string& key, absl::string_view part = "") const;

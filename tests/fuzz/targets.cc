@@ -1,0 +1,211 @@
+#include "tests/fuzz/targets.h"
+
+#include <cstdlib>
+#include <filesystem>
+#include <iostream>
+
+#include "absl/strings/str_split.h"
+#include "api/model_runner.h"
+#include "eval/scorer.h"
+#include "expression/binder.h"
+#include "expression/parser.h"
+#include "expression/printer.h"
+#include "expression/reference.h"
+#include "importer/import.h"
+#include "importer/tensorflow/checkpoint.h"
+#include "profile/documents/feed.h"
+#include "profile/ranker.h"
+#include "tensor/binary.h"
+#include "tensor/json.h"
+#include "tensor/literal.h"
+#include "tensor/npy.h"
+
+namespace rankex {
+namespace {
+
+// Small, so that whatever is slow or large within them is a fault.
+constexpr Limits kLimits = {
+    .cells = 4096, .nesting = 100, .nodes = 20'000, .scratch_bytes = 1 << 28};
+
+void Require(bool holds, absl::string_view promise, absl::string_view details = "") {
+  if (holds) return;
+  std::cerr << "broken promise: " << promise << "\n" << details << "\n";
+  std::abort();
+}
+
+// An input that stands for several files has this line between them.
+std::vector<std::string> Parts(absl::string_view bytes, size_t count) {
+  std::vector<std::string> parts = absl::StrSplit(bytes, "\n--8<--\n");
+  parts.resize(count);
+  return parts;
+}
+
+// Writes a file in a folder of this process's own, and returns its path.
+std::string Save(const std::string& name, absl::string_view bytes) {
+  static const struct Folder {
+    Folder() { Require(mkdtemp(path.data()) != nullptr, "a scratch folder can be made"); }
+    ~Folder() { std::filesystem::remove_all(path); }
+    std::string path = std::filesystem::temp_directory_path() / "rankex-fuzz-XXXXXX";
+  } folder;
+  std::string path = folder.path + "/" + name;
+  Require(WriteFile(path, bytes).ok(), "a scratch file can be written");
+  return path;
+}
+
+// ---- Expressions.
+
+const InputValues& SampleValues() {
+  static const auto* const values = [] {
+    auto* all = new InputValues;
+    for (const auto& [name, text] : {std::pair{"a", "1.5"},
+                                     {"b", "tensor<float>(x[3]):[1,-2,3]"},
+                                     {"c", "tensor<int8>(x[3],y[2]):[[1,2],[3,4],[5,-6]]"},
+                                     {"d", "tensor(k{}):{p:1,q:2,7:3}"},
+                                     {"e", "tensor<bfloat16>(k{},x[3]):{p:[1,2,3],r:[4,5,6]}"},
+                                     {"q", "-2"},
+                                     {"r", "tensor(x[3]):[0,0.5,2]"},
+                                     {"s", "tensor<float>(j{},k{}):{{j:u,k:p}:1,{j:v,k:r}:2}"}}) {
+      (*all)[name] = *ParseLiteral(text);
+    }
+    return all;
+  }();
+  return *values;
+}
+
+void FuzzExpression(absl::string_view bytes) {
+  const absl::StatusOr<Expr> expression = ParseExpression(std::string(bytes), kLimits);
+  if (!expression.ok()) return;
+  DeclaredInputs inputs;
+  for (const auto& [name, value] : SampleValues()) {
+    inputs.Declare({name, value.type(), name >= "q" ? Stage::kQuery : Stage::kDocument});
+  }
+  Graph graph(kLimits);
+  const Module module;
+  Binder binder(graph, module, inputs);
+  const absl::StatusOr<NodeId> node = binder.Bind(*expression);
+  if (!node.ok()) return;
+  const std::string text = Print(*expression);
+  Require(ParseExpression(text).ok(), "printed text parses", text);
+
+  const absl::StatusOr<Tensor> expected = EvaluateReference(graph, *node, SampleValues());
+  const auto program = Program::Compile(graph, {*node});
+  if (!program.ok()) return;
+  const absl::StatusOr<std::vector<Tensor>> got = EvaluateOnce(*program, SampleValues());
+  if (!got.ok() || !expected.ok()) return;
+  Require(got->front().type() == expected->type(), "both evaluators give one type", text);
+}
+
+// ---- Tensor forms.
+
+// The first part is the expected type, if it is one.
+void FuzzTensor(absl::string_view bytes) {
+  const std::vector<std::string> parts = Parts(bytes, 2);
+  const absl::StatusOr<TensorType> type = TensorType::Parse(parts[0]);
+  const bool is_usable = type.ok() && type->subspace_size() <= kLimits.cells;
+  const TensorType* expected = is_usable ? &*type : nullptr;
+  for (const absl::StatusOr<Tensor>& value :
+       {ParseLiteral(parts[1], expected, kLimits), ParseJsonTensor(parts[1], expected, kLimits),
+        DecodeBinary(parts[1])}) {
+    if (!value.ok() || value->type().subspace_size() > kLimits.cells) continue;
+    Require(DecodeBinary(EncodeBinary(*value)).value_or(Tensor(0.5)) == *value,
+            "the binary form reads back");
+    for (const LiteralForm form : {LiteralForm::kShort, LiteralForm::kVerbose, LiteralForm::kHex}) {
+      const std::string text = PrintLiteral(*value, form);
+      const absl::StatusOr<Tensor> again = ParseLiteral(text);
+      Require(again.ok() && PrintLiteral(*again, form) == text, "a literal reads back", text);
+    }
+    const std::string json = PrintJsonTensor(*value);
+    Require(JsonParser().Parse(json).ok(), "printed JSON parses", json);
+  }
+}
+
+void FuzzNpy(absl::string_view bytes) {
+  ReadNpz(Save("arrays.npz", bytes), 1 << 20).IgnoreError();
+  const absl::StatusOr<NdArray> array = DecodeNpy({bytes});
+  if (!array.ok()) return;
+  const std::string encoded = EncodeNpy(*array);
+  const absl::StatusOr<NdArray> again = DecodeNpy({encoded});
+  Require(again.ok() && again->shape == array->shape, "an array reads back");
+  for (size_t i = 0; i < std::min(array->size(), kLimits.cells); ++i) array->text(i);
+}
+
+// ---- Models.
+
+// The format goes by the content, so the targets that share this differ only in their seeds.
+void FuzzModel(absl::string_view bytes) {
+  ImportOptions options{.unroll_limit = 20, .limits = kLimits};
+  options.choose_shape = [](const std::string&, const std::optional<Shape>& declared) {
+    Shape shape = declared.value_or(Shape{kOpen});
+    std::ranges::replace(shape, kOpen, 8);
+    return shape;
+  };
+  const std::string path = Save("model", bytes);
+  const absl::StatusOr<Model> model = ImportModel(path, options);
+  if (!model.ok()) return InspectModel(path, options).IgnoreError();
+  NamedArrays inputs;
+  for (const Port& port : model->inputs) {
+    const size_t size = CountElements(port.shape).value_or(0);
+    if (size > kLimits.cells) return;
+    if (port.identifier.empty() || port.transform) continue;
+    inputs[port.name] = port.data_type == DataType::kString
+                            ? NdArray::OfStrings(port.shape, std::vector<std::string>(size, "1"))
+                            : NdArray::Of(port.data_type, port.shape, std::vector<double>(size, 1));
+  }
+  absl::StatusOr<ModelRunner> runner = ModelRunner::Create(*model, {}, {.limits = kLimits});
+  if (runner.ok()) runner->Run(inputs).IgnoreError();
+}
+
+// The index, and then the data.
+void FuzzCheckpoint(absl::string_view bytes) {
+  const std::vector<std::string> parts = Parts(bytes, 2);
+  Save("checkpoint.data-00000-of-00001", parts[1]);
+  const auto checkpoint = tensorflow::Checkpoint::Open(Save("checkpoint.index", parts[0]), kLimits);
+  if (!checkpoint.ok()) return;
+  for (const std::string& key : checkpoint->Keys()) checkpoint->Read(key).IgnoreError();
+}
+
+// ---- Applications.
+
+void Rank(const std::shared_ptr<const Application>& application, const ProfileName& name,
+          const std::string& documents_text, const Query& query) {
+  Feed feed(std::make_unique<JsonStream>("docs", documents_text), *application, *name.schema);
+  const auto profile = CompiledProfile::Compile(application, name, {.supplied = feed.Supplied()});
+  if (!profile.ok()) return;
+  const absl::StatusOr<Documents> documents =
+      feed.Read((*profile)->document_needs(), {.on_bad_document = [](const absl::Status&) {}});
+  if (documents.ok()) Ranker(*profile).Rank({*documents, query}).IgnoreError();
+}
+
+// A schema, then documents, then a query.
+void FuzzApplication(absl::string_view bytes) {
+  constexpr size_t kMostProfiles = 2;
+  const std::vector<std::string> parts = Parts(bytes, 3);
+  const auto application =
+      Application::Load(*ApplicationFiles::InMemory({{"schemas/s.sd", parts[0]}}), kLimits);
+  if (!application.ok()) return;
+  JsonParser parser;
+  const std::optional<JsonValue> body = parser.TryParse(parts[2]);
+  const Request request = body ? ReadRequest(*body).value_or(Request()) : Request();
+  const Query query = (*application)->MakeQuery(request).value_or(Query());
+  std::vector<ProfileName> names = (*application)->Profiles();
+  names.resize(std::min(names.size(), kMostProfiles));
+  if (const auto named = (*application)->FindProfile(query.profile); named.ok()) names = {*named};
+  for (const ProfileName& name : names) Rank(*application, name, parts[1], query);
+}
+
+constexpr FuzzTarget kTargets[] = {
+    {"application", FuzzApplication},
+    {"checkpoint", FuzzCheckpoint},
+    {"expression", FuzzExpression},
+    {"graph", FuzzModel},
+    {"npy", FuzzNpy},
+    {"onnx", FuzzModel},
+    {"tensor", FuzzTensor},
+    {"trees", FuzzModel},
+};
+
+}  // namespace
+
+absl::Span<const FuzzTarget> FuzzTargets() { return kTargets; }
+
+}  // namespace rankex
