@@ -77,7 +77,11 @@ def main() -> None:
             if documents > most:
                 continue
             title = f"{name}, {documents:,}" if arguments.documents else name
-            workload = make(documents)
+            try:
+                workload = make(documents)
+            except ImportError as error:
+                print(f"{title} is left out; absent: {error.name or error}\n")
+                continue
             contests[title] = hold(
                 workload, documents, arguments.rounds, arguments.variants, arguments.steps
             )

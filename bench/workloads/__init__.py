@@ -3,15 +3,18 @@
 from collections.abc import Callable
 
 from bench.contest import Workload
-from bench.workloads import formulas, networks, vectors
+from bench.workloads import forests, formulas, networks, transformers, vectors
 
 WORKLOADS: dict[str, tuple[Callable[[int], Workload], int, int]] = {
     "blog": (networks.blog, 1000, 100_000),
     "two-tower": (networks.two_tower, 1000, 100_000),
     "maxsim": (vectors.maxsim, 1000, 10_000),
     "maxsim-bits": (vectors.maxsim_bits, 1000, 10_000),
+    "xgboost": (forests.xgboost, 1000, 100_000),
+    "lightgbm": (forests.lightgbm, 1000, 100_000),
     "dot": (vectors.dot, 1000, 100_000),
     "hamming": (vectors.hamming, 1000, 100_000),
     "sparse": (formulas.sparse, 1000, 100_000),
     "scalar": (formulas.scalar, 1000, 100_000),
+    "cross-encoder": (transformers.cross_encoder, 32, 100),
 }

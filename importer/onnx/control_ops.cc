@@ -100,7 +100,7 @@ Values Loop(const Call& c) {
 
 // The body takes (state..., slices...) and gives (state..., collected...).
 Values ScanOp(const Call& c) {
-  if (c.opset < 9) Refuse("this operation had another meaning before opset 9");
+  if (c.opset < 9) Refuse("its form before opset 9 is not supported");
   const Graph& body = c.Subgraph("body");
   const size_t scanned = c.Positive("num_scan_inputs");
   if (scanned > c.inputs.size() || body.outputs.size() < c.inputs.size() - scanned) {

@@ -186,7 +186,7 @@ Array PadOp(const Call& c) {
 }
 
 Array TileOp(const Call& c) {
-  if (c.opset < 6) Refuse("this operation had another meaning before opset 6");
+  if (c.opset < 6) Refuse("its form before opset 6 is not supported");
   return Tile(c[0], c[1].integers());
 }
 

@@ -53,7 +53,7 @@ Array Modulo(const Call& c) {
 template <ScalarOp kOp>
 Array Bitwise(const Call& c) {
   for (const Array& x : c.AllInputs()) {
-    if (!x.range.Within(0, 1)) Refuse("only operands that are known to be 0 or 1 are supported");
+    if (!x.range.Within(0, 1)) Refuse("an operand that may be other than 0 or 1 is not supported");
   }
   return Cast(Apply(kOp, Cast(c[0], DataType::kBool), Cast(c[1], DataType::kBool)), c[0].type);
 }
@@ -203,7 +203,9 @@ Array DequantizeLinear(const Call& c) {
 Arrays DynamicQuantizeLinear(const Call& c) {
   const Array least = Minimum(Reduce(c[0], Aggregator::kMin, AllAxes(c[0])), 0);
   const Array most = Maximum(Reduce(c[0], Aggregator::kMax, AllAxes(c[0])), 0);
-  const Array scale = Select(Equal(most, least), ScalarLike(most, 1), (most - least) / 255);
+  // Widening rounds a float scalar, whose last bit decides on which side of a tie a value falls.
+  const Array exact = Cast(Cast((most - least) / 255, DataType::kDouble), c[0].type);
+  const Array scale = Select(Equal(most, least), ScalarLike(most, 1), exact);
   const Array zero = Quantize(-least, scale, {}, DataType::kUint8);
   return {Quantize(c[0], scale, Cast(zero, c[0].type), DataType::kUint8), scale, zero};
 }

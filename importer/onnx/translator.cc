@@ -16,6 +16,7 @@ struct Scope {
   const Graph& graph;
   Scope* outer = nullptr;
   absl::flat_hash_map<std::string, Value> values;
+  absl::flat_hash_map<std::string, const Node*> lacking;
   // Inside a function: the attributes that it was called with.
   std::function<const Attribute*(absl::string_view)> caller;
 };
@@ -63,6 +64,9 @@ class Translator {
       if (const auto known = scope->values.find(name); known != scope->values.end()) {
         return known->second;
       }
+      if (const auto node = scope->lacking.find(name); node != scope->lacking.end()) {
+        Refuse("the output ", Quote(name), " of ", Quote(node->second->op), " is not supported");
+      }
       const auto stored = scope->graph.initializers.find(name);
       if (stored == scope->graph.initializers.end()) continue;
       const StoredTensor& tensor = stored->second;
@@ -103,7 +107,11 @@ class Translator {
     const Values results = Dispatch(call);
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       // An optional output that we lack stops only a model that reads it.
-      if (i < results.size()) scope.values.try_emplace(node.outputs[i], results[i]);
+      if (i < results.size()) {
+        scope.values.try_emplace(node.outputs[i], results[i]);
+      } else {
+        scope.lacking[node.outputs[i]] = &node;
+      }
     }
   }
 

@@ -94,7 +94,8 @@ class Forest {
       if (output < 0 || output >= std::ssize(ensemble_.base_margins)) {
         Refuse("tree ", tree_id, ": a leaf has a weight for the unknown output ", output);
       }
-      trees::Tree& tree = ensemble_.trees.emplace_back(trees::Tree{shape->nodes, static_cast<size_t>(output)});
+      trees::Tree& tree =
+          ensemble_.trees.emplace_back(trees::Tree{shape->nodes, static_cast<size_t>(output)});
       for (size_t i = 0; i < weights.size(); ++i) {
         if (tree.nodes[i].test != Test::kLeaf) continue;
         if (fold_ >= Fold::kMin && !weights[i].contains(output)) {
@@ -209,7 +210,19 @@ Array ScoreListedTrees(const Call& c, const Array& rows, const std::string& pref
       }
       const Mode* mode = std::ranges::find(kModes, modes[i], &Mode::name);
       if (mode == std::end(kModes)) Call::RefuseChoice("mode", modes[i]);
-      return splits.Make(i, *mode, if_true[i], if_false[i]);
+      TreeNode node = splits.Make(i, *mode, if_true[i], if_false[i]);
+      // A set of categories is spelt as a chain of equalities that share their true child.
+      while (modes[i] == "BRANCH_EQ" && node.members.size() <= count) {
+        const auto next = places.find({tree, node.no});
+        if (next == places.end() || modes[next->second] != modes[i]) break;
+        const size_t j = next->second;
+        const TreeNode link = splits.Make(j, *mode, if_true[j], if_false[j]);
+        if (link.feature != node.feature || link.yes != node.yes) break;
+        node.members.push_back(link.number);
+        node.missing_is_yes = node.missing_is_yes || link.missing_is_yes;
+        node.no = link.no;
+      }
+      return node;
     });
   }
   return forest.Score();

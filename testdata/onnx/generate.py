@@ -25,7 +25,8 @@ CASES = {
         """one = Constant<value_float=0.5>()  two = Constant<value_int=-2>()
         y1 = Gelu<approximate="tanh">(x)  y2 = PRelu(x, w)  y3 = Clip(x, , one)  y4 = HardSwish(x)
         y5 = Pow(x, n)  y6 = Mod(n, two)  y7 = Div(n, two)  y8 = Mean(x, w, one)  y9 = Selu(x)
-        more = Greater(x, w)  y10 = Where(more, x, one)  y11 = Cast<to=7>(x)  y12 = Celu<alpha=2.0>(x)
+        more = Greater(x, w)  y10 = Where(more, x, one)  y11 = Cast<to=7>(x)
+        y12 = Celu<alpha=2.0>(x)
         y13 = Round(x)  y14 = Shrink<bias=0.25>(x)  y15 = Mish(x)  y16, y17 = Dropout(x)""",
     ),
     "reductions": (
@@ -46,7 +47,8 @@ CASES = {
         "float[2,2] w",
         """last = Constant<value_ints=[-1]>()  far = Constant<value_ints=[-9223372036854775807]>()
         zero = Constant<value_ints=[0]>()  pads = Constant<value_ints=[0, 1, 2, 0, 0, 1]>()
-        size = Shape<end=1>(x)  shape = Concat<axis=0>(size, zero, last, size)  y1 = Reshape(x, shape)
+        size = Shape<end=1>(x)  shape = Concat<axis=0>(size, zero, last, size)
+        y1 = Reshape(x, shape)
         y2 = Slice(x, last, far, last, last)  y3, y4 = Split<axis=1, num_outputs=2>(x)
         y5 = Pad<mode="reflect">(x, pads)  y6 = Transpose(x)  y7 = Trilu<upper=0>(x)
         back = Add(n, last)  y8 = Gather<axis=1>(x, back)  y9 = GatherND(x, back)
@@ -73,7 +75,8 @@ CASES = {
         y4 = AveragePool<kernel_shape=[2, 3], auto_pad="SAME_LOWER", count_include_pad=1>(x)
         positive = Abs(s)  y5 = BatchNormalization(x, s, s, s, positive)
         y6, y7, y8 = LayerNormalization(x, t, t)  y9 = GroupNormalization<num_groups=2>(x, s, s)
-        y10 = InstanceNormalization(x, s, s)  y11 = LpNormalization(x)  y12 = GlobalAveragePool(x)""",
+        y10 = InstanceNormalization(x, s, s)  y11 = LpNormalization(x)
+        y12 = GlobalAveragePool(x)""",
     ),
     "attention": (
         23,
@@ -90,7 +93,8 @@ CASES = {
         """float[2,8,3] lw, float[2,8,2] lr, float[2,16] lb, float[2,6] peep, float[1,6,3] gw,
         float[1,6,2] gr, float[1,12] gb, float[1,2,3] rw, float[1,2,2] rr""",
         """two = Constant<value=int32 {2}>()  lengths = Add(short, two)
-        y1, y2, y3 = LSTM<hidden_size=2, direction="bidirectional">(x, lw, lr, lb, lengths, h, h, peep)
+        y1, y2, y3 = LSTM<hidden_size=2, direction="bidirectional">(x, lw, lr, lb,
+            lengths, h, h, peep)
         y4, y5 = GRU<hidden_size=2, linear_before_reset=1>(x, gw, gr, gb)
         y6 = GRU<hidden_size=2, direction="reverse", clip=0.5>(x, gw, gr, gb, lengths)
         y7 = RNN<hidden_size=2, activations=["LeakyRelu"], activation_alpha=[0.25]>(x, rw, rr)""",
@@ -100,14 +104,16 @@ CASES = {
         "float[3,2] x, float[2] v",
         "",
         """total = ReduceSum<keepdims=0>(x)  zero = Constant<value_float=0.0>()
-        positive = Greater(total, zero)  three = Constant<value_int=3>()  yes = Constant<value=bool {1}>()
+        positive = Greater(total, zero)  three = Constant<value_int=3>()
+        yes = Constant<value=bool {1}>()
         y1 = If(positive) <then_branch = t () => (float[3,2] a) { a = Exp(x) },
                            else_branch = e () => (float[3,2] b) { b = Add(x, v) }>
         y2, y3 = Loop(three, yes, v) <body = l (int64 i, bool on, float[2] s)
             => (bool more, float[2] next, float[2] row) {
               row = Gather(x, i)  next = Add(s, row)  size = ReduceMin<keepdims=0>(row)
               more = Greater(size, zero) }>
-        y4, y5 = Scan(v, x) <num_scan_inputs=1, scan_input_directions=[1], body = s (float[2] before,
+        y4, y5 = Scan(v, x) <num_scan_inputs=1, scan_input_directions=[1],
+            body = s (float[2] before,
             float[2] step) => (float[2] after, float[2] seen) {
               after = Mul(before, step)  seen = Neg(after) }>
         rows = SplitToSequence<keepdims=0>(x)  longer = SequenceInsert(rows, v)
@@ -129,21 +135,31 @@ CASES = {
         """holed = Log(x)
         y1 = ai.onnx.ml.Imputer<imputed_value_floats=[7.0, 8.0], replaced_value_float=nan>(holed)
         y2 = ai.onnx.ml.Scaler<offset=[1.0, 2.0], scale=[0.5, 2.0]>(x)
-        y3 = ai.onnx.ml.Normalizer<norm="L1">(x)  y4 = ai.onnx.ml.OneHotEncoder<cats_int64s=[2, 0]>(n)
+        y3 = ai.onnx.ml.Normalizer<norm="L1">(x)
+        y4 = ai.onnx.ml.OneHotEncoder<cats_int64s=[2, 0]>(n)
         word = ai.onnx.ml.LabelEncoder<keys_int64s=[0, 1], values_strings=["a", "b"]>(n)
         y5 = ai.onnx.ml.CategoryMapper<cats_strings=["b"], cats_int64s=[9]>(word)
-        y6, y7 = ai.onnx.ml.LinearClassifier<coefficients=[1.0, -1.0, 0.5, 2.0], intercepts=[0.0, 0.1],
+        y6, y7 = ai.onnx.ml.LinearClassifier<coefficients=[1.0, -1.0, 0.5, 2.0],
+            intercepts=[0.0, 0.1],
             classlabels_ints=[3, 4], post_transform="SOFTMAX">(x)
         y8 = ai.onnx.ml.TreeEnsembleRegressor<TREES, n_targets=2, base_values=[10.0, 20.0],
             aggregate_function="AVERAGE", target_treeids=[0, 0, 0, 1, 1, 1, 1],
             target_nodeids=[2, 3, 4, 1, 1, 2, 2], target_ids=[0, 1, 0, 0, 1, 0, 1],
             target_weights=[1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0]>(holed)
+        y11 = ai.onnx.ml.TreeEnsembleRegressor<n_targets=1, nodes_treeids=[0, 0, 0, 0],
+            nodes_nodeids=[0, 1, 2, 3], nodes_modes=["BRANCH_EQ", "BRANCH_EQ", "LEAF", "LEAF"],
+            nodes_featureids=[0, 0, 0, 0], nodes_values=[0.0, 2.0, 0.0, 0.0],
+            nodes_truenodeids=[2, 2, 0, 0], nodes_falsenodeids=[1, 3, 0, 0], target_treeids=[0, 0],
+            target_nodeids=[2, 3], target_ids=[0, 0], target_weights=[1.0, 2.0]>(codes)
+        twice = Add(x, x)  codes = Round(twice)
         y9, y10 = ai.onnx.ml.TreeEnsembleClassifier<TREES, classlabels_int64s=[0, 1],
             post_transform="LOGISTIC", class_treeids=[0, 0, 0, 1, 1], class_nodeids=[2, 3, 4, 1, 2],
-            class_ids=[0, 0, 0, 0, 0], class_weights=[1.0, -2.0, 0.5, -0.25, 0.75]>(holed)""".replace(
+            class_ids=[0, 0, 0, 0, 0], class_weights=[1.0, -2.0, 0.5, -0.25,
+                0.75]>(holed)""".replace(
             "TREES",
             """nodes_treeids=[0, 0, 0, 0, 0, 1, 1, 1], nodes_nodeids=[0, 1, 2, 3, 4, 0, 1, 2],
-            nodes_modes=["BRANCH_LEQ", "BRANCH_GT", "LEAF", "LEAF", "LEAF", "BRANCH_LT", "LEAF", "LEAF"],
+            nodes_modes=["BRANCH_LEQ", "BRANCH_GT", "LEAF", "LEAF", "LEAF", "BRANCH_LT",
+                "LEAF", "LEAF"],
             nodes_featureids=[0, 1, 0, 0, 0, 1, 0, 0], nodes_truenodeids=[1, 3, 0, 0, 0, 1, 0, 0],
             nodes_falsenodeids=[2, 4, 0, 0, 0, 2, 0, 0],
             nodes_values=[-0.5, -1.0, 0.0, 0.0, 0.0, -0.75, 0.0, 0.0],

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Compares `rankex run` with ONNX Runtime on cross-encoder/ms-marco-MiniLM-L6-v2.
 
-    tests/differential/cross_encoder.py [--folder build/minilm]
+    tests/differential/cross_encoder.py [--folder .cache/bench/minilm]
 
 Needs numpy, onnx and onnxruntime. The first run downloads the model from huggingface.co and exports
 it into the folder with both of PyTorch's exporters, which needs torch, transformers and onnxscript.
@@ -67,7 +67,7 @@ def export(folder: Path) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rankex", type=Path, default=Path("build/rankex"))
-    parser.add_argument("--folder", type=Path, default=Path("build/minilm"))
+    parser.add_argument("--folder", type=Path, default=Path(".cache/bench/minilm"))
     arguments = parser.parse_args()
     if not (arguments.folder / "tokens.npz").exists():
         export(arguments.folder)

@@ -35,13 +35,45 @@ TYPES = ["q"] * NUMERIC + ["c"] * len(CATEGORICAL)
 ODD_VALUES = [np.nan, np.nan, 0.0, -0.0, 1e-36, -1e-36, 1e-60, -1e-60, 1e30, -1e30]
 ODD_CATEGORIES = [np.nan, -1, -0.5, -1e-60, 0.5, 1.9, 3 - 1e-12, 999, 2.0**24, 1e9]
 
-XGBOOST_OBJECTIVES = """reg:squarederror reg:squaredlogerror reg:logistic reg:pseudohubererror
-    reg:absoluteerror reg:quantileerror reg:gamma reg:tweedie binary:logistic binary:logitraw
-    binary:hinge count:poisson survival:cox survival:aft multi:softmax multi:softprob rank:ndcg
-    rank:map rank:pairwise""".split()
-LIGHTGBM_OBJECTIVES = """regression regression_l1 huber fair poisson quantile mape gamma tweedie
-    binary multiclass multiclassova cross_entropy cross_entropy_lambda lambdarank
-    rank_xendcg""".split()
+XGBOOST_OBJECTIVES = [
+    "reg:squarederror",
+    "reg:squaredlogerror",
+    "reg:logistic",
+    "reg:pseudohubererror",
+    "reg:absoluteerror",
+    "reg:quantileerror",
+    "reg:gamma",
+    "reg:tweedie",
+    "binary:logistic",
+    "binary:logitraw",
+    "binary:hinge",
+    "count:poisson",
+    "survival:cox",
+    "survival:aft",
+    "multi:softmax",
+    "multi:softprob",
+    "rank:ndcg",
+    "rank:map",
+    "rank:pairwise",
+]
+LIGHTGBM_OBJECTIVES = [
+    "regression",
+    "regression_l1",
+    "huber",
+    "fair",
+    "poisson",
+    "quantile",
+    "mape",
+    "gamma",
+    "tweedie",
+    "binary",
+    "multiclass",
+    "multiclassova",
+    "cross_entropy",
+    "cross_entropy_lambda",
+    "lambdarank",
+    "rank_xendcg",
+]
 
 
 class Case(NamedTuple):

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
 """Compares `rankex run` with ONNX Runtime on what real exporters write.
 
-    tests/differential/onnx_exporters.py torch      # Needs torch and onnxscript.
-    tests/differential/onnx_exporters.py sklearn    # Needs skl2onnx, onnxmltools, xgboost, lightgbm.
-    tests/differential/onnx_exporters.py keras      # Needs tf_keras and tf2onnx.
+    tests/differential/onnx_exporters.py torch    # Needs torch and onnxscript.
+    tests/differential/onnx_exporters.py sklearn  # Needs skl2onnx, onnxmltools, xgboost, lightgbm.
+    tests/differential/onnx_exporters.py keras    # Needs tf_keras and tf2onnx.
 
 Each also needs numpy, onnx and onnxruntime. With `--keep DIR`, the models stay in DIR.
 """
@@ -93,7 +93,12 @@ def torch_models() -> Exports:
                     options["dynamic_axes"] = {name: {0: "batch"} for name in inputs}
                 try:
                     torch.onnx.export(
-                        model.eval(), arguments, path, input_names=list(inputs), verbose=False, **options
+                        model.eval(),
+                        arguments,
+                        path,
+                        input_names=list(inputs),
+                        verbose=False,
+                        **options,
                     )
                 except RuntimeError:
                     print(f"{name}_{opset}: PyTorch cannot export it")
@@ -130,7 +135,10 @@ def sklearn_models() -> Exports:
             "tree": (getattr(tree, f"DecisionTree{kind}")(), x),
             "forest": (getattr(ensemble, f"RandomForest{kind}")(8), holed),
             "boosting": (getattr(ensemble, f"GradientBoosting{kind}")(n_estimators=8), x),
-            "mlp": (make_pipeline(*filled, getattr(neural_network, f"MLP{kind}")(max_iter=20)), holed),
+            "mlp": (
+                make_pipeline(*filled, getattr(neural_network, f"MLP{kind}")(max_iter=20)),
+                holed,
+            ),
             "linear": (make_pipeline(columns, linear), x),
         }
         for name, (model, rows) in models.items():

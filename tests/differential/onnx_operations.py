@@ -26,8 +26,8 @@ Arrays = dict[str, NDArray[Any]]
 
 SUITES = ["node", "simple", "pytorch-converted", "pytorch-operator"]
 
-# What docs/onnx.md says is refused.
-EXPECTED_REFUSALS = "is not supported|is not a tensor|training mode"
+# What docs/onnx.md says is refused, and whole numbers that a double cannot hold.
+EXPECTED_REFUSALS = "is not supported|is not a tensor|training mode|int64 and cannot be"
 
 
 class Refused(Exception):
