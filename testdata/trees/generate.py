@@ -9,7 +9,7 @@ from pathlib import Path
 
 import lightgbm as lgb
 import numpy as np
-import pandas as pd  # type: ignore[import-untyped]
+import pandas as pd
 import xgboost as xgb
 from forests import Parameters, lightgbm_cases, xgboost_cases
 

@@ -7,8 +7,6 @@ Needs numpy, onnx and onnxruntime. The first run downloads the model from huggin
 it into the folder with both of PyTorch's exporters, which needs torch, transformers and onnxscript.
 """
 
-# mypy: disable-error-code="import-untyped, import-not-found"
-
 import argparse
 import sys
 from pathlib import Path

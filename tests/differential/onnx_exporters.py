@@ -8,8 +8,6 @@
 Each also needs numpy, onnx and onnxruntime. With `--keep DIR`, the models stay in DIR.
 """
 
-# mypy: ignore-missing-imports, disable-error-code="import-untyped, import-not-found, misc"
-
 import argparse
 import sys
 import tempfile
@@ -213,7 +211,7 @@ def main() -> int:
         for name, model, inputs in EXPORTERS[arguments.exporter]():
             path = Path(arguments.keep or scratch, f"{arguments.exporter}_{name}.onnx")
             onnx.save(model, path)
-            np.savez(path.with_suffix(".npz"), **inputs)  # type: ignore[arg-type]
+            np.savez(path.with_suffix(".npz"), **inputs)
             try:
                 session = onnxruntime.InferenceSession(path)
             except Exception:  # Its errors share no narrower class.
