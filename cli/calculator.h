@@ -22,6 +22,9 @@ struct Calculator {
   // In the form that `format` names.
   std::string Format(const Tensor& value) const;
 
+  // The same into a file, unless its name ends in .npy.
+  absl::Status Write(const std::string& path, const Tensor& value) const;
+
   InputValues values;
   bool use_reference = false;
   std::string format = "literal";

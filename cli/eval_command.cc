@@ -16,6 +16,7 @@ struct EvalArguments {
   std::string expression;
   std::vector<std::string> lets;
   std::string format;
+  std::string output;
   bool batch = false;
   Calculator calculator;
 };
@@ -55,6 +56,8 @@ absl::Status Run(EvalArguments& arguments) {
   if (arguments.batch && !arguments.expression.empty()) {
     return UsageError("--batch reads its expressions from standard input");
   }
+  if (!arguments.output.empty() && arguments.expression.empty())
+    return UsageError("--output needs an expression");
   for (const std::string& let : arguments.lets) {
     const size_t equals = let.find('=');
     if (equals == std::string::npos) return UsageError("--let takes NAME=VALUE");
@@ -63,8 +66,8 @@ absl::Status Run(EvalArguments& arguments) {
     RANKEX_RETURN_IF_ERROR(
         At("--let " + name, value.ok() ? calculator.Define(name, *value) : value.status()));
   }
-  const bool for_reading =
-      !arguments.batch && (arguments.expression.empty() || isatty(STDOUT_FILENO) != 0);
+  const bool for_reading = !arguments.batch && arguments.output.empty() &&
+                           (arguments.expression.empty() || isatty(STDOUT_FILENO) != 0);
   calculator.format = !arguments.format.empty() ? arguments.format
                       : for_reading             ? "grid"
                                                 : "literal";
@@ -75,6 +78,7 @@ absl::Status Run(EvalArguments& arguments) {
   if (arguments.expression.empty()) return RunRepl(calculator);
   RANKEX_ASSIGN_OR_RETURN(const Tensor value, calculator.Evaluate(SourceRange::Of(
                                                   "<expression>", arguments.expression)));
+  if (!arguments.output.empty()) return calculator.Write(arguments.output, value);
   std::cout << calculator.Format(value) << '\n';
   return absl::OkStatus();
 }
@@ -98,6 +102,8 @@ Command EvalCommand() {
         "How to print values; grid at a terminal, else literal",
         false,
         {"grid", "literal", "verbose", "hex", "json", "binary"}},
+       {"--output", &arguments->output,
+        "Write the value to this file; as an array if it ends in .npy"},
        {"--batch", &arguments->batch,
         R"(Answer each line {"expression": E, "inputs": {NAME: VALUE}})"},
        {"--reference", &calculator.use_reference, "Use the slow reference evaluator"},

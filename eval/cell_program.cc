@@ -66,7 +66,9 @@ class CellCompiler {
     uint32_t result = StepFor(root, cell_type == CellType::kDouble && (precision == cell_type));
     if (program_.steps_[result].in_double != (precision == CellType::kDouble))
       result = Convert(result);
-    AssignRegisters(result);
+    program_.steps_.resize(result + 1);
+    ChainPairs();
+    AssignRegisters();
   }
 
  private:
@@ -159,7 +161,7 @@ class CellCompiler {
         !Narrows(node) && !(OperandsFitFloat(node) && (facts.fits_float || facts.only_narrowed));
     for (size_t i = 0; i < step.arity; ++i)
       step.operands[i] = StepFor(node.operands[i], step.in_double);
-    VisitPrecision(step.in_double ? CellType::kDouble : CellType::kFloat, [&](auto cell) {
+    VisitPrecision(step.precision(), [&](auto cell) {
       const auto& kernels = program_.kernels_->Of<decltype(cell)>();
       step.kernel =
           node.op == Op::kIf ? kernels.select : kernels.apply[static_cast<size_t>(step.op)];
@@ -176,10 +178,39 @@ class CellCompiler {
     facts.steps[step.in_double ? 1 : 0] = Add(step);
   }
 
-  // A step never writes a register that it reads.
-  void AssignRegisters(uint32_t result) {
+  // Simple arithmetic is bound by loads and stores, so two operations run as one where they can.
+  void ChainPairs() {
     std::vector<Step>& steps = program_.steps_;
-    steps.resize(result + 1);
+    std::vector<uint32_t> uses(steps.size());
+    for (const Step& step : steps) {
+      for (size_t i = 0; i < step.arity; ++i) ++uses[step.operands[i]];
+    }
+    const auto is_plain = [](const Step& step, ScalarOp last) {
+      return step.kind == Step::kKernel && step.arity < 3 && step.op <= last;
+    };
+    for (Step& step : steps) {
+      const bool commutes = step.op == kAdd || step.op == kMultiply;
+      for (size_t side = commutes ? 2 : 1; side-- > 0 && is_plain(step, kRelu);) {
+        Step& first = steps[step.operands[side]];
+        if (!is_plain(first, kMultiply) || uses[step.operands[side]] > 1) continue;
+        const StripKernel chain = VisitPrecision(step.precision(), [&](auto cell) {
+          return program_.kernels_->Of<decltype(cell)>()
+              .chain[static_cast<size_t>(first.op)][static_cast<size_t>(step.op)];
+        });
+        if (chain == nullptr) continue;
+        const uint32_t third = step.arity == 2 ? step.operands[1 - side] : first.operands[0];
+        step = {.in_double = step.in_double,
+                .arity = 3,
+                .operands = {first.operands[0], first.operands[1], third},
+                .kernel = chain};
+        first = {.kind = Step::kChained};
+      }
+    }
+  }
+
+  // A step never writes a register that it reads.
+  void AssignRegisters() {
+    std::vector<Step>& steps = program_.steps_;
     std::vector<uint32_t> last_use(steps.size());
     for (uint32_t s = 0; s < steps.size(); ++s) {
       for (size_t i = 0; i < steps[s].arity; ++i) last_use[steps[s].operands[i]] = s;
@@ -187,6 +218,7 @@ class CellCompiler {
     std::vector<uint32_t> free;
     for (uint32_t s = 0; s < steps.size(); ++s) {
       Step& step = steps[s];
+      if (step.kind == Step::kChained) continue;
       if (free.empty()) free.push_back(program_.register_count_++);
       step.result = free.back();
       free.pop_back();
@@ -198,6 +230,7 @@ class CellCompiler {
       }
       for (size_t i = step.arity; i < 3; ++i) step.operands[i] = step.operands[0];
     }
+    std::erase_if(steps, [](const Step& step) { return step.kind == Step::kChained; });
   }
 
   CellProgram& program_;
@@ -272,7 +305,7 @@ const void* CellProgram::Run(Machine& machine, size_t position, size_t count, vo
   }
   const Strip result = registers[steps_.back().result];
   if (result.mask != 0 && (into == nullptr || result.data == into)) return result.data;
-  VisitPrecision(steps_.back().in_double ? CellType::kDouble : CellType::kFloat, [&](auto cell) {
+  VisitPrecision(steps_.back().precision(), [&](auto cell) {
     using T = decltype(cell);
     const auto* values = static_cast<const T*>(result.data);
     if (result.mask == 0) {

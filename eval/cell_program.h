@@ -37,7 +37,9 @@ class CellProgram {
   friend class CellCompiler;
 
   struct Step {
-    enum Kind : uint8_t { kRead, kConstant, kKernel, kConvert, kScalar, kIn };
+    enum Kind : uint8_t { kRead, kConstant, kKernel, kConvert, kScalar, kIn, kChained };
+
+    CellType precision() const { return in_double ? CellType::kDouble : CellType::kFloat; }
 
     Kind kind = kKernel;
     bool in_double = true;

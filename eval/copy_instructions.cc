@@ -184,11 +184,9 @@ Cells EmitAssemble(Emitter& emitter, FrameId frame, const std::vector<Part>& par
   return result;
 }
 
-Cells EmitUnpackBits(Emitter& emitter, FrameId frame, const Cells& bytes, const Dimensions& packed,
-                     bool highest_first, CellType cell_type) {
-  const Cells source = emitter.Import(Materialize(emitter, bytes, packed, CellType::kInt8), frame);
-  Dimensions shape = packed;
-  shape.back().size *= 8;
+Cells EmitUnpackBits(Emitter& emitter, FrameId frame, const PackedBits& bits,
+                     const Dimensions& shape, CellType cell_type) {
+  const Cells source = emitter.Import(bits.bytes, frame);
   Cells result = emitter.NewCells(frame, cell_type, shape);
   Instruction instruction{.kernel = "unpack",
                           .description = "the bits of $0",
@@ -200,10 +198,10 @@ Cells EmitUnpackBits(Emitter& emitter, FrameId frame, const Cells& bytes, const 
     using Bits = std::array<decltype(cell), 8>;
     std::vector<Bits> table(256);
     for (size_t i = 0; i < 8 * table.size(); ++i) {
-      table[i / 8][highest_first ? 7 - i % 8 : i % 8] =
+      table[i / 8][bits.highest_first ? 7 - i % 8 : i % 8] =
           NarrowTo<decltype(cell)>(i / 8 >> i % 8 & 1);
     }
-    instruction.run = [table, source, size = CellsOf(packed), out = result.data,
+    instruction.run = [table, source, size = CellsOf(shape) / 8, out = result.data,
                        count = emitter.CountOf(frame)](Machine& machine) {
       const Rows from(machine, source);
       Bits* to = machine.Write<Bits>(out, machine.Count(count), size);

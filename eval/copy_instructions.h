@@ -29,9 +29,9 @@ struct Part {
 Cells EmitAssemble(Emitter& emitter, FrameId frame, const std::vector<Part>& parts, size_t period,
                    const Dimensions& shape, CellType cell_type);
 
-// Eight cells of 0 or 1 for each int8 cell, along the last dimension of `packed`.
-Cells EmitUnpackBits(Emitter& emitter, FrameId frame, const Cells& bytes, const Dimensions& packed,
-                     bool highest_first, CellType cell_type);
+// Eight cells of 0 or 1 for each byte.
+Cells EmitUnpackBits(Emitter& emitter, FrameId frame, const PackedBits& bits,
+                     const Dimensions& shape, CellType cell_type);
 
 // The rows of `frame` for which a scalar is true, and those for which it is not.
 std::pair<FrameId, FrameId> EmitBranch(Emitter& emitter, FrameId frame, const Cells& condition);

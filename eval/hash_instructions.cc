@@ -154,25 +154,21 @@ struct Match {
     const Keys keys = probe.KeysIn(machine);
     const Keys others = build.KeysIn(machine);
 
-    // Hits cannot be predicted, so the subspaces that reach a bucket are found without branches.
-    auto* hits = machine.Borrow<uint32_t>(Machine::kFirst, probed[1] - probed[0]);
-    size_t count = 0;
-    if (keys.width == 1) {
-      const uint32_t seed = std::rotl(row * kSpread, 13);
-#pragma GCC unroll 4
-      for (uint32_t s = probed[0], end = probed[1]; s < end; ++s) {
-        hits[count] = s;
-        count += heads[(seed + keys.labels[s]) * kSpread >> shift] != kNone ? 1 : 0;
+    // Hits cannot be predicted, so the subspaces that reach a bucket are first found without
+    // branches.
+    const uint32_t seed = std::rotl(row * kSpread, 13);
+    for (uint32_t first = probed[0]; first < probed[1]; first += 64) {
+      uint64_t hits = 0;
+      for (uint32_t s = std::min(first + 64, probed[1]); s-- > first;) {
+        const uint32_t hash =
+            keys.width == 1 ? (seed + keys.labels[s]) * kSpread : keys.Hash(s, row);
+        hits = 2 * hits + (heads[hash >> shift] != kNone ? 1 : 0);
       }
-    } else {
-      for (uint32_t s = probed[0]; s < probed[1]; ++s) {
-        hits[count] = s;
-        count += heads[keys.Hash(s, row) >> shift] != kNone ? 1 : 0;
-      }
-    }
-    for (const uint32_t s : absl::MakeConstSpan(hits, count)) {
-      for (uint32_t t = heads[keys.Hash(s, row) >> shift]; t < built[1]; t = next[t]) {
-        if (t >= built[0] && keys.Equal(s, others, t)) output.Add(s, t);
+      for (; hits != 0; hits &= hits - 1) {
+        const uint32_t s = first + std::countr_zero(hits);
+        for (uint32_t t = heads[keys.Hash(s, row) >> shift]; t < built[1]; t = next[t]) {
+          if (t >= built[0] && keys.Equal(s, others, t)) output.Add(s, t);
+        }
       }
     }
   }
@@ -210,13 +206,29 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
   auto* labels = machine.Write<LabelId>(out.index.labels, total, columns.size());
   // Counts each group's members at first, two places on; filling them in moves the counts back.
   auto* ends = machine.Write<uint32_t>(out.segments.offsets, total + 2) + 2;
+  auto* members = machine.Write<uint32_t>(out.members, total);
+  if (columns.empty()) {
+    std::iota(members, members + total, 0);
+    uint32_t* end = ends - 2;
+    *end = offsets[0] = 0;
+    for (size_t r = 0; r < rows; ++r) {
+      if (starts[r + 1] > starts[r]) *++end = starts[r + 1];
+      offsets[r + 1] = end - (ends - 2);
+    }
+    return machine.SetCount(group_count, offsets[rows]);
+  }
   auto* group_of = machine.Borrow<uint32_t>(Machine::kFirst, total);
   uint32_t groups = offsets[0] = 0;
   for (size_t r = 0; r < rows; offsets[++r] = groups) {
-    const size_t buckets = BucketsFor(columns.empty() ? 0 : starts[r + 1] - starts[r], 2);
+    const size_t buckets = BucketsFor(starts[r + 1] - starts[r], 2);
     auto* firsts = machine.Borrow<uint32_t>(Machine::kSecond, buckets);
     std::fill_n(firsts, buckets, kNone);
     for (uint32_t s = starts[r]; s < starts[r + 1]; ++s) {
+      // A group's members usually come together.
+      if (s > starts[r] && keys.Equal(s, keys, s - 1)) {
+        ++ends[group_of[s] = group_of[s - 1]];
+        continue;
+      }
       size_t bucket = keys.Hash(s, 0) >> ShiftFor(buckets);
       while (firsts[bucket] != kNone && !keys.Equal(s, keys, firsts[bucket])) {
         bucket = (bucket + 1) & (buckets - 1);
@@ -232,7 +244,6 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
   machine.SetCount(group_count, groups);
   ends[-2] = ends[-1] = 0;
   std::partial_sum(ends, ends + groups, ends);
-  auto* members = machine.Write<uint32_t>(out.members, total);
   for (uint32_t s = 0; s < total; ++s) members[(ends - 1)[group_of[s]]++] = s;
 }
 

@@ -67,10 +67,17 @@ struct Index {
   std::vector<uint32_t> Columns(const std::vector<std::string>& dimensions) const;
 };
 
+// The contiguous bytes that some cells are the bits of.
+struct PackedBits {
+  Cells bytes;
+  bool highest_first = true;
+};
+
 // With an index, the cells are those of its subspaces.
 struct Value {
   Cells cells;
   std::optional<Index> index;
+  std::optional<PackedBits> bits;  // Means something only as the value of an Op::kUnpackBits.
 };
 
 // Where the rows of some cells are while a program runs.

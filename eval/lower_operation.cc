@@ -246,9 +246,11 @@ Value LowerCellOrder(const Operation& op) {
 
 Value LowerUnpackBits(const Operation& op) {
   const Joined rows = JoinSubspaces(op.emitter, op.frame, op.operands);
-  return {EmitUnpackBits(op.emitter, rows.frame, rows.cells[0], op.type(0).indexed_dimensions(),
-                         op.node.Get<BitOrder>() == BitOrder::kBig, op.cell_type()),
-          rows.index};
+  const Dimensions packed = op.type(0).indexed_dimensions();
+  const PackedBits bits{Materialize(op.emitter, rows.cells[0], packed, CellType::kInt8),
+                        op.node.Get<BitOrder>() == BitOrder::kBig};
+  return {EmitUnpackBits(op.emitter, rows.frame, bits, op.shape(), op.cell_type()), rows.index,
+          bits};
 }
 
 }  // namespace

@@ -24,6 +24,9 @@ bool ReducesLabels(const std::optional<Index>& index, const std::vector<std::str
   return index && Except(index->names, reduced).size() < index->names.size();
 }
 
+// Whether a sparse value is the same for all rows.
+bool IsTable(const Value& value) { return value.index && value.index->frame == kUnitFrame; }
+
 // Completes a fold over joined operands, across their subspaces if it reduces a mapped dimension.
 Value FoldJoined(Emitter& emitter, Joined joined, Fold fold) {
   fold.operands = std::move(joined.cells);
@@ -67,6 +70,7 @@ class ContractionLowering {
 
   Value Lower() {
     std::optional<Value> value = IsSumOfProducts(graph_, node_) ? WithTable() : std::nullopt;
+    if (!value && IsSumOfProducts(graph_, node_)) value = AsSparseDot();
     if (!value) value = PairByPair();
     if (then_) return Reduce(*value, *then_, node_.type->cell_type());
     if (!product_.bias && !product_.activation) return *value;
@@ -99,14 +103,11 @@ class ContractionLowering {
 
   // One side is the same for all rows and meets every subspace of the other: a matrix product.
   std::optional<Value> WithTable() {
-    const auto is_table = [&](const Value& side) {
-      return side.index && side.index->frame == kUnitFrame;
-    };
-    const int side = is_table(factors_[1]) ? 1 : 0;
+    const int side = IsTable(factors_[1]) ? 1 : 0;
     const Value& table = factors_[side];
     const Value& other = factors_[1 - side];
     const auto varies = [&](const Dimension& d) { return other.cells.Stride(d.name) != 0; };
-    if (!is_table(table) || CellsOf(product_.shape) == CellsOf(kept_) ||
+    if (!IsTable(table) || CellsOf(product_.shape) == CellsOf(kept_) ||
         std::any_of(kept_.begin(), kept_.end(), varies) ||
         ReducesLabels(table.index, product_.reduced) ||
         ReducesLabels(other.index, product_.reduced) ||
@@ -117,6 +118,11 @@ class ContractionLowering {
     TableProduct job{product_, rows.index ? rows.index->subspaces : frame_, *table.index};
     job.product.a = rows.cells;
     job.product.b = table.cells;
+    const Node& source = graph_[node_.operands[1 - side]];
+    if (source.op == Op::kUnpackBits && product_.precision == CellType::kFloat &&
+        source.type->indexed_dimensions() == Select(product_.shape, product_.reduced, true)) {
+      job.bits = rows.bits;
+    }
     std::optional<Index> index = rows.index;
     if (then_ && !ReducesLabels(table.index, then_->dimensions)) {
       job.groups = EmitGroup(emitter_, *index, Except(index->names, then_->dimensions));
@@ -128,6 +134,20 @@ class ContractionLowering {
     index = index ? EmitMatch(emitter_, frame_, *index, *table.index).index
                   : EmitRepeat(emitter_, frame_, table).index;
     return Value{Regroup(cells, index->subspaces, kept_), index};
+  }
+
+  // Two sparse vectors along one dimension, of which one is the same for all rows.
+  std::optional<Value> AsSparseDot() {
+    const int side = IsTable(factors_[1]) ? 1 : 0;
+    const Value& table = factors_[side];
+    const Value& other = factors_[1 - side];
+    if (!IsTable(table) || !other.index || other.index->frame != frame_ || frame_ == kUnitFrame ||
+        table.index->names.size() != 1 || other.index->names != table.index->names ||
+        !ReducesLabels(other.index, product_.reduced) || CellsOf(product_.shape) != 1 ||
+        product_.precision != CellType::kFloat) {
+      return std::nullopt;
+    }
+    return Value{EmitSparseDot(emitter_, other, table)};
   }
 
   Value PairByPair() {

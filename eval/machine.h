@@ -18,7 +18,7 @@ inline constexpr Slot kNoSlot = ~Slot{0};
 // What a slot holds while a program runs.
 struct Array {
   const void* data = nullptr;
-  size_t count = 0;  // Used only by the slots that count a frame's rows.
+  size_t count = 0;  // For most slots unused; for some, the number of a frame's rows.
 };
 
 // Thrown by an instruction that cannot go on, and caught where the program was started.

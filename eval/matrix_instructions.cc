@@ -1,6 +1,7 @@
 #include "eval/matrix_instructions.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/str_cat.h"
 
@@ -10,7 +11,6 @@ namespace {
 // Rows of the left matrix are multiplied a chunk at a time. A chunk should fit the second-level
 // cache, since it is read once for each panel, and be whole tiles.
 constexpr size_t kChunkBytes = 256 << 10;
-constexpr size_t kMostChunkRows = 192;
 
 // The most columns that a panel has: two vectors of 16 floats.
 constexpr size_t kWidestPanel = 32;
@@ -50,8 +50,10 @@ struct LeftMatrix {
       axes.pop_back();
     }
     run_offsets = OffsetsOf(axes);
+    is_cold = emitter.listing().slots[cells.data].row_bytes == 0 &&
+              VariesByDocument(emitter.StageOf(cells.data));
     const size_t row_bytes = CellsOf(reduced) * CellSize(product.precision);
-    chunk = std::clamp<size_t>(kChunkBytes / row_bytes / 12 * 12, 24, kMostChunkRows);
+    chunk = std::clamp<size_t>(kChunkBytes / row_bytes / 12 * 12, 24, kMostGemmRows);
   }
 
   template <typename T>
@@ -60,7 +62,8 @@ struct LeftMatrix {
             .c_rows = c_rows,
             .run_offsets = run_offsets.data(),
             .runs = run_offsets.size(),
-            .run_length = run_length};
+            .run_length = run_length,
+            .a_is_cold = is_cold};
   }
 
   Cells cells;
@@ -68,6 +71,7 @@ struct LeftMatrix {
   std::vector<int64_t> run_offsets;
   size_t run_length = 1;
   size_t chunk = 0;
+  bool is_cold = false;  // Read from a column, and not made within the block.
 };
 
 // Lays out the right matrix as the kernel reads it.
@@ -140,6 +144,10 @@ Cells EmitPack(Emitter& emitter, const Product& product, const ProductShape& sha
                     for (size_t r = 0; r < machine.Count(count); ++r) {
                       for (const int64_t start : starts) out = packer.Pack(rows, r, 1, start, out);
                     }
+                    // The slot's count says whether a matrix for all rows is finite.
+                    const auto finite = [](auto value) { return std::isfinite(value); };
+                    machine.SetCount(packed.data,
+                                     frame == kUnitFrame && std::all_of(out - size, out, finite));
                   });
                 }});
   return packed;
@@ -150,13 +158,14 @@ struct MatrixProduct {
   void Run(Machine& machine, const KernelsOf<T>& kernels) const {
     const size_t rows = machine.Count(count);
     T* out = machine.Write<T>(result, rows, batches * m * n);
-    const T* a_rows[kMostChunkRows];
-    const T* bias_rows[kMostChunkRows];
-    T* c_rows[kMostChunkRows];
+    const T* a_rows[kMostGemmRows];
+    const T* bias_rows[kMostGemmRows];
+    T* c_rows[kMostGemmRows];
     Gemm<T> job = left.Job<T>(a_rows, c_rows);
     job.n = n;
     job.bias_rows = has_bias ? bias_rows : nullptr;
     job.relu = activation == ScalarOp::kRelu;
+    job.b_is_finite = machine.Count(packed.data) != 0;
     const auto flush = [&] {
       if (job.m > 0) kernels.gemm(job);
       job.m = 0;
@@ -208,43 +217,45 @@ struct MatrixProduct {
   Slot result = kNoSlot;
 };
 
-struct ProductWithTable {
-  template <typename T>
-  void Run(Machine& machine, const KernelsOf<T>& kernels) const {
+// Multiplies rows by all the subspaces of a table, a chunk at a time, and stores or folds them.
+struct TableRows {
+  // `multiply` gets the numbers of some rows, and where their products go.
+  template <typename T, typename Multiply>
+  void Run(Machine& machine, const KernelsOf<T>& kernels, size_t chunk, size_t padded_n,
+           Multiply multiply) const {
     const size_t rows = machine.Count(count);
-    const size_t n = machine.Count(table_count) * subspace_size;
+    const size_t n = Width(machine);
     const auto* members = machine.Read<uint32_t>(groups.members);
     const auto* ends = machine.Read<uint32_t>(groups.segments.offsets);
     const size_t results = members != nullptr ? machine.Count(group_count) : rows;
     T* out = machine.Write<T>(result, results, n);
     if (members != nullptr) std::fill_n(out, results * n, FoldIdentity<T>(aggregator));
-    T* chunk = members != nullptr ? machine.Borrow<T>(Machine::kFirst, left.chunk, n) : nullptr;
+    const bool in_place = members == nullptr && padded_n == n;
+    T* products = in_place ? nullptr : machine.Borrow<T>(Machine::kFirst, chunk, padded_n);
 
-    const T* a_rows[kMostChunkRows];
-    T* c_rows[kMostChunkRows];
-    Gemm<T> job = left.Job<T>(a_rows, c_rows);
-    job.n = n;
-    job.packed_b = machine.Read<T>(packed);
-    const Rows a(machine, left.cells);
-    // With few columns each row is read only a few times, and a small chunk stays in the cache.
-    const size_t step = n <= 4 * kernels.panel_width ? 24 : left.chunk;
-    for (size_t first = 0, group = 0; first < rows; first += job.m) {
-      job.m = std::min(step, rows - first);
-      for (size_t i = 0; i < job.m; ++i) {
-        a_rows[i] = a.At<T>(members != nullptr ? members[first + i] : first + i);
-        c_rows[i] = members != nullptr ? chunk + i * n : out + (first + i) * n;
+    uint32_t numbers[kMostGemmRows];
+    T* c_rows[kMostGemmRows];
+    for (size_t first = 0, group = 0, m = 0; first < rows; first += m) {
+      m = std::min(chunk, rows - first);
+      for (size_t i = 0; i < m; ++i) {
+        numbers[i] = members != nullptr ? members[first + i] : first + i;
+        c_rows[i] = in_place ? out + (first + i) * n : products + i * padded_n;
       }
-      kernels.gemm(job);
-      for (size_t i = 0, lines = 0; members != nullptr && i < job.m; i += lines) {
+      multiply(absl::MakeConstSpan(numbers, m), c_rows);
+      for (size_t i = 0, lines = 1; !in_place && i < m; i += lines) {
+        if (members == nullptr) {
+          std::copy_n(c_rows[i], n, out + (first + i) * n);
+          continue;
+        }
         if (ends[group + 1] == first + i) ++group;
-        lines = std::min<size_t>(job.m - i, ends[group + 1] - (first + i));
+        if (padded_n == n) lines = std::min<size_t>(m - i, ends[group + 1] - (first + i));
         kernels.fold_rows[static_cast<size_t>(aggregator)](c_rows[i], lines, n, out + group * n);
       }
     }
   }
 
-  LeftMatrix left;
-  Slot packed = kNoSlot;
+  size_t Width(const Machine& machine) const { return machine.Count(table_count) * subspace_size; }
+
   size_t subspace_size = 1;
   Groups groups;
   Aggregator aggregator = Aggregator::kMax;
@@ -254,11 +265,121 @@ struct ProductWithTable {
   Slot result = kNoSlot;
 };
 
+struct FloatsTimesTable {
+  template <typename T>
+  void Run(Machine& machine, const KernelsOf<T>& kernels) const {
+    const T* a_rows[kMostGemmRows];
+    Gemm<T> job = left.Job<T>(a_rows, nullptr);
+    job.n = rows.Width(machine);
+    job.packed_b = machine.Read<T>(packed);
+    const Rows a(machine, left.cells);
+    // With few columns each row is read only a few times, and a small chunk stays in the cache.
+    const size_t chunk = job.n <= 4 * kernels.panel_width ? 24 : left.chunk;
+    rows.Run(machine, kernels, chunk, job.n,
+             [&](absl::Span<const uint32_t> numbers, T* const* c_rows) {
+               for (job.m = 0; job.m < numbers.size(); ++job.m)
+                 a_rows[job.m] = a.At<T>(numbers[job.m]);
+               job.c_rows = c_rows;
+               kernels.gemm(job);
+             });
+  }
+
+  TableRows rows;
+  LeftMatrix left;
+  Slot packed = kNoSlot;
+};
+
 template <typename Job>
 std::function<void(Machine&)> Runner(Job job, CellType precision, const Kernels& kernels) {
   return [job = std::move(job), precision, kernels = &kernels](Machine& machine) {
     VisitPrecision(precision, [&](auto cell) { job.Run(machine, kernels->Of<decltype(cell)>()); });
   };
+}
+
+// Each of these two emits the work on the table, and returns the start of the product's
+// instruction, with the cost of one multiplication.
+
+Instruction MatrixTimesTable(Emitter& emitter, const TableProduct& table, const TableRows& rows,
+                             const Dimensions& reduced, const Dimensions& right) {
+  const FloatsTimesTable job{rows, LeftMatrix(emitter, table.frame, table.product, reduced),
+                             emitter.NewSlot()};
+  Packer packer(emitter, table.product, job.left.reduced, right);
+  packer.cells = emitter.Import(packer.cells, table.table.subspaces);
+  emitter.Emit(
+      {.kernel = "pack",
+       .description = absl::StrCat("the subspaces of $0 as panels of ", packer.width, " columns"),
+       .frame = table.table.subspaces,
+       .reads = packer.cells,
+       .writes = job.packed,
+       .cost = static_cast<double>(CellsOf(table.product.shape)),
+       .run = [packer, out = job.packed, count = rows.table_count](Machine& machine) {
+         VisitPrecision(packer.cells.cell_type, [&](auto cell) {
+           const size_t subspaces = machine.Count(count);
+           packer.Pack(Rows(machine, packer.cells), 0, subspaces, 0,
+                       machine.Write<decltype(cell)>(out, packer.PackedSize(subspaces)));
+         });
+       }});
+  return {.kernel = "gemm",
+          .reads = {job.left.cells, job.packed},
+          .cost = 2,
+          .run = Runner(job, table.product.precision, emitter.kernels())};
+}
+
+Instruction BitsTimesTable(Emitter& emitter, const TableProduct& table, const TableRows& rows,
+                           const Dimensions& reduced, const Dimensions& right) {
+  const Kernels* kernels = &emitter.kernels();
+  const size_t width = kernels->bit_product_width;
+  const size_t bytes = CellsOf(reduced) / 8;
+  const Cells weights = Compact(emitter, table.product.b, table.table.subspaces,
+                                Chain(right, reduced), CellType::kFloat);
+  const Slot sums = emitter.NewSlot();
+  const auto tabulate = [=, flip = table.bits->highest_first ? 7 : 0](Machine& machine) {
+    const size_t n = rows.Width(machine);
+    const auto* columns = Rows(machine, weights).At<float>(0);
+    auto* out = machine.Write<float>(sums, RoundUp(n, width), 32 * bytes);
+    for (size_t first = 0; first < n; first += width) {
+      for (size_t half = 0; half < 2 * bytes; ++half, out += 16 * width) {
+        std::fill_n(out, 16 * width, 0.0F);
+        for (size_t c = 0; c < std::min(width, n - first); ++c) {
+          const float* column = columns + (first + c) * 8 * bytes;
+          // Each bit doubles the patterns. One that is not set still multiplies: 0 * inf is NaN.
+          for (size_t bit = 0; bit < 4; ++bit) {
+            const float weight = column[(4 * half + bit) ^ flip];
+            for (size_t pattern = 0; pattern < size_t{1} << bit; ++pattern) {
+              out[(pattern + (size_t{1} << bit)) * width + c] = out[pattern * width + c] + weight;
+              out[pattern * width + c] += 0 * weight;
+            }
+          }
+        }
+      }
+    }
+  };
+  emitter.Emit({.kernel = "tabulate",
+                .description = "the sums of $0 under each pattern of four bits",
+                .frame = table.table.subspaces,
+                .reads = weights,
+                .writes = sums,
+                .cost = 8 * static_cast<double>(CellsOf(table.product.shape)),
+                .run = tabulate});
+  const Cells packed = emitter.Import(table.bits->bytes, table.frame);
+  const auto run = [=](Machine& machine) {
+    const uint8_t* a_rows[kMostGemmRows];
+    BitProduct job{.a_rows = a_rows,
+                   .bytes = bytes,
+                   .n = RoundUp(rows.Width(machine), width),
+                   .sums = machine.Read<float>(sums)};
+    const Rows a(machine, packed);
+    // The chunk's sums and the part of the table in use share the first-level cache.
+    constexpr size_t kChunk = 96;
+    rows.Run(machine, kernels->floats, kChunk, job.n,
+             [&](absl::Span<const uint32_t> numbers, float* const* c_rows) {
+               for (job.m = 0; job.m < numbers.size(); ++job.m)
+                 a_rows[job.m] = a.At<uint8_t>(numbers[job.m]);
+               job.c_rows = c_rows;
+               kernels->bit_product(job);
+             });
+  };
+  return {.kernel = "lookup", .reads = {packed, sums}, .cost = 0.25, .run = run};
 }
 
 }  // namespace
@@ -316,50 +437,33 @@ Cells EmitMatrixProduct(Emitter& emitter, FrameId frame, Product& product,
 }
 
 Slot EmitTableProduct(Emitter& emitter, const TableProduct& table) {
-  const Product& product = table.product;
-  const Dimensions reduced = Select(product.shape, product.reduced, true);
-  const Dimensions right = Select(product.shape, product.reduced, false);
-  ProductWithTable job{LeftMatrix(emitter, table.frame, product, reduced)};
-  Packer packer(emitter, product, job.left.reduced, right);
-  packer.cells = emitter.Import(packer.cells, table.table.subspaces);
-  job.packed = emitter.NewSlot();
-  job.table_count = emitter.CountOf(table.table.subspaces);
-  emitter.Emit(
-      {.kernel = "pack",
-       .description = absl::StrCat("the subspaces of $0 as panels of ", packer.width, " columns"),
-       .frame = table.table.subspaces,
-       .reads = packer.cells,
-       .writes = job.packed,
-       .cost = static_cast<double>(CellsOf(product.shape)),
-       .run = [packer, out = job.packed, count = job.table_count](Machine& machine) {
-         VisitPrecision(packer.cells.cell_type, [&](auto cell) {
-           const size_t rows = machine.Count(count);
-           packer.Pack(Rows(machine, packer.cells), 0, rows, 0,
-                       machine.Write<decltype(cell)>(out, packer.PackedSize(rows)));
-         });
-       }});
-
+  const Dimensions reduced = Select(table.product.shape, table.product.reduced, true);
+  const Dimensions right = Select(table.product.shape, table.product.reduced, false);
+  TableRows rows{.subspace_size = CellsOf(right),
+                 .count = emitter.CountOf(table.frame),
+                 .table_count = emitter.CountOf(table.table.subspaces),
+                 .result = emitter.NewSlot()};
   std::string description =
       absl::StrCat("sum over ", ShapeText(reduced), " of $0 * each subspace of $1");
   if (table.groups) {
-    job.groups = *table.groups;
-    job.aggregator = table.aggregator;
-    job.group_count = emitter.CountOf(job.groups.segments.frame);
-    absl::StrAppend(&description, ", then ", AggregatorName(job.aggregator), " of each group");
+    rows.groups = *table.groups;
+    rows.aggregator = table.aggregator;
+    rows.group_count = emitter.CountOf(rows.groups.segments.frame);
+    absl::StrAppend(&description, ", then ", AggregatorName(rows.aggregator), " of each group");
   }
-  job.subspace_size = CellsOf(right);
-  job.count = emitter.CountOf(table.frame);
-  job.result = emitter.NewSlot();
-  emitter.Emit({.kernel = "gemm",
-                .description = description,
-                .frame = table.frame,
-                .reads = {job.left.cells, job.packed, job.table_count, job.groups.members,
-                          job.groups.segments.offsets, job.group_count},
-                .writes = job.result,
-                .cost = 2 * emitter.frame(table.table.subspaces).rows *
-                        static_cast<double>(CellsOf(product.shape)),
-                .run = Runner(job, product.precision, emitter.kernels())});
-  return job.result;
+  Instruction instruction = table.bits ? BitsTimesTable(emitter, table, rows, reduced, right)
+                                       : MatrixTimesTable(emitter, table, rows, reduced, right);
+  instruction.description = description;
+  instruction.frame = table.frame;
+  for (const Slot slot :
+       {rows.table_count, rows.groups.members, rows.groups.segments.offsets, rows.group_count}) {
+    instruction.reads.Add(slot);
+  }
+  instruction.writes = rows.result;
+  instruction.cost *=
+      emitter.frame(table.table.subspaces).rows * static_cast<double>(CellsOf(table.product.shape));
+  emitter.Emit(std::move(instruction));
+  return rows.result;
 }
 
 }  // namespace rankex

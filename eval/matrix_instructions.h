@@ -29,6 +29,8 @@ struct TableProduct {
   Index table;
   std::optional<Groups> groups;
   Aggregator aggregator = Aggregator::kMax;
+  // If `product.a` is these bits, all reduced, and the precision is float: a table of sums is used.
+  std::optional<PackedBits> bits;
 };
 Slot EmitTableProduct(Emitter& emitter, const TableProduct& job);
 

@@ -105,6 +105,19 @@ Dimensions LanesOf(const Cells& a, const Cells& b, Dimensions kept) {
   return lanes;
 }
 
+// Lays out b as a is, if that gives them lanes in common. It costs little when b is known earlier.
+void AlignLanes(Emitter& emitter, Product& product, const Dimensions& kept) {
+  Dimensions order = product.shape;
+  std::erase_if(order, [&](const Dimension& d) { return product.b.Stride(d.name) == 0; });
+  std::stable_sort(order.begin(), order.end(), [&](const Dimension& x, const Dimension& y) {
+    return product.a.Stride(x.name) > product.a.Stride(y.name);
+  });
+  Cells aligned;
+  aligned.LayOutRowMajor(order);
+  if (CellsOf(LanesOf(product.a, aligned, kept)) < kShortestVector) return;
+  product.b = Materialize(emitter, product.b, order, product.precision);
+}
+
 // As in a depthwise convolution, or a vector times a matrix that is not worth packing.
 Cells EmitLanes(Emitter& emitter, FrameId frame, const Product& product, const Dimensions& lanes) {
   const Dimensions reduced = Select(product.shape, product.reduced, true);
@@ -178,6 +191,8 @@ std::optional<Cells> EmitProduct(Emitter& emitter, FrameId frame, Product& produ
   const bool is_long = CellsOf(reduced) >= kShortestVector;
   const bool as_vectors =
       is_long && product.a.IsContiguous(reduced) && product.b.IsContiguous(reduced);
+  if (listable && !as_vectors && IsEarlier(emitter, product.b, product.a))
+    AlignLanes(emitter, product, kept);
   const bool as_stored =
       product.a.cell_type == product.precision && product.b.cell_type == product.precision;
   for (int side = 0; side < 2 && listable && as_stored && !as_vectors; ++side) {

@@ -28,6 +28,10 @@ std::optional<Cells> EmitProduct(Emitter& emitter, FrameId frame, Product& produ
 // The number of differing bits between int8 arrays, summed over `reduced`.
 Cells EmitHamming(Emitter& emitter, FrameId frame, const Product& product);
 
+// For each row of `rows`, its dot product in float with `table`, which is in the unit frame. Both
+// have one mapped dimension and one cell in a subspace.
+Cells EmitSparseDot(Emitter& emitter, const Value& rows, const Value& table);
+
 }  // namespace rankex
 
 #endif  // RANKEX_EVAL_PRODUCT_INSTRUCTIONS_H_

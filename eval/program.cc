@@ -19,6 +19,20 @@ absl::StatusOr<const Kernels*> FindKernels(const std::string& instruction_set) {
                  absl::StrJoin(InstructionSets(), ", "));
 }
 
+// A contraction can ask for far more work than any tensor has cells.
+absl::Status CheckWork(const Program::Code& code) {
+  constexpr double kOperationsPerCell = 1024;
+  const double most = kOperationsPerCell * static_cast<double>(code.limits.cells);
+  for (const Schedule* stage : {&code.constant_stage, &code.query_stage, &code.block_stages}) {
+    double work = 0;
+    for (const uint32_t number : *stage) work += code.listing.instructions[number].cost;
+    if (work <= most) continue;
+    return absl::ResourceExhaustedError(absl::StrCat(
+        "the expression takes about ", work, " operations for one document; the limit is ", most));
+  }
+  return absl::OkStatus();
+}
+
 // Keeps what later stages read, and lets go of the rest, such as weights that have been packed.
 void RunConstantStage(Program::Code& code) {
   std::vector<SlotInfo>& slots = code.listing.slots;
@@ -75,6 +89,7 @@ absl::StatusOr<std::shared_ptr<const Program>> Program::Compile(const Graph& gra
         Graph optimized, Optimize(graph.Extract(outputs), options.disabled_passes, code->report));
     RANKEX_ASSIGN_OR_RETURN(static_cast<Lowered&>(*code), Lower(optimized, *code->kernels));
     PlanExecution(*code);
+    RANKEX_RETURN_IF_ERROR(CheckWork(*code));
     RunConstantStage(*code);
     return absl::OkStatus();
   }));

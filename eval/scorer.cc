@@ -94,10 +94,19 @@ struct Scorer::State {
     for (const uint32_t number : schedule) Execute(worker, number);
   }
 
-  absl::Status Check(const Batch& batch) const {
+  // Preparing needs no inputs of the pair stage.
+  absl::Status Check(const Batch& batch, bool has_pairs) const {
     if (batch.columns.size() != code.document_inputs.size()) {
       return Invalid("the program takes ", code.document_inputs.size(), " columns, not ",
                      batch.columns.size());
+    }
+    for (size_t i = 0; i < batch.columns.size() && batch.count > 0; ++i) {
+      const Input& input = code.document_inputs[i];
+      const ColumnView& column = batch.columns[i];
+      const bool given =
+          input.type.is_dense() ? column.cells != nullptr : column.offsets != nullptr;
+      if (!given && (has_pairs || input.stage == Stage::kDocument))
+        return Invalid("the column for ", input.name, " is missing");
     }
     if (batch.prepared == nullptr) return absl::OkStatus();
     const Prepared::Columns& prepared = batch.prepared->columns();
@@ -141,7 +150,6 @@ struct Scorer::State {
   // `in_order`, each worker gets one stretch of the batch; otherwise whoever is free goes next.
   absl::Status ForEachBlock(const Batch& batch, bool in_order,
                             absl::FunctionRef<void(const Block&)> work) {
-    RANKEX_RETURN_IF_ERROR(Check(batch));
     const size_t members = batch.count > code.block_size ? workers.size() : 1;
     const size_t share = (batch.count + members - 1) / members;
     std::atomic<size_t> next = 0;
@@ -171,6 +179,7 @@ struct Scorer::State {
   absl::Status Run(const Batch& batch, bool in_order,
                    absl::FunctionRef<void(Machine&, const Block&)> take) {
     if (!has_query) return absl::FailedPreconditionError("the scorer has no query");
+    RANKEX_RETURN_IF_ERROR(Check(batch, true));
     const Schedule& schedule =
         batch.prepared != nullptr ? batch.prepared->columns().remaining : code.block_stages;
     return ForEachBlock(batch, in_order, [&](const Block& block) {
@@ -264,6 +273,7 @@ absl::StatusOr<Prepared> Scorer::Prepare(absl::Span<const ColumnView> columns, s
                                          size_t budget_bytes) {
   State& state = *state_;
   const Program::Code& code = state.code;
+  RANKEX_RETURN_IF_ERROR(state.Check({columns, count}, false));
   const auto prepared = std::make_shared<Prepared::Columns>(
       Prepared::Columns{state.program, count, ChoosePrepared(code, count, budget_bytes)});
   const std::vector<Slot>& slots = prepared->slots;

@@ -62,19 +62,28 @@ HWY_INLINE V Apply(D d, V a, V b, V c) {
   return hn::IfThenElse(hn::Eq(a, zero), c, b);
 }
 
-// Operands that an operation does not take are never loaded, as nothing uses them.
-template <typename T, ScalarOp kOp>
+// Operands that an operation does not take are never loaded, as nothing uses them. `kThen` is a
+// second operation, on the first one's result and the third operand.
+template <typename T, ScalarOp kOp, ScalarOp kThen = kSelect>
 void ApplyToStrip(const Strip* operands, void* out, size_t count) {
   const hn::ScalableTag<T> d;
-  const Strip a = operands[0];
-  const Strip b = operands[1];
-  const Strip c = operands[2];
-#pragma GCC unroll 2
-  for (size_t i = 0; i < count; i += hn::MaxLanes(d)) {
-    const auto result = Apply<kOp>(d, hn::LoadU(d, static_cast<const T*>(a.data) + (i & a.mask)),
-                                   hn::LoadU(d, static_cast<const T*>(b.data) + (i & b.mask)),
-                                   hn::LoadU(d, static_cast<const T*>(c.data) + (i & c.mask)));
-    hn::StoreU(result, d, static_cast<T*>(out) + i);
+  const auto* a = static_cast<const T*>(operands[0].data);
+  const auto* b = static_cast<const T*>(operands[1].data);
+  const auto* c = static_cast<const T*>(operands[2].data);
+  const size_t steps[] = {kStripPadding & operands[0].mask, kStripPadding & operands[1].mask,
+                          kStripPadding & operands[2].mask};
+  T* to = static_cast<T*>(out);
+  for (const T* end = to + count; to < end;
+       to += kStripPadding, a += steps[0], b += steps[1], c += steps[2]) {
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
+#pragma GCC unroll 4
+#endif
+    for (size_t i = 0; i < kStripPadding; i += hn::MaxLanes(d)) {
+      const auto third = hn::LoadU(d, c + i);
+      auto result = Apply<kOp>(d, hn::LoadU(d, a + i), hn::LoadU(d, b + i), third);
+      if constexpr (kThen != kSelect) result = Apply<kThen>(d, result, third, third);
+      hn::StoreU(result, d, to + i);
+    }
   }
 }
 
@@ -162,6 +171,12 @@ void AddOperations(KernelsOf<T>& kernels) {
   ((kernels.apply[static_cast<size_t>(kOps)] = ApplyToStrip<T, kOps>), ...);
 }
 
+template <typename T, ScalarOp kFirst, ScalarOp... kThens>
+void AddChains(KernelsOf<T>& kernels) {
+  auto& chains = kernels.chain[static_cast<size_t>(kFirst)];
+  ((chains[static_cast<size_t>(kThens)] = ApplyToStrip<T, kFirst, kThens>), ...);
+}
+
 template <typename T, Aggregator... kAggregators>
 void AddFolds(KernelsOf<T>& kernels) {
   ((kernels.fold_rows[static_cast<size_t>(kAggregators)] = FoldRows<T, kAggregators>), ...);
@@ -178,6 +193,9 @@ void AddKernels(KernelsOf<T>& kernels) {
   if constexpr (HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128) {
     AddOperations<T, kCeil, kFloor, kSqrt, kElu, kExp, kLog, kSigmoid, kTanh>(kernels);
     if constexpr (std::is_same_v<T, float>) AddOperations<T, kErf>(kernels);
+    AddChains<T, kAdd, kAdd, kMultiply, kRelu>(kernels);
+    AddChains<T, kSubtract, kAdd, kMultiply>(kernels);
+    AddChains<T, kMultiply, kAdd, kSubtract, kMultiply>(kernels);
   }
   kernels.select = ApplyToStrip<T, kSelect>;
   kernels.convert = {Convert<double, T>, Convert<float, T>, Convert<BFloat16, T>,

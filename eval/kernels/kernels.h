@@ -26,7 +26,9 @@ struct Strip {
 // Takes three operands; those beyond the operation's own must be readable all the same.
 using StripKernel = void (*)(const Strip* operands, void* out, size_t count);
 
-// c = a * b, for `m` rows of a and c that may lie anywhere.
+inline constexpr size_t kMostGemmRows = 192;
+
+// c = a * b, for `m` rows of a and c that may lie anywhere: from 1 to kMostGemmRows.
 template <typename T>
 struct Gemm {
   const T* const* a_rows = nullptr;
@@ -41,6 +43,10 @@ struct Gemm {
   const T* packed_b = nullptr;
   const T* const* bias_rows = nullptr;  // Added to c, if given.
   bool relu = false;
+  // Whether every cell of b is finite, so that the zeros of a may be skipped.
+  bool b_is_finite = false;
+  // Whether a comes from main memory, where the rows after these are worth fetching meanwhile.
+  bool a_is_cold = false;
 };
 
 // out[i] = sum over k of a[a_offsets[k] + i] * b[b_offsets[k] + i], or without the last i.
@@ -56,6 +62,28 @@ struct LaneProduct {
   size_t n = 0;
 };
 
+// c = a * b, where a row of a is the bits of some bytes. For each half of a byte, b has the sums of
+// its four rows under all 16 patterns of bits, so nothing is multiplied.
+struct BitProduct {
+  const uint8_t* const* a_rows = nullptr;
+  float* const* c_rows = nullptr;  // With room for `n` cells.
+  size_t m = 0;
+  size_t bytes = 0;
+  size_t n = 0;  // A multiple of `Kernels::bit_product_width`.
+  // For each group of that many columns: each byte, its low and then its high half, each pattern.
+  const float* sums = nullptr;
+};
+
+// Floats under label ids, by open addressing. A label is at most `probes - 1` places after its
+// hash.
+struct LabelTable {
+  uint32_t multiplier;
+  uint32_t shift;
+  uint32_t probes;
+  const uint32_t* labels;  // 0 where a place is empty.
+  const float* values;
+};
+
 // What a fold starts from.
 template <typename T>
 constexpr T FoldIdentity(Aggregator aggregator) {
@@ -69,6 +97,10 @@ template <typename T>
 struct KernelsOf {
   // By ScalarOp; null where libm is called for each cell.
   std::array<StripKernel, static_cast<size_t>(ScalarOp::kToInt8) + 1> apply{};
+  // then(first(0, 1), 2), by `first` and by `then`; null but for the commonest pairs.
+  std::array<std::array<StripKernel, static_cast<size_t>(ScalarOp::kRelu) + 1>,
+             static_cast<size_t>(ScalarOp::kMultiply) + 1>
+      chain{};
   StripKernel select = nullptr;  // if(0, 1, 2).
   // By CellType. These and the rest need no padding.
   std::array<void (*)(const void* cells, T* out, size_t count), 4> convert{};
@@ -99,6 +131,13 @@ struct Kernels {
   // Null where there are no vectors. Takes up to `forest_tile` documents.
   void (*sweep_forest)(const ForestTile&) = nullptr;
   size_t forest_tile = 0;
+
+  size_t bit_product_width = 0;
+  void (*bit_product)(const BitProduct&) = nullptr;
+  // For each row, the sum of its cells times the table's values for their labels, where it has one.
+  // Reads up to a vector past the end of `labels` and `cells`.
+  void (*gather_dot)(const LabelTable& table, const uint32_t* offsets, size_t rows,
+                     const uint32_t* labels, const float* cells, float* out) = nullptr;
 
   template <typename T>
   const KernelsOf<T>& Of() const {

@@ -34,11 +34,42 @@ HWY_NOINLINE void FinishEdge(const Gemm<T>& job, size_t row, size_t rows, size_t
                              size_t width, const T* sums) {
   for (size_t r = row; r < row + rows; ++r, sums += width) {
     for (size_t c = column; c < job.n; ++c) {
-      const T sum =
-          job.bias_rows != nullptr ? sums[c - column] + job.bias_rows[r][c] : sums[c - column];
+      const T sum = sums[c - column] + 0 + (job.bias_rows != nullptr ? job.bias_rows[r][c] : 0);
       job.c_rows[r][c] = job.relu && sum < 0 ? 0 : sum;
     }
   }
+}
+
+// Stores a tile with its epilogue. Adding 0 turns -0 into 0, which is the only trace that skipped
+// zeros could leave.
+template <typename T, size_t kRows, size_t kVectors, class V>
+HWY_INLINE void Finish(const Gemm<T>& job, size_t row, size_t column, V* sums) {
+  const hn::ScalableTag<T> d;
+  constexpr size_t kSums = kRows * kVectors;
+  if (HWY_UNLIKELY(column + kVectors * kLanes < T >> job.n)) {
+    HWY_ALIGN T tile[kSums * kLanes<T>];
+#pragma GCC unroll 16
+    for (size_t i = 0; i < kSums; ++i) hn::Store(sums[i], d, tile + i * kLanes<T>);
+    return FinishEdge(job, row, kRows, column, kVectors * kLanes<T>, tile);
+  }
+#pragma GCC unroll 16
+  for (size_t i = 0; i < kSums; ++i) sums[i] = hn::Add(sums[i], hn::Zero(d));
+  if (job.bias_rows != nullptr) {
+#pragma GCC unroll 16
+    for (size_t i = 0; i < kSums; ++i) {
+      const T* bias = job.bias_rows[row + i / kVectors] + column;
+      sums[i] = hn::Add(sums[i], hn::LoadU(d, bias + i % kVectors * kLanes<T>));
+    }
+  }
+  if (job.relu) {
+#pragma GCC unroll 16
+    for (size_t i = 0; i < kSums; ++i)
+      sums[i] = hn::IfThenZeroElse(hn::Lt(sums[i], hn::Zero(d)), sums[i]);
+  }
+  T* const* c = job.c_rows + row;
+#pragma GCC unroll 16
+  for (size_t i = 0; i < kSums; ++i)
+    hn::StoreU(sums[i], d, c[i / kVectors] + column + i % kVectors * kLanes<T>);
 }
 
 template <typename T, size_t kRows, size_t kPanels>
@@ -72,53 +103,150 @@ HWY_NOINLINE void Tile(const Gemm<T>& job, size_t row, size_t column) {
     }
   }
 
-  if (HWY_UNLIKELY(column + kVectors * kLanes < T >> job.n)) {
-    HWY_ALIGN T tile[kSums * kLanes<T>];
-#pragma GCC unroll 16
-    for (size_t i = 0; i < kSums; ++i) hn::Store(sums[i], d, tile + i * kLanes<T>);
-    return FinishEdge(job, row, kRows, column, kVectors * kLanes<T>, tile);
-  }
-  if (job.bias_rows != nullptr) {
-#pragma GCC unroll 16
-    for (size_t i = 0; i < kSums; ++i) {
-      const T* bias = job.bias_rows[row + i / kVectors] + column;
-      sums[i] = hn::Add(sums[i], hn::LoadU(d, bias + i % kVectors * kLanes<T>));
-    }
-  }
-  if (job.relu) {
-#pragma GCC unroll 16
-    for (size_t i = 0; i < kSums; ++i)
-      sums[i] = hn::IfThenZeroElse(hn::Lt(sums[i], hn::Zero(d)), sums[i]);
-  }
-  T* const* c = job.c_rows + row;
-#pragma GCC unroll 16
-  for (size_t i = 0; i < kSums; ++i)
-    hn::StoreU(sums[i], d, c[i / kVectors] + column + i % kVectors * kLanes<T>);
+  Finish<T, kRows, kVectors>(job, row, column, sums);
 }
 
 // A few rows have too few sums to hide the FMA's latency, so they take several panels at once.
 template <typename T, size_t kRows, size_t kPanels>
-HWY_INLINE void LastRows(const Gemm<T>& job, size_t row) {
-  size_t column = 0;
+HWY_INLINE void LastRows(const Gemm<T>& job, size_t row, size_t column) {
   for (; column + (kPanels - 1) * kPanelWidth<T> < job.n; column += kPanels * kPanelWidth<T>) {
     Tile<T, kRows, kPanels>(job, row, column);
   }
   for (; column < job.n; column += kPanelWidth<T>) Tile<T, kRows, 1>(job, row, column);
 }
 
-// A panel stays in the first-level cache while the rows of a go past it.
+// Fetches the rows that will come next, a share before each tile, so that no fetch has to wait.
+class Lookahead {
+ public:
+  template <typename T>
+  Lookahead(const Gemm<T>& job, size_t tiles) {
+    if (!job.a_is_cold || tiles == 0 ||
+        job.a_rows[job.m - 1] != job.a_rows[0] + (job.m - 1) * job.run_length)
+      return;
+    next_ = reinterpret_cast<uintptr_t>(job.a_rows[job.m - 1] + job.run_length);
+    lines_ = (job.m * job.run_length * sizeof(T) / kLine + tiles - 1) / tiles;
+  }
+
+  HWY_INLINE void Fetch() {
+    for (size_t i = 0; i < lines_; ++i, next_ += kLine)
+      __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);
+  }
+
+ private:
+  static constexpr size_t kLine = 64;
+  uintptr_t next_ = 0;
+  size_t lines_ = 0;
+};
+
+// From column `first` on. A panel stays in the first-level cache while the rows of a go past it.
 template <typename T>
-void MultiplyMatrices(const Gemm<T>& job) {
+void MultiplyDense(const Gemm<T>& job, size_t first) {
   const size_t left = job.m % kTileRows;
   const size_t fours = left >= 4 ? 1 : left == 2 && job.m > kTileRows ? 2 : 0;
   const size_t sixes_end = job.m - left - (fours == 2 ? kTileRows : 0);
-  for (size_t column = 0; column < job.n; column += kPanelWidth<T>) {
-    for (size_t row = 0; row < sixes_end; row += kTileRows) Tile<T, kTileRows, 1>(job, row, column);
+  Lookahead lookahead(
+      job, sixes_end / kTileRows * ((job.n - first + kPanelWidth<T> - 1) / kPanelWidth<T>));
+  for (size_t column = first; column < job.n; column += kPanelWidth<T>) {
+    for (size_t row = 0; row < sixes_end; row += kTileRows) {
+      lookahead.Fetch();
+      Tile<T, kTileRows, 1>(job, row, column);
+    }
     for (size_t i = 0; i < fours; ++i) Tile<T, 4, 1>(job, sixes_end + 4 * i, column);
   }
   size_t row = sixes_end + 4 * fours;
-  if (job.m - row >= 2) LastRows<T, 2, 2>(job, std::exchange(row, row + 2));
-  if (row < job.m) LastRows<T, 1, 4>(job, row);
+  if (job.m - row >= 2) LastRows<T, 2, 2>(job, std::exchange(row, row + 2), first);
+  if (row < job.m) LastRows<T, 1, 4>(job, row, first);
+}
+
+// After a ReLU about half of a is zero. One row at a time, eight vectors of sums take a load for
+// each FMA, which the first-level cache can feed if it holds just this many rows of b.
+constexpr size_t kSparseVectors = 8;
+constexpr size_t kSparseDepth = 64;
+// With more cells than this that are not zero, the dense tile is faster.
+constexpr double kSparseDensity = 0.68;
+
+// A bit for each of up to 64 cells that is not zero.
+template <typename T>
+HWY_INLINE uint64_t NonZeros(const T* cells, size_t count) {
+  const hn::ScalableTag<T> d;
+  uint64_t zeros = 0;
+  if (count < kSparseDepth) {
+    for (size_t i = 0; i < kSparseDepth; ++i) zeros |= uint64_t{i >= count || cells[i] == 0} << i;
+    return ~zeros;
+  }
+#pragma GCC unroll 8
+  for (size_t i = 0; i < kSparseDepth; i += kLanes<T>) {
+    uint8_t bytes[8] = {};
+    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, cells + i), hn::Zero(d)), bytes);
+    zeros |= uint64_t(kLanes<T> > 8 ? bytes[0] | bytes[1] << 8 : bytes[0]) << i;
+  }
+  return ~zeros;
+}
+
+template <typename T>
+bool IsMostlyZeros(const Gemm<T>& job) {
+  if (!job.b_is_finite || job.runs > 1 || job.run_length < kSparseDepth ||
+      job.n < kSparseVectors * kLanes<T>)
+    return false;
+  size_t seen = 0;
+  size_t count = 0;
+  for (const T* row : {job.a_rows[0], job.a_rows[job.m / 2]}) {
+    for (size_t k = 0; k + kSparseDepth <= job.run_length && k < 8 * kSparseDepth;
+         k += kSparseDepth) {
+      seen += kSparseDepth;
+      count += __builtin_popcountll(NonZeros(row + k, kSparseDepth));
+    }
+  }
+  return static_cast<double>(count) < kSparseDensity * static_cast<double>(seen);
+}
+
+// Adds the same terms in the same order as Tile, apart from those that are zero, so the sums have
+// the same bits. Returns how many columns it has done.
+template <typename T>
+size_t MultiplySparse(const Gemm<T>& job) {
+  const hn::ScalableTag<T> d;
+  constexpr size_t kWidth = kSparseVectors * kLanes<T>;
+  const size_t depth = job.run_length;
+  const size_t columns = job.n / kWidth * kWidth;
+  uint64_t masks[kMostGemmRows];
+  for (size_t first = 0; first < depth; first += kSparseDepth) {
+    for (size_t row = 0; row < job.m; ++row) {
+      masks[row] = NonZeros(job.a_rows[row] + job.run_offsets[0] + first, depth - first);
+    }
+    for (size_t column = 0; column < columns; column += kWidth) {
+      const T* b = job.packed_b + column * depth + first * kPanelWidth<T>;
+      for (size_t row = 0; row < job.m; ++row) {
+        const T* a = job.a_rows[row] + job.run_offsets[0] + first;
+        T* c = job.c_rows[row] + column;
+        hn::Vec<decltype(d)> sums[kSparseVectors];
+#pragma GCC unroll 8
+        for (size_t v = 0; v < kSparseVectors; ++v)
+          sums[v] = first == 0 ? hn::Zero(d) : hn::LoadU(d, c + v * kLanes<T>);
+        for (uint64_t mask = masks[row]; mask != 0; mask &= mask - 1) {
+          const size_t k = static_cast<unsigned>(__builtin_ctzll(mask));
+          const auto factor = hn::Set(d, a[k]);
+#pragma GCC unroll 8
+          for (size_t v = 0; v < kSparseVectors; ++v) {
+            const T* panel = b + (v / kPanelVectors * depth + k) * kPanelWidth<T>;
+            sums[v] =
+                hn::MulAdd(factor, hn::LoadU(d, panel + v % kPanelVectors * kLanes<T>), sums[v]);
+          }
+        }
+        if (first + kSparseDepth >= depth) {
+          Finish<T, 1, kSparseVectors>(job, row, column, sums);
+          continue;
+        }
+#pragma GCC unroll 8
+        for (size_t v = 0; v < kSparseVectors; ++v) hn::StoreU(sums[v], d, c + v * kLanes<T>);
+      }
+    }
+  }
+  return columns;
+}
+
+template <typename T>
+void MultiplyMatrices(const Gemm<T>& job) {
+  MultiplyDense(job, IsMostlyZeros(job) ? MultiplySparse(job) : 0);
 }
 
 template <typename T, size_t kPairs>
@@ -208,6 +336,86 @@ void Hamming(const int8_t* const* a, const int8_t* const* b, size_t pairs, size_
   }
 }
 
+// Four vectors of sums for four bytes are 16 KB of the table with AVX2, which stay in the
+// first-level cache while the rows go past them.
+constexpr size_t kBitVectors = 4;
+constexpr size_t kBitWidth = kBitVectors * kLanes<float>;
+
+template <size_t kBytes>
+HWY_INLINE size_t AddBytes(const BitProduct& job, size_t column, size_t first) {
+  const hn::ScalableTag<float> d;
+  for (; first + kBytes <= job.bytes; first += kBytes) {
+    const float* table = job.sums + (column * job.bytes + first * kBitWidth) * 32;
+    for (size_t row = 0; row < job.m; ++row) {
+      const uint8_t* a = job.a_rows[row] + first;
+      float* c = job.c_rows[row] + column;
+      hn::Vec<decltype(d)> sums[kBitVectors];
+#pragma GCC unroll 4
+      for (size_t v = 0; v < kBitVectors; ++v)
+        sums[v] = first == 0 ? hn::Zero(d) : hn::LoadU(d, c + v * kLanes<float>);
+#pragma GCC unroll 4
+      for (size_t i = 0; i < kBytes; ++i) {
+        const size_t byte = a[i];
+        const float* low = table + (32 * i + (byte & 15)) * kBitWidth;
+        const float* high = table + (32 * i + 16 + (byte >> 4)) * kBitWidth;
+#pragma GCC unroll 4
+        for (size_t v = 0; v < kBitVectors; ++v) {
+          sums[v] = hn::Add(sums[v], hn::Add(hn::LoadU(d, low + v * kLanes<float>),
+                                             hn::LoadU(d, high + v * kLanes<float>)));
+        }
+      }
+#pragma GCC unroll 4
+      for (size_t v = 0; v < kBitVectors; ++v) hn::StoreU(sums[v], d, c + v * kLanes<float>);
+    }
+  }
+  return first;
+}
+
+void MultiplyBits(const BitProduct& job) {
+  for (size_t column = 0; column < job.n; column += kBitWidth) {
+    AddBytes<1>(job, column, AddBytes<4>(job, column, 0));
+  }
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> LookedUpTimes(D d, const LabelTable& table,
+                                    hn::Vec<hn::RebindToUnsigned<D>> labels, hn::Vec<D> cells) {
+  const hn::RebindToUnsigned<D> du;
+  const auto places =
+      hn::BitCast(hn::RebindToSigned<D>(),
+                  hn::ShiftRightSame(hn::Mul(labels, hn::Set(du, table.multiplier)), table.shift));
+  auto products = hn::Zero(d);
+  for (size_t probe = 0; probe < table.probes; ++probe) {
+    const auto found =
+        hn::RebindMask(d, hn::Eq(hn::GatherIndex(du, table.labels + probe, places), labels));
+    products = hn::IfThenElse(
+        found, hn::Mul(hn::GatherIndex(d, table.values + probe, places), cells), products);
+  }
+  return products;
+}
+
+void GatherDot(const LabelTable& table, const uint32_t* offsets, size_t rows,
+               const uint32_t* labels, const float* cells, float* out) {
+  const hn::ScalableTag<float> d;
+  const hn::RebindToUnsigned<decltype(d)> du;
+  const LabelTable local = table;
+  for (size_t row = 0; row < rows; ++row) {
+    const size_t end = offsets[row + 1];
+    size_t s = offsets[row];
+    auto sum = hn::Zero(d);
+    for (; s + kLanes<float> <= end; s += kLanes<float>) {
+      sum =
+          hn::Add(sum, LookedUpTimes(d, local, hn::LoadU(du, labels + s), hn::LoadU(d, cells + s)));
+    }
+    if (s < end) {
+      const auto products =
+          LookedUpTimes(d, local, hn::LoadU(du, labels + s), hn::LoadU(d, cells + s));
+      sum = hn::Add(sum, hn::IfThenElseZero(hn::FirstN(d, end - s), products));
+    }
+    out[row] = hn::GetLane(hn::SumOfLanes(d, sum));
+  }
+}
+
 template <typename T>
 void AddKernels(KernelsOf<T>& kernels) {
   kernels.panel_width = kPanelWidth<T>;
@@ -222,6 +430,9 @@ void AddProductKernels(Kernels* kernels) {
   AddKernels(kernels->floats);
   AddKernels(kernels->doubles);
   kernels->hamming = Hamming;
+  kernels->bit_product_width = kBitWidth;
+  kernels->bit_product = MultiplyBits;
+  kernels->gather_dot = GatherDot;
 }
 
 }  // namespace rankex::HWY_NAMESPACE
