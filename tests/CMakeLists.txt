@@ -1,5 +1,9 @@
 find_package(GTest REQUIRED)
 
+add_library(subject STATIC EXCLUDE_FROM_ALL subject.cc)
+target_link_libraries(subject PUBLIC rankex_eval GTest::gtest)
+rankex_compile_options(subject -O1)
+
 # One executable for each folder, from the .cc files in the folder of the same name here.
 # Tests run from the root of the checkout, so they name testdata/ and docs/ by relative paths.
 foreach(folder tensor expression importer optimizer eval profile api cli)
@@ -23,6 +27,9 @@ foreach(folder tensor expression importer optimizer eval profile api cli)
   endif()
   if(TARGET rankex_api AND folder STREQUAL "importer")
     target_link_libraries(importer_test PRIVATE rankex_api)
+  endif()
+  if(folder MATCHES "optimizer|eval")
+    target_link_libraries(${folder}_test PRIVATE subject)
   endif()
   rankex_compile_options(${folder}_test -O0)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1
