@@ -318,7 +318,9 @@ class Binder::Expander {
       if (!CanWait(*argument, *frame.scope)) return Descend(argument, frame.scope);
       frame.values.push_back(kNoNode);
     }
-    auto scope = std::make_shared<Scope>(Scope{.depth = frame.scope->depth});
+    // A function without arguments sees no variable, so it is not nested in what calls it.
+    auto scope =
+        std::make_shared<Scope>(Scope{.depth = arguments.empty() ? 0 : frame.scope->depth});
     Expansion call{&function};
     for (size_t i = 0; i < arguments.size(); ++i) {
       Binding binding{frame.values[i]};
