@@ -73,6 +73,12 @@ FrameId Emitter::NewFrame(FrameId parent, Slot map, double rows_per_parent_row) 
   return listing_.frames.size() - 1;
 }
 
+Cells Emitter::Once(const std::vector<int64_t>& key, const std::function<Cells()>& make) {
+  if (const auto found = made_.find(key); found != made_.end()) return found->second;
+  const Cells cells = make();
+  return made_[key] = cells;
+}
+
 Cells Emitter::NewCells(FrameId frame, CellType cell_type, const Dimensions& shape) {
   const size_t size = CellsOf(shape);
   if (size > graph_.limits().cells) {

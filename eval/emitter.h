@@ -105,6 +105,9 @@ class Emitter {
   const Frame& frame(FrameId id) const { return listing_.frames[id]; }
   Slot CountOf(FrameId id) const { return frame(id).count; }
 
+  // The cells that an earlier call with this key made, or else those that `make` does.
+  Cells Once(const std::vector<int64_t>& key, const std::function<Cells()>& make);
+
   // A row-major array for each row of a frame, for an instruction to write.
   Cells NewCells(FrameId frame, CellType cell_type, const Dimensions& shape);
 
@@ -125,6 +128,7 @@ class Emitter {
   TensorType type_;
   std::string origin_;
   absl::flat_hash_map<std::pair<Slot, Slot>, Slot> compositions_;
+  absl::flat_hash_map<std::vector<int64_t>, Cells> made_;
 };
 
 }  // namespace rankex

@@ -123,8 +123,8 @@ struct Packer {
   std::vector<int64_t> columns;
 };
 
-Cells EmitPack(Emitter& emitter, const Product& product, const ProductShape& shape,
-               const Dimensions& reduced) {
+Cells EmitNewPack(Emitter& emitter, const Product& product, const ProductShape& shape,
+                  const Dimensions& reduced) {
   Packer packer(emitter, product, reduced, shape.right);
   const FrameId frame = packer.cells.frame;
   const size_t size = CellsOf(shape.shared) * packer.PackedSize(1);
@@ -151,6 +151,25 @@ Cells EmitPack(Emitter& emitter, const Product& product, const ProductShape& sha
                   });
                 }});
   return packed;
+}
+
+// The steps of an unrolled loop all multiply by the same weights, which are packed once.
+Cells EmitPack(Emitter& emitter, const Product& product, const ProductShape& shape,
+               const Dimensions& reduced) {
+  const Cells& b = product.b;
+  std::vector<int64_t> key = {b.data,
+                              b.map,
+                              b.frame,
+                              b.offset,
+                              static_cast<int64_t>(b.row_stride),
+                              static_cast<int64_t>(product.precision)};
+  for (const Dimensions* group : {&shape.shared, &reduced, &shape.right}) {
+    for (const Axis& axis : b.Collapse(*group)) {
+      key.insert(key.end(), {static_cast<int64_t>(axis.size), axis.stride});
+    }
+    key.push_back(0);
+  }
+  return emitter.Once(key, [&] { return EmitNewPack(emitter, product, shape, reduced); });
 }
 
 struct MatrixProduct {
