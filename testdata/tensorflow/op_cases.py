@@ -13,6 +13,16 @@ import tensorflow.compat.v1 as tf
 raw = tf.raw_ops
 random = np.random.default_rng(1)
 INF, NAN = np.inf, np.nan
+UNARY = """
+    Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Erfc Exp Expm1 Floor Inv IsFinite
+    IsInf IsNan LeakyRelu Log Log1p Neg Reciprocal Relu Relu6 Rint Round Rsqrt Selu Sigmoid Sign Sin
+    Sinh Softplus Softsign Sqrt Square Tan Tanh
+"""
+BINARY = """
+    Add AddV2 Atan2 Div DivNoNan Equal FloorDiv FloorMod Greater GreaterEqual Less LessEqual Maximum
+    Minimum Mod Mul MulNoNan NotEqual Pow RealDiv SquaredDifference Sub TruncateDiv TruncateMod
+    Xdivy Xlog1py Xlogy
+"""
 
 
 @dataclass
@@ -86,49 +96,7 @@ def elementwise() -> Cases:
     edges = floats(
         -INF, -30, -2.5, -1, -0.5, -1e-6, 0, 1e-6, 0.3, 0.5, 1, 1.5, 2.5, 7, 30, INF, NAN
     )
-    for name in [
-        "Abs",
-        "Acos",
-        "Acosh",
-        "Asin",
-        "Asinh",
-        "Atan",
-        "Atanh",
-        "Ceil",
-        "Cos",
-        "Cosh",
-        "Elu",
-        "Erf",
-        "Erfc",
-        "Exp",
-        "Expm1",
-        "Floor",
-        "Inv",
-        "IsFinite",
-        "IsInf",
-        "IsNan",
-        "LeakyRelu",
-        "Log",
-        "Log1p",
-        "Neg",
-        "Reciprocal",
-        "Relu",
-        "Relu6",
-        "Rint",
-        "Round",
-        "Rsqrt",
-        "Selu",
-        "Sigmoid",
-        "Sign",
-        "Sin",
-        "Sinh",
-        "Softplus",
-        "Softsign",
-        "Sqrt",
-        "Square",
-        "Tan",
-        "Tanh",
-    ]:
+    for name in UNARY.split():
         yield op(name, edges)
     for name in ["Asinh", "Atanh", "Digamma", "Erfc", "Expm1", "Lgamma", "Log1p", "Softplus"]:
         yield op(name, np.array([-4.6, -0.3, -1e-9, 3e-5, 0.4, 0.9, 3.9, 4.1, 9.0, 170.5]))
@@ -142,35 +110,7 @@ def elementwise() -> Cases:
         yield op(name, f(3, 1))
 
     a, b = floats([-3.5], [0], [2], [NAN]), floats(-2, 0, 0.5, 2, NAN)
-    for name in [
-        "Add",
-        "AddV2",
-        "Atan2",
-        "Div",
-        "DivNoNan",
-        "Equal",
-        "FloorDiv",
-        "FloorMod",
-        "Greater",
-        "GreaterEqual",
-        "Less",
-        "LessEqual",
-        "Maximum",
-        "Minimum",
-        "Mod",
-        "Mul",
-        "MulNoNan",
-        "NotEqual",
-        "Pow",
-        "RealDiv",
-        "SquaredDifference",
-        "Sub",
-        "TruncateDiv",
-        "TruncateMod",
-        "Xdivy",
-        "Xlog1py",
-        "Xlogy",
-    ]:
+    for name in BINARY.split():
         yield op(name, a, b)
     for name in [
         "AddV2",
