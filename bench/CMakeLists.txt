@@ -7,6 +7,10 @@ add_executable(bench_driver EXCLUDE_FROM_ALL driver.cc peak.cc)
 target_link_libraries(bench_driver PRIVATE rankex_eval rankex_importer hwy::hwy)
 rankex_compile_options(bench_driver -O2)
 
+add_executable(bench_large_driver EXCLUDE_FROM_ALL large/driver.cc)
+target_link_libraries(bench_large_driver PRIVATE rankex_api)
+rankex_compile_options(bench_large_driver -O1)
+
 add_library(bench_scalar_loop MODULE EXCLUDE_FROM_ALL scalar_loop.cc)
 rankex_compile_options(bench_scalar_loop -O3)
 

@@ -1,0 +1,1 @@
+"""Whole TensorFlow models at realistic size: what they cost to import, and to run."""
