@@ -153,7 +153,7 @@ class Builder : public antlr4::BaseErrorListener {
     std::vector<std::string> options;
     if (expected.contains(size_t{Grammar::IN})) options.emplace_back("an operator");
     for (const auto type : expected.toList()) {
-      const std::string name = parser.getVocabulary().getLiteralName(type);
+      const std::string name(parser.getVocabulary().getLiteralName(type));
       if (name.size() == 3 && absl::StrContains(",:)]}", name[1])) options.push_back(name);
     }
     return options.empty() ? "" : "; expected " + absl::StrJoin(options, " or ");

@@ -13,3 +13,7 @@ rankex_folder(profile
   PRIVATE rankex_schema_grammar ZLIB::ZLIB pugixml::pugixml yaml-cpp::yaml-cpp PkgConfig::lz4
           PkgConfig::utf8proc)
 rankex_optional_library(rankex_profile stemmer documents/text_index.cc)
+
+# These run for each word or each document.
+set_source_files_properties(documents/text_index.cc ranker.cc PROPERTIES
+                            COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
@@ -138,14 +139,15 @@ absl::Status JsonTensorReader::Append(JsonValue json, Column& column) {
     column.Append(number);
     return absl::OkStatus();
   }
-  column_ = &column;
+  if (std::exchange(column_, &column) != &column) known_labels_.Clear();
   // Unlike clear(), this keeps a large table's memory.
-  subspaces_.erase(subspaces_.begin(), subspaces_.end());
+  addresses_.erase(addresses_.begin(), addresses_.end());
+  subspaces_ = 0;
   labels_.clear();
   cells_.Resize(0);
   if (type.is_dense()) RANKEX_RETURN_IF_ERROR(Subspace({}).status());
   RANKEX_RETURN_IF_ERROR(ReadTensor(json));
-  void* cells = column.AppendUninitialized(type.is_dense() ? 1 : subspaces_.size(), labels_);
+  void* cells = column.AppendUninitialized(subspaces_, labels_);
   if (cells_.size() > 0) std::memcpy(cells, cells_.data(), cells_.size());
   return absl::OkStatus();
 }
@@ -185,7 +187,7 @@ absl::Status JsonTensorReader::ReadBare(JsonValue json) {
     return Invalid("expected ", type.ToString(), ", but found ", json.Excerpt());
   }
   return json.ForEachMember([this](absl::string_view label, JsonValue values) -> absl::Status {
-    RANKEX_ASSIGN_OR_RETURN(void* const cells, Subspace({column_->Intern(label)}));
+    RANKEX_ASSIGN_OR_RETURN(void* const cells, Subspace({Intern(label)}));
     const absl::Status status = ReadValues(values, cells);
     return status.ok() ? status : At(absl::StrCat("label ", Quote(label)), status);
   });
@@ -211,7 +213,7 @@ absl::Status JsonTensorReader::ReadEntry(JsonValue entry) {
     const std::optional<JsonValue> label = address->Find(dimension.name);
     if (!label || label->is_null() || label->is_array() || label->is_object()) return misfit();
     if (dimension.is_mapped()) {
-      labels.push_back(column_->Intern(label->ToText()));
+      labels.push_back(Intern(label->ToText()));
       continue;
     }
     size_t index = 0;
@@ -255,17 +257,23 @@ absl::Status JsonTensorReader::ReadValues(JsonValue values, void* cells) {
   return absl::OkStatus();
 }
 
+LabelId JsonTensorReader::Intern(absl::string_view label) {
+  return known_labels_.Find(label, [&] { return column_->Intern(label); });
+}
+
 absl::StatusOr<void*> JsonTensorReader::Subspace(const Address& address) {
   const TensorType& type = column_->type();
-  if (!address.empty()) {
-    const auto [found, is_new] = subspaces_.try_emplace(address, cells_.size());
-    if (!is_new) return cells_.data() + found->second;
-    labels_.insert(labels_.end(), address.begin(), address.end());
+  const size_t bytes = type.subspace_size() * CellSize(type.cell_type());
+  uint64_t node = 0;
+  for (size_t i = 0; i < address.size(); ++i) {
+    const size_t fresh = i + 1 == address.size() ? subspaces_ : addresses_.size() + 1;
+    node = addresses_.try_emplace(node << 32 | address[i], fresh).first->second;
   }
-  if (type.subspace_size() > limits_.cells / std::max<size_t>(subspaces_.size(), 1)) {
+  if (node < subspaces_) return cells_.data() + node * bytes;
+  if (type.subspace_size() > limits_.cells || ++subspaces_ * type.subspace_size() > limits_.cells) {
     return Invalid("the tensor has more cells than the limit of ", limits_.cells);
   }
-  const size_t bytes = type.subspace_size() * CellSize(type.cell_type());
+  for (const LabelId label : address) labels_.push_back(label);
   return std::memset(cells_.Extend(bytes), 0, bytes);
 }
 

@@ -21,6 +21,7 @@
 #include "tensor/json_value.h"
 #include "tensor/limits.h"
 #include "tensor/tensor.h"
+#include "tensor/word_cache.h"
 
 namespace rankex {
 
@@ -39,7 +40,8 @@ std::string PrintJsonTensor(const Tensor& value, JsonForm form = JsonForm::kShor
 // JSON has no NaN or infinities, so these are the strings "NaN", "Infinity" and "-Infinity".
 std::string JsonNumber(double value, CellType type = CellType::kDouble);
 
-// Reads many tensors into columns, reusing its memory.
+// Reads many tensors into a column, reusing its memory. It remembers the labels of the last column
+// that it was given, so it must not outlive that.
 class JsonTensorReader {
  public:
   explicit JsonTensorReader(const Limits& limits = {}) : limits_(limits) {}
@@ -55,12 +57,16 @@ class JsonTensorReader {
   absl::Status ReadEntry(JsonValue entry);
   absl::Status ReadValues(JsonValue values, void* cells);
   absl::Status CheckType(JsonValue type) const;
+  LabelId Intern(absl::string_view label);
   // The cells under these labels, zeros if they are new.
   absl::StatusOr<void*> Subspace(const Address& address);
 
   Limits limits_;
   Column* column_ = nullptr;
-  absl::flat_hash_map<Address, size_t> subspaces_;
+  WordCache known_labels_;
+  // The addresses so far as a tree: a parent and a label lead to a child, or at last to a subspace.
+  absl::flat_hash_map<uint64_t, uint32_t> addresses_;
+  size_t subspaces_ = 0;
   std::vector<LabelId> labels_;
   Buffer cells_;
   std::vector<double> numbers_;

@@ -28,7 +28,8 @@ absl::Status AppendText(JsonValue value, std::string& text) {
       return absl::OkStatus();
     });
   }
-  if (!value.is_null()) absl::StrAppend(&text, value.ToText(), " ");
+  if (!value.is_null())
+    absl::StrAppend(&text, value.string(), value.is_string() ? "" : value.ToJson(), " ");
   return absl::OkStatus();
 }
 
@@ -39,7 +40,7 @@ absl::Status InField(const Field& field, const absl::Status& status) {
 }  // namespace
 
 Table::Table(const Schema& schema, const Limits& limits, bool ignore_unknown_fields)
-    : schema_(schema), ignore_unknown_fields_(ignore_unknown_fields), tensor_reader_(limits) {
+    : schema_(schema), limits_(limits), ignore_unknown_fields_(ignore_unknown_fields) {
   for (const auto& [name, field] : schema.fields) positions_.emplace(name, positions_.size());
 }
 
@@ -55,7 +56,7 @@ void Table::AddColumn(const std::string& feature, const ColumnNeed& need, Parent
   const Field* field = schema_.FindField(need.field);
   if (field == nullptr || field->reference.empty()) {
     const Source source = field != nullptr ? MakeSource(*field, false) : Source();
-    columns_.push_back({source, feature, need, Column(need.type)});
+    columns_.push_back({source, feature, need, Column(need.type), JsonTensorReader(limits_)});
     return;
   }
   const Field& reference = *schema_.FindField(field->reference);
@@ -130,7 +131,7 @@ absl::StatusOr<FieldValue> Table::ValueOf(Source& source, bool for_index) {
 absl::Status Table::Append(const Operation& operation, ColumnSlot& slot) {
   if (slot.field != nullptr) {
     const absl::StatusOr<FieldValue> value = ValueOf(slot, false);
-    return InField(*slot.field, value.ok() ? slot.need.append(*value, tensor_reader_, slot.column)
+    return InField(*slot.field, value.ok() ? slot.need.append(*value, slot.reader, slot.column)
                                            : value.status());
   }
   const auto found = operation.features.find(slot.feature);
@@ -143,7 +144,7 @@ absl::Status Table::Append(const Operation& operation, ColumnSlot& slot) {
     slot.column.Append(is_scalar ? Tensor(std::nan("")) : Tensor::Empty(slot.need.type));
     return absl::OkStatus();
   }
-  const absl::Status status = tensor_reader_.Append(found->second.value, slot.column);
+  const absl::Status status = slot.reader.Append(found->second.value, slot.column);
   return status.ok() ? status : At(absl::StrCat("feature ", slot.feature), status);
 }
 
@@ -231,6 +232,7 @@ absl::Status Table::Finish() {
     finished_.SetColumn(slot.feature, std::move(slot.column));
   }
   for (IndexSlot& slot : indexes_) {
+    slot.index.Flush();
     if (was_edited) slot.index.Select(CurrentRows(slot));
     finished_.SetIndex(slot.field->name, std::move(slot.index));
   }
@@ -252,11 +254,12 @@ absl::Status Table::Import(const ReferenceSlot& reference) {
   for (const auto& [feature, need] : reference.imports) {
     const ColumnView source = parent.finished_.FindColumn(feature)->view;
     Column column(need.type);
+    JsonTensorReader reader;
     for (const uint32_t row : rows) {
       if (row != kNoRow) {
         column.Append(source, row);
       } else {
-        RANKEX_RETURN_IF_ERROR(need.append(std::nullopt, tensor_reader_, column));
+        RANKEX_RETURN_IF_ERROR(need.append(std::nullopt, reader, column));
       }
     }
     finished_.SetColumn(feature, std::move(column));

@@ -69,6 +69,7 @@ class Table {
     std::string feature;
     ColumnNeed need;
     Column column;
+    JsonTensorReader reader;
   };
   struct IndexSlot : Source {
     TextIndex index;
@@ -105,8 +106,8 @@ class Table {
   absl::Status Import(const ReferenceSlot& reference);
 
   const Schema& schema_;
+  const Limits limits_;
   const bool ignore_unknown_fields_;
-  JsonTensorReader tensor_reader_;
   JsonParser derived_parser_;
 
   // The fields of the operation in hand.

@@ -7,8 +7,9 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
+#include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "tensor/status_macros.h"
 
@@ -16,9 +17,20 @@ namespace rankex {
 namespace {
 
 constexpr uint32_t kNoRow = ~uint32_t{0};
+constexpr size_t kPendingTerms = size_t{1} << 20;
 
+// Without branches, so that both become vector code.
 bool IsAscii(absl::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; });
+  char bits = 0;
+  for (const char c : text) bits |= c;
+  return (bits & 0x80) == 0;
+}
+
+char FoldAscii(char c) {
+  const auto lower = static_cast<uint8_t>(c | 0x20);
+  const bool is_letter = static_cast<uint8_t>(lower - 'a') < 26;
+  const bool is_digit = static_cast<uint8_t>(c - '0') < 10;
+  return is_letter || is_digit ? static_cast<char>(lower) : ' ';
 }
 
 const utf8proc_uint8_t* Bytes(absl::string_view text) {
@@ -81,27 +93,28 @@ absl::StatusOr<Tokenizer> Tokenizer::Make(const std::string& stemming) {
 
 void Tokenizer::ForEachTerm(absl::string_view text,
                             absl::FunctionRef<void(absl::string_view)> visit) {
-  std::string normal;
-  if (!IsAscii(text)) text = normal = Normalize(text);
-  const auto end_term = [&] {
-    if (term_.empty()) return;
-    if (stem_) stem_(term_);
-    visit(term_);
-    term_.clear();
-  };
-  while (!text.empty()) {
-    if (const char c = text[0]; (c & 0x80) == 0) {
-      absl::ascii_isalnum(c) ? term_.push_back(absl::ascii_tolower(c)) : end_term();
-      text.remove_prefix(1);
-      continue;
+  // First the same text in lower case, with a blank for all that separates.
+  if (IsAscii(text)) {
+    folded_.resize(text.size());
+    std::transform(text.begin(), text.end(), folded_.begin(), [](char c) { return FoldAscii(c); });
+  } else {
+    folded_.clear();
+    const std::string normal = Normalize(text);
+    for (text = normal; !text.empty();) {
+      // Letters, marks and numbers are neighbours among the categories.
+      const utf8proc_int32_t character = TakeCharacter(text);
+      const utf8proc_category_t category = utf8proc_category(character);
+      const bool in_term = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
+      AppendLowercase(in_term ? character : ' ', folded_);
     }
-    // Letters, marks and numbers are neighbours among the categories.
-    const utf8proc_int32_t character = TakeCharacter(text);
-    const utf8proc_category_t category = utf8proc_category(character);
-    const bool in_term = category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
-    in_term ? AppendLowercase(character, term_) : end_term();
   }
-  end_term();
+  for (text = folded_; !text.empty();) {
+    const absl::string_view term = text.substr(0, text.find(' '));
+    text.remove_prefix(std::min(term.size() + 1, text.size()));
+    if (term.empty()) continue;
+    if (stem_) stem_(term_.assign(term.data(), term.size()));
+    visit(stem_ ? term_ : term);
+  }
 }
 
 void TextIndex::AddLength(uint32_t length) {
@@ -111,15 +124,40 @@ void TextIndex::AddLength(uint32_t length) {
 }
 
 void TextIndex::Append(absl::string_view text, Tokenizer& tokenizer) {
-  const auto row = static_cast<uint32_t>(lengths_.size());
-  uint32_t length = 0;
+  const size_t before = pending_.size();
   tokenizer.ForEachTerm(text, [&](absl::string_view term) {
-    ++length;
-    std::vector<Posting>& postings = postings_[term];
-    if (postings.empty() || postings.back().row != row) postings.push_back({row, 0});
-    ++postings.back().count;
+    pending_.push_back(known_terms_.Find(
+        term, [&] { return terms_.try_emplace(term, terms_.size()).first->second; }));
   });
-  AddLength(length);
+  AddLength(pending_.size() - before);
+  if (pending_.size() > std::max(kPendingTerms, terms_.size())) Flush();
+}
+
+void TextIndex::Flush() {
+  // A counting sort by term, which leaves each term's rows in order.
+  std::vector<size_t> ends(terms_.size() + 1);
+  for (const uint32_t term : pending_) ++ends[term + 1];
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  std::vector<uint32_t> rows(pending_.size());
+  for (size_t next = 0; first_pending_row_ < lengths_.size(); ++first_pending_row_) {
+    for (uint32_t i = 0; i < lengths_[first_pending_row_]; ++i) {
+      rows[ends[pending_[next++]]++] = first_pending_row_;
+    }
+  }
+  pending_.clear();
+  postings_.resize(terms_.size());
+  for (size_t term = 0, next = 0; term < postings_.size(); ++term) {
+    std::vector<Posting>& postings = postings_[term];
+    for (; next < ends[term]; ++next) {
+      if (!postings.empty() && postings.back().row == rows[next]) {
+        ++postings.back().count;
+        continue;
+      }
+      // Doubling would leave up to half of the index unused.
+      if (postings.size() == postings.capacity()) postings.reserve(postings.size() * 5 / 4 + 4);
+      postings.push_back({rows[next], 1});
+    }
+  }
 }
 
 void TextIndex::Select(absl::Span<const uint32_t> rows) {
@@ -130,7 +168,7 @@ void TextIndex::Select(absl::Span<const uint32_t> rows) {
     new_row[row] = lengths_.size();
     AddLength(lengths[row]);
   }
-  for (auto& [term, postings] : postings_) {
+  for (std::vector<Posting>& postings : postings_) {
     for (Posting& posting : postings) posting.row = new_row[posting.row];
     std::erase_if(postings, [](Posting posting) { return posting.row == kNoRow; });
     std::sort(postings.begin(), postings.end(), [](Posting a, Posting b) { return a.row < b.row; });
@@ -138,9 +176,9 @@ void TextIndex::Select(absl::Span<const uint32_t> rows) {
 }
 
 absl::Span<const TextIndex::Posting> TextIndex::Find(absl::string_view term) const {
-  const auto found = postings_.find(term);
-  if (found == postings_.end()) return {};
-  return found->second;
+  const auto found = terms_.find(term);
+  if (found == terms_.end()) return {};
+  return postings_[found->second];
 }
 
 double TextIndex::average_length() const {

@@ -12,6 +12,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "tensor/word_cache.h"
 
 namespace rankex {
 
@@ -28,6 +29,7 @@ class Tokenizer {
 
  private:
   std::function<void(std::string&)> stem_;
+  std::string folded_;
   std::string term_;
 };
 
@@ -43,6 +45,8 @@ class TextIndex {
 
   // Adds a row. The tokenizer must be one for stemming().
   void Append(absl::string_view text, Tokenizer& tokenizer);
+  // Call this after the last Append(), and before anything below.
+  void Flush();
   // Keeps only these rows, in this order.
   void Select(absl::Span<const uint32_t> rows);
 
@@ -57,7 +61,12 @@ class TextIndex {
   void AddLength(uint32_t length);
 
   std::string stemming_;
-  absl::flat_hash_map<std::string, std::vector<Posting>> postings_;
+  absl::flat_hash_map<std::string, uint32_t> terms_;
+  WordCache known_terms_;
+  std::vector<std::vector<Posting>> postings_;  // By the term's number.
+  // The terms of the latest rows. Sorting many at once spares a cache miss for each posting.
+  std::vector<uint32_t> pending_;
+  uint32_t first_pending_row_ = 0;
   std::vector<uint32_t> lengths_;
   uint64_t total_length_ = 0;
   size_t rows_with_terms_ = 0;
