@@ -71,7 +71,11 @@ def main():
     for hit in hits:
         text = TEXTS[int(hit["id"])]
         pair = tokenizer.encode(QUERY, text)
-        inputs = {"input_ids": [pair.ids], "attention_mask": [pair.attention_mask], "token_type_ids": [pair.type_ids]}
+        inputs = {
+            "input_ids": [pair.ids],
+            "attention_mask": [pair.attention_mask],
+            "token_type_ids": [pair.type_ids],
+        }
         expected = session.run(None, inputs)[0].item()
         worst = max(worst, abs(hit["relevance"] - expected))
         print(f"{hit['relevance']:10.5f} {expected:10.5f}  {text[:60]}")
