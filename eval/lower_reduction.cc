@@ -143,11 +143,10 @@ class ContractionLowering {
     const Value& other = factors_[1 - side];
     if (!IsTable(table) || !other.index || other.index->frame != frame_ || frame_ == kUnitFrame ||
         table.index->names.size() != 1 || other.index->names != table.index->names ||
-        !ReducesLabels(other.index, product_.reduced) || CellsOf(product_.shape) != 1 ||
-        product_.precision != CellType::kFloat) {
+        !ReducesLabels(other.index, product_.reduced) || !product_.shape.empty()) {
       return std::nullopt;
     }
-    return Value{EmitSparseDot(emitter_, other, table)};
+    return Value{EmitSparseDot(emitter_, other, table, product_.precision)};
   }
 
   Value PairByPair() {

@@ -388,9 +388,7 @@ Instruction BitsTimesTable(Emitter& emitter, const TableProduct& table, const Ta
                    .n = RoundUp(rows.Width(machine), width),
                    .sums = machine.Read<float>(sums)};
     const Rows a(machine, packed);
-    // The chunk's sums and the part of the table in use share the first-level cache.
-    constexpr size_t kChunk = 96;
-    rows.Run(machine, kernels->floats, kChunk, job.n,
+    rows.Run(machine, kernels->floats, kMostGemmRows, job.n,
              [&](absl::Span<const uint32_t> numbers, float* const* c_rows) {
                for (job.m = 0; job.m < numbers.size(); ++job.m)
                  a_rows[job.m] = a.At<uint8_t>(numbers[job.m]);

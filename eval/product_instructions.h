@@ -28,9 +28,9 @@ std::optional<Cells> EmitProduct(Emitter& emitter, FrameId frame, Product& produ
 // The number of differing bits between int8 arrays, summed over `reduced`.
 Cells EmitHamming(Emitter& emitter, FrameId frame, const Product& product);
 
-// For each row of `rows`, its dot product in float with `table`, which is in the unit frame. Both
-// have one mapped dimension and one cell in a subspace.
-Cells EmitSparseDot(Emitter& emitter, const Value& rows, const Value& table);
+// For each row of `rows`, its dot product with `table`, which is in the unit frame. Both
+// have one dimension, which is mapped.
+Cells EmitSparseDot(Emitter& emitter, const Value& rows, const Value& table, CellType precision);
 
 }  // namespace rankex
 

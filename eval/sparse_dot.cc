@@ -3,59 +3,87 @@
 #include <algorithm>
 #include <bit>
 
-#include "eval/cell_reader.h"
 #include "eval/product_instructions.h"
 
 namespace rankex {
 namespace {
 
-// Each probe costs every label two gathers, so it pays to look for a hash without collisions. With
-// n * n / 2 places a multiplier is free of them once in three tries.
-constexpr int kTries = 24;
-constexpr size_t kMostSparePlaces = size_t{1} << 15;
-
-// The slot holds a LabelTable, and then the arrays that it points to.
-void BuildTable(Machine& machine, Slot slot, absl::Span<const LabelId> labels, const float* cells) {
-  const size_t n = labels.size();
-  const size_t places = std::bit_ceil(std::clamp<size_t>(
-      std::max(8 * n, std::min(n * n / 2, kMostSparePlaces)), 2, size_t{1} << 30));
-  const size_t size = places + n;  // A run of probes never wraps around.
-  auto* table =
-      machine.Write<LabelTable>(slot, 1 + (size * 8 + sizeof(LabelTable) - 1) / sizeof(LabelTable));
-  auto* keys = reinterpret_cast<LabelId*>(table + 1);
-  auto* values = reinterpret_cast<float*>(keys + size);
-  *table = {.shift = static_cast<uint32_t>(32 - std::countr_zero(places)),
-            .labels = keys,
-            .values = values};
-  std::fill_n(values, size, 0.0F);
-  const auto fill = [&](uint32_t multiplier) {
-    std::fill_n(keys, size, kNoLabel);
-    table->multiplier = multiplier;
-    table->probes = 0;
-    for (size_t i = 0; i < n; ++i) {
-      const size_t start = labels[i] * multiplier >> table->shift;
-      const size_t place = std::find(keys + start, keys + size, kNoLabel) - keys;
-      keys[place] = labels[i];
-      values[place] = cells[i];
-      table->probes = std::max<uint32_t>(table->probes, place - start + 1);
-    }
-    return table->probes;
+// The shared vector. Few of a row's labels are in it, so a filter on their low bits comes first,
+// which costs neither a multiplication nor a branch. Vector gathers measure slower than this.
+struct Table {
+  struct Entry {
+    LabelId label;
+    double weight;
   };
-  // Powers of an odd number near 2^32 over the golden ratio.
-  constexpr uint32_t kFirst = 0x9E3779B1;
-  std::pair best(fill(kFirst), kFirst);
-  for (int i = 1; i < (places > kMostSparePlaces ? 2 : kTries) && best.first > 1; ++i) {
-    const uint32_t next = table->multiplier * kFirst;
-    best = std::min(best, {fill(next), next});
+
+  // Label ids are consecutive numbers, so their low bits are spread well.
+  static constexpr size_t kFilterSize = size_t{1} << 14;
+
+  // By open addressing: the label's entry, or the empty one where it would be.
+  Entry& Find(LabelId label) const {
+    size_t place = label * 0x9E3779B1U >> shift;
+    while (entries[place].label != label && entries[place].label != kNoLabel)
+      place = (place + 1) & mask;
+    return entries[place];
   }
-  if (best.second != table->multiplier) fill(best.second);
+
+  // A bit for each of up to 64 labels that may be in the table.
+  uint64_t Candidates(const LabelId* labels, size_t count) const {
+    uint64_t bits = 0;
+    size_t i = 0;
+    for (; i + 8 <= count; i += 8) {
+      uint64_t eight = 0;
+#pragma GCC unroll 8
+      for (size_t j = 8; j-- > 0;) eight = 2 * eight + filter[labels[i + j] % kFilterSize];
+      bits |= eight << i;
+    }
+    for (; i < count; ++i) bits |= uint64_t{filter[labels[i] % kFilterSize]} << i;
+    return bits;
+  }
+
+  Entry* entries;
+  size_t mask;
+  int shift;
+  uint8_t filter[kFilterSize];
+};
+
+void BuildTable(Machine& machine, Slot slot, absl::Span<const LabelId> labels,
+                const double* weights) {
+  const size_t places = std::bit_ceil(std::clamp<size_t>(4 * labels.size(), 512, size_t{1} << 32));
+  void* memory = machine.Write(slot, sizeof(Table) + places * sizeof(Table::Entry));
+  auto* table = new (memory) Table{nullptr, places - 1, 32 - std::countr_zero(places)};
+  table->entries = reinterpret_cast<Table::Entry*>(table + 1);
+  std::fill_n(table->entries, places, Table::Entry{kNoLabel, 0});
+  for (size_t i = 0; i < labels.size(); ++i) {
+    table->Find(labels[i]) = {labels[i], weights[i]};
+    table->filter[labels[i] % Table::kFilterSize] = 1;
+  }
+}
+
+// Products are rounded to `Product`, the cell type of the join, and summed in double.
+template <typename Cell, typename Product>
+void Multiply(const Table& table, const uint32_t* offsets, size_t rows, const LabelId* labels,
+              const Rows& cells, double* out) {
+  for (size_t r = 0; r < rows; ++r) {
+    double sum = 0;
+    for (size_t first = offsets[r], end = offsets[r + 1]; first < end; first += 64) {
+      for (uint64_t bits = table.Candidates(labels + first, std::min<size_t>(64, end - first));
+           bits != 0; bits &= bits - 1) {
+        const size_t s = first + std::countr_zero(bits);
+        const Table::Entry& entry = table.Find(labels[s]);
+        if (entry.label != kNoLabel)
+          sum += static_cast<Product>(entry.weight * static_cast<double>(*cells.At<Cell>(s)));
+      }
+    }
+    out[r] = sum;
+  }
 }
 
 }  // namespace
 
-Cells EmitSparseDot(Emitter& emitter, const Value& rows, const Value& table) {
+Cells EmitSparseDot(Emitter& emitter, const Value& rows, const Value& table, CellType precision) {
   const Index shared = *table.index;
-  const Cells weights = Compact(emitter, table.cells, shared.subspaces, {}, CellType::kFloat);
+  const Cells weights = Compact(emitter, table.cells, shared.subspaces, {}, CellType::kDouble);
   const Slot hashed = emitter.NewSlot();
   emitter.Emit({.kernel = "hash",
                 .description = "a table of the cells of $0 by label",
@@ -66,46 +94,28 @@ Cells EmitSparseDot(Emitter& emitter, const Value& rows, const Value& table) {
                 .run = [=, count = emitter.CountOf(shared.subspaces)](Machine& machine) {
                   BuildTable(machine, hashed,
                              {machine.Read<LabelId>(shared.labels), machine.Count(count)},
-                             Rows(machine, weights).At<float>(0));
+                             Rows(machine, weights).At<double>(0));
                 }});
 
   const Index index = *rows.index;
   const Cells cells = emitter.Import(rows.cells, index.subspaces);
-  Cells result = emitter.NewCells(index.frame, CellType::kFloat, {});
-  const auto run = [=, reader = CellReader(cells, {}, emitter.kernels()),
-                    kernel = emitter.kernels().gather_dot,
-                    count = emitter.CountOf(index.frame)](Machine& machine) {
-    const size_t row_count = machine.Count(count);
-    const auto* offsets = machine.Read<uint32_t>(index.offsets);
-    const auto* labels = machine.Read<LabelId>(index.labels);
-    const LabelTable& lookup = *machine.Read<LabelTable>(hashed);
-    auto* out = machine.Write<float>(result.data, row_count);
-    // The kernel reads past the end of a row, so the last rows of a host's memory are copied, as
-    // are all rows whose cells are not floats side by side.
-    const size_t total = offsets[row_count];
-    const Rows stored(machine, cells);
-    size_t direct = 0;
-    if (cells.cell_type == CellType::kFloat && cells.row_stride == 1 && !stored.is_mapped()) {
-      for (direct = row_count; direct > 0 && offsets[direct] + kStripPadding > total;) --direct;
-      kernel(lookup, offsets, direct, labels, stored.At<float>(0), out);
-    }
-    const size_t first = offsets[direct];
-    auto* rest = machine.Borrow<uint32_t>(Machine::kFirst, row_count - direct + 1);
-    auto* rest_labels = machine.Borrow<LabelId>(Machine::kSecond, total - first);
-    auto* rest_cells = machine.Borrow<float>(Machine::kThird, total - first);
-    std::transform(offsets + direct, offsets + row_count + 1, rest,
-                   [&](uint32_t at) { return at - first; });
-    std::copy(labels + first, labels + total, rest_labels);
-    if (total > first) reader.Copy(machine, first, total - first, rest_cells);
-    kernel(lookup, rest, row_count - direct, rest_labels, rest_cells, out + direct);
-  };
-  emitter.Emit({.kernel = "gather-dot",
-                .description = "sum over " + index.names[0] + " of $0 * $1",
-                .frame = index.frame,
-                .reads = {cells, hashed, index},
-                .writes = result.data,
-                .cost = 4 * emitter.frame(index.subspaces).rows / emitter.frame(index.frame).rows,
-                .run = run});
+  Cells result = emitter.NewCells(index.frame, CellType::kDouble, {});
+  const auto multiply = VisitCellType(cells.cell_type, [&](auto cell) {
+    return VisitPrecision(
+        precision, [](auto product) { return &Multiply<decltype(cell), decltype(product)>; });
+  });
+  emitter.Emit(
+      {.kernel = "probe-dot",
+       .description = "sum over " + index.names[0] + " of $0 * $1",
+       .frame = index.frame,
+       .reads = {cells, hashed, index},
+       .writes = result.data,
+       .cost = 4 * emitter.frame(index.subspaces).rows / emitter.frame(index.frame).rows,
+       .run = [=, out = result.data, count = emitter.CountOf(index.frame)](Machine& machine) {
+         multiply(*machine.Read<Table>(hashed), machine.Read<uint32_t>(index.offsets),
+                  machine.Count(count), machine.Read<LabelId>(index.labels), Rows(machine, cells),
+                  machine.Write<double>(out, machine.Count(count)));
+       }});
   return result;
 }
 

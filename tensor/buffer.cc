@@ -1,5 +1,11 @@
 #include "tensor/buffer.h"
 
+#ifdef __linux__
+#include <malloc.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
+
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
@@ -28,6 +34,15 @@ void Buffer::Grow(size_t bytes) {
   block_ = block;
   data_ = block + shift;
   capacity_ = capacity;
+#ifdef __linux__
+  // Scoring streams through whole columns, and with small pages much of that time is page walks.
+  // The advice covers every page of the block, since realloc can remap only an undivided mapping.
+  constexpr size_t kHugeFrom = size_t{4} << 20;
+  if (capacity >= kHugeFrom) {
+    const size_t before = reinterpret_cast<uintptr_t>(block) % getpagesize();
+    madvise(block - before, before + malloc_usable_size(block), MADV_HUGEPAGE);
+  }
+#endif
 }
 
 }  // namespace rankex

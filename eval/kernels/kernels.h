@@ -74,16 +74,6 @@ struct BitProduct {
   const float* sums = nullptr;
 };
 
-// Floats under label ids, by open addressing. A label is at most `probes - 1` places after its
-// hash.
-struct LabelTable {
-  uint32_t multiplier;
-  uint32_t shift;
-  uint32_t probes;
-  const uint32_t* labels;  // 0 where a place is empty.
-  const float* values;
-};
-
 // What a fold starts from.
 template <typename T>
 constexpr T FoldIdentity(Aggregator aggregator) {
@@ -134,10 +124,6 @@ struct Kernels {
 
   size_t bit_product_width = 0;
   void (*bit_product)(const BitProduct&) = nullptr;
-  // For each row, the sum of its cells times the table's values for their labels, where it has one.
-  // Reads up to a vector past the end of `labels` and `cells`.
-  void (*gather_dot)(const LabelTable& table, const uint32_t* offsets, size_t rows,
-                     const uint32_t* labels, const float* cells, float* out) = nullptr;
 
   template <typename T>
   const KernelsOf<T>& Of() const {

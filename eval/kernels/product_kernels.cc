@@ -28,6 +28,20 @@ constexpr size_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
 template <typename T>
 constexpr size_t kPanelWidth = kPanelVectors* kLanes<T>;
 
+// Hides where a value came from. Otherwise GCC takes apart addresses that were worked out ahead of
+// a loop, and works them out again inside it.
+template <typename T>
+HWY_INLINE T Opaque(T value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+// Memory to fetch while a tile is computed, a little at each step so that no fetch has to wait.
+struct Lookahead {
+  uintptr_t address = 0;
+  size_t step = 0;
+};
+
 // Stores a tile that reaches past the last column of c, with its epilogue.
 template <typename T>
 HWY_NOINLINE void FinishEdge(const Gemm<T>& job, size_t row, size_t rows, size_t column,
@@ -72,8 +86,8 @@ HWY_INLINE void Finish(const Gemm<T>& job, size_t row, size_t column, V* sums) {
     hn::StoreU(sums[i], d, c[i / kVectors] + column + i % kVectors * kLanes<T>);
 }
 
-template <typename T, size_t kRows, size_t kPanels>
-HWY_NOINLINE void Tile(const Gemm<T>& job, size_t row, size_t column) {
+template <typename T, size_t kRows, size_t kPanels, bool kFetches = false>
+HWY_NOINLINE void Tile(const Gemm<T>& job, size_t row, size_t column, Lookahead ahead = {}) {
   const hn::ScalableTag<T> d;
   constexpr size_t kVectors = kPanels * kPanelVectors;
   constexpr size_t kSums = kRows * kVectors;
@@ -90,6 +104,8 @@ HWY_NOINLINE void Tile(const Gemm<T>& job, size_t row, size_t column) {
     for (size_t r = 0; r < kRows; ++r) a[r] = job.a_rows[row + r] + job.run_offsets[run];
 #pragma GCC unroll 2
     for (size_t k = 0; k < length; ++k, b += kPanelWidth<T>) {
+      if (kFetches)
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead.address += ahead.step), 0, 2);
 #pragma GCC unroll 8
       for (size_t r = 0; r < kRows; ++r) {
         const auto factor = hn::Set(d, a[r][k]);
@@ -115,41 +131,25 @@ HWY_INLINE void LastRows(const Gemm<T>& job, size_t row, size_t column) {
   for (; column < job.n; column += kPanelWidth<T>) Tile<T, kRows, 1>(job, row, column);
 }
 
-// Fetches the rows that will come next, a share before each tile, so that no fetch has to wait.
-class Lookahead {
- public:
-  template <typename T>
-  Lookahead(const Gemm<T>& job, size_t tiles) {
-    if (!job.a_is_cold || tiles == 0 ||
-        job.a_rows[job.m - 1] != job.a_rows[0] + (job.m - 1) * job.run_length)
-      return;
-    next_ = reinterpret_cast<uintptr_t>(job.a_rows[job.m - 1] + job.run_length);
-    lines_ = (job.m * job.run_length * sizeof(T) / kLine + tiles - 1) / tiles;
-  }
-
-  HWY_INLINE void Fetch() {
-    for (size_t i = 0; i < lines_; ++i, next_ += kLine)
-      __builtin_prefetch(reinterpret_cast<const void*>(next_), 0, 2);
-  }
-
- private:
-  static constexpr size_t kLine = 64;
-  uintptr_t next_ = 0;
-  size_t lines_ = 0;
-};
-
 // From column `first` on. A panel stays in the first-level cache while the rows of a go past it.
 template <typename T>
 void MultiplyDense(const Gemm<T>& job, size_t first) {
   const size_t left = job.m % kTileRows;
   const size_t fours = left >= 4 ? 1 : left == 2 && job.m > kTileRows ? 2 : 0;
   const size_t sixes_end = job.m - left - (fours == 2 ? kTileRows : 0);
-  Lookahead lookahead(
-      job, sixes_end / kTileRows * ((job.n - first + kPanelWidth<T> - 1) / kPanelWidth<T>));
+  // Rows that lie back to back are followed by the next ones to be multiplied.
+  Lookahead ahead;
+  if (job.a_is_cold && first < job.n && job.runs == 1 &&
+      job.a_rows[job.m - 1] == job.a_rows[0] + (job.m - 1) * job.run_length) {
+    const size_t panels = (job.n - first + kPanelWidth<T> - 1) / kPanelWidth<T>;
+    ahead = {reinterpret_cast<uintptr_t>(job.a_rows[job.m - 1] + job.run_length),
+             (kTileRows * sizeof(T) + panels - 1) / panels};
+  }
   for (size_t column = first; column < job.n; column += kPanelWidth<T>) {
     for (size_t row = 0; row < sixes_end; row += kTileRows) {
-      lookahead.Fetch();
-      Tile<T, kTileRows, 1>(job, row, column);
+      ahead.step > 0 ? Tile<T, kTileRows, 1, true>(job, row, column, ahead)
+                     : Tile<T, kTileRows, 1>(job, row, column);
+      ahead.address += ahead.step * job.run_length;
     }
     for (size_t i = 0; i < fours; ++i) Tile<T, 4, 1>(job, sixes_end + 4 * i, column);
   }
@@ -214,9 +214,13 @@ size_t MultiplySparse(const Gemm<T>& job) {
       masks[row] = NonZeros(job.a_rows[row] + job.run_offsets[0] + first, depth - first);
     }
     for (size_t column = 0; column < columns; column += kWidth) {
-      const T* b = job.packed_b + column * depth + first * kPanelWidth<T>;
+      const T* panels[kSparseVectors / kPanelVectors];
+#pragma GCC unroll 4
+      for (size_t p = 0; p < std::size(panels); ++p) {
+        panels[p] = Opaque(job.packed_b + column * depth + (p * depth + first) * kPanelWidth<T>);
+      }
       for (size_t row = 0; row < job.m; ++row) {
-        const T* a = job.a_rows[row] + job.run_offsets[0] + first;
+        const T* a = Opaque(job.a_rows[row] + job.run_offsets[0] + first);
         T* c = job.c_rows[row] + column;
         hn::Vec<decltype(d)> sums[kSparseVectors];
 #pragma GCC unroll 8
@@ -227,7 +231,7 @@ size_t MultiplySparse(const Gemm<T>& job) {
           const auto factor = hn::Set(d, a[k]);
 #pragma GCC unroll 8
           for (size_t v = 0; v < kSparseVectors; ++v) {
-            const T* panel = b + (v / kPanelVectors * depth + k) * kPanelWidth<T>;
+            const T* panel = panels[v / kPanelVectors] + k * kPanelWidth<T>;
             sums[v] =
                 hn::MulAdd(factor, hn::LoadU(d, panel + v % kPanelVectors * kLanes<T>), sums[v]);
           }
@@ -336,8 +340,8 @@ void Hamming(const int8_t* const* a, const int8_t* const* b, size_t pairs, size_
   }
 }
 
-// Four vectors of sums for four bytes are 16 KB of the table with AVX2, which stay in the
-// first-level cache while the rows go past them.
+// Four vectors of sums for eight bytes are 32 KB of the table with AVX2, most of which stay in the
+// first-level cache while the rows go past them. With fewer bytes, storing the sums costs more.
 constexpr size_t kBitVectors = 4;
 constexpr size_t kBitWidth = kBitVectors * kLanes<float>;
 
@@ -353,16 +357,22 @@ HWY_INLINE size_t AddBytes(const BitProduct& job, size_t column, size_t first) {
 #pragma GCC unroll 4
       for (size_t v = 0; v < kBitVectors; ++v)
         sums[v] = first == 0 ? hn::Zero(d) : hn::LoadU(d, c + v * kLanes<float>);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (size_t i = 0; i < kBytes; ++i) {
         const size_t byte = a[i];
-        const float* low = table + (32 * i + (byte & 15)) * kBitWidth;
-        const float* high = table + (32 * i + 16 + (byte >> 4)) * kBitWidth;
+        constexpr size_t kEntry = kBitWidth * sizeof(float);
+        const auto entry = [&](size_t offset) {
+          return reinterpret_cast<const float*>(reinterpret_cast<const char*>(table) +
+                                                Opaque(offset & 15 * kEntry));
+        };
+        const float* low = entry(byte * kEntry) + 32 * i * kBitWidth;
+        const float* high = entry(byte * kEntry / 16) + (32 * i + 16) * kBitWidth;
 #pragma GCC unroll 4
-        for (size_t v = 0; v < kBitVectors; ++v) {
-          sums[v] = hn::Add(sums[v], hn::Add(hn::LoadU(d, low + v * kLanes<float>),
-                                             hn::LoadU(d, high + v * kLanes<float>)));
-        }
+        for (size_t v = 0; v < kBitVectors; ++v)
+          sums[v] = hn::Add(sums[v], hn::LoadU(d, low + v * kLanes<float>));
+#pragma GCC unroll 4
+        for (size_t v = 0; v < kBitVectors; ++v)
+          sums[v] = hn::Add(sums[v], hn::LoadU(d, high + v * kLanes<float>));
       }
 #pragma GCC unroll 4
       for (size_t v = 0; v < kBitVectors; ++v) hn::StoreU(sums[v], d, c + v * kLanes<float>);
@@ -373,46 +383,7 @@ HWY_INLINE size_t AddBytes(const BitProduct& job, size_t column, size_t first) {
 
 void MultiplyBits(const BitProduct& job) {
   for (size_t column = 0; column < job.n; column += kBitWidth) {
-    AddBytes<1>(job, column, AddBytes<4>(job, column, 0));
-  }
-}
-
-template <class D>
-HWY_INLINE hn::Vec<D> LookedUpTimes(D d, const LabelTable& table,
-                                    hn::Vec<hn::RebindToUnsigned<D>> labels, hn::Vec<D> cells) {
-  const hn::RebindToUnsigned<D> du;
-  const auto places =
-      hn::BitCast(hn::RebindToSigned<D>(),
-                  hn::ShiftRightSame(hn::Mul(labels, hn::Set(du, table.multiplier)), table.shift));
-  auto products = hn::Zero(d);
-  for (size_t probe = 0; probe < table.probes; ++probe) {
-    const auto found =
-        hn::RebindMask(d, hn::Eq(hn::GatherIndex(du, table.labels + probe, places), labels));
-    products = hn::IfThenElse(
-        found, hn::Mul(hn::GatherIndex(d, table.values + probe, places), cells), products);
-  }
-  return products;
-}
-
-void GatherDot(const LabelTable& table, const uint32_t* offsets, size_t rows,
-               const uint32_t* labels, const float* cells, float* out) {
-  const hn::ScalableTag<float> d;
-  const hn::RebindToUnsigned<decltype(d)> du;
-  const LabelTable local = table;
-  for (size_t row = 0; row < rows; ++row) {
-    const size_t end = offsets[row + 1];
-    size_t s = offsets[row];
-    auto sum = hn::Zero(d);
-    for (; s + kLanes<float> <= end; s += kLanes<float>) {
-      sum =
-          hn::Add(sum, LookedUpTimes(d, local, hn::LoadU(du, labels + s), hn::LoadU(d, cells + s)));
-    }
-    if (s < end) {
-      const auto products =
-          LookedUpTimes(d, local, hn::LoadU(du, labels + s), hn::LoadU(d, cells + s));
-      sum = hn::Add(sum, hn::IfThenElseZero(hn::FirstN(d, end - s), products));
-    }
-    out[row] = hn::GetLane(hn::SumOfLanes(d, sum));
+    AddBytes<1>(job, column, AddBytes<4>(job, column, AddBytes<8>(job, column, 0)));
   }
 }
 
@@ -432,7 +403,6 @@ void AddProductKernels(Kernels* kernels) {
   kernels->hamming = Hamming;
   kernels->bit_product_width = kBitWidth;
   kernels->bit_product = MultiplyBits;
-  kernels->gather_dot = GatherDot;
 }
 
 }  // namespace rankex::HWY_NAMESPACE

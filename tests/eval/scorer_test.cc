@@ -95,7 +95,7 @@ std::vector<Plan> Plans() {
        {{"q", "tensor<float>(t{})"}, {"d", "tensor<float>(t{})"}},
        {"hash"},
        {},
-       {"gather-dot"},
+       {"probe-dot"},
        400},
       {"sum(sum(d * q, x))",
        {{"q", "tensor<float>(m{},x[128])"}, {"d", "tensor<float>(item{},m{},x[128])"}},
