@@ -216,7 +216,7 @@ size_t MultiplySparse(const Gemm<T>& job) {
     for (size_t column = 0; column < columns; column += kWidth) {
       const T* panels[kSparseVectors / kPanelVectors];
 #pragma GCC unroll 4
-      for (size_t p = 0; p < std::size(panels); ++p) {
+      for (size_t p = 0; p < kSparseVectors / kPanelVectors; ++p) {
         panels[p] = Opaque(job.packed_b + column * depth + (p * depth + first) * kPanelWidth<T>);
       }
       for (size_t row = 0; row < job.m; ++row) {
