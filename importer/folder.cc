@@ -16,6 +16,7 @@
 #include "expression/parser.h"
 #include "expression/printer.h"
 #include "importer/manifest.h"
+#include "importer/transform.h"
 #include "tensor/binary.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
@@ -168,12 +169,8 @@ std::vector<std::string> NeedsBeyondVespa(const Model& model) {
   std::vector<std::string> needs;
   for (const Port& port : model.inputs) {
     if (!port.transform) continue;
-    needs.push_back(absl::StrCat(
-        "the input ", port.identifier, " must be given as ",
-        port.transform->kind == Transform::Kind::kNumber
-            ? "the number in"
-            : absl::StrCat("FarmHash Fingerprint64 modulo ", port.transform->buckets, " of"),
-        " each element of ", Quote(port.transform->input)));
+    needs.push_back(absl::StrCat("the input ", port.identifier, " must be given as ",
+                                 Describe(*port.transform)));
   }
   for (const Port& port : model.outputs) {
     if (port.data_type == DataType::kString) {

@@ -133,14 +133,14 @@ absl::StatusOr<InputShape> ChooseInputShape(const std::string& input,
   }
   if (!declared) {
     return Invalid("the model leaves the shape of the input ", Quote(input),
-                   " open; give it, as in --shape ", input, "=1x8 or --shape ", input, "=scalar");
+                   " open; give it, as in --shape ", PrintLabel(input), "=1x8, or with =scalar");
   }
   InputShape chosen{*declared, open_batch};
   if (chosen.open_batch) chosen.shape.front() = 1;
   if (std::ranges::count(chosen.shape, kOpen) > 0) {
     std::ranges::replace(chosen.shape, kOpen, 8);
     return Invalid("the input ", Quote(input), " has the open shape ", PrintShape(*declared),
-                   "; give its sizes, as in --shape ", input, "=",
+                   "; give its sizes, as in --shape ", PrintLabel(input), "=",
                    absl::StrJoin(chosen.shape, "x"));
   }
   return chosen;

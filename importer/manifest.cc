@@ -14,7 +14,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Strings = std::vector<std::string>;
 
-constexpr const char* kTransformNames[] = {"fingerprint64", "number"};
+constexpr const char* kTransformNames[] = {"fingerprint64", "number", "siphash24", "murmur64a"};
 
 Json ToJson(const Port& port) {
   Json json = {{"name", port.name}};
@@ -32,7 +32,8 @@ Json ToJson(const Port& port) {
   if (const std::optional<Transform>& transform = port.transform) {
     json["transform"] = {{"kind", kTransformNames[static_cast<int>(transform->kind)]},
                          {"input", transform->input},
-                         {"buckets", transform->buckets}};
+                         {"buckets", transform->buckets},
+                         {"key", transform->key}};
   }
   json["type"] = port.type.ToString();
   return json;
@@ -70,7 +71,8 @@ absl::StatusOr<Port> ToPort(const Json& json) {
     if (kind == std::end(kTransformNames)) return fault();
     port.transform = {static_cast<Transform::Kind>(kind - kTransformNames),
                       transform.at("input").get<std::string>(),
-                      transform.at("buckets").get<uint64_t>()};
+                      transform.at("buckets").get<uint64_t>(),
+                      transform.at("key").get<std::array<uint64_t, 2>>()};
   }
   return port;
 }

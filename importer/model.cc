@@ -4,10 +4,8 @@
 #include <farmhash.h>
 #endif
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "importer/transform.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -46,20 +44,6 @@ std::string ListPorts(absl::Span<const Port> ports) {
     if (!port.transform) names.push_back(Quote(port.name));
   }
   return names.empty() ? "none" : absl::StrJoin(names, ", ");
-}
-
-absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_view text) {
-  if (transform.kind == Transform::Kind::kFingerprint) {
-    if (transform.buckets == 0) return Invalid("a hash needs at least one bucket");
-#ifdef RANKEX_WITHOUT_FARMHASH
-    return Invalid("the model hashes strings, which needs a rankex that was built with FarmHash");
-#else
-    return static_cast<double>(util::Fingerprint64(text.data(), text.size()) % transform.buckets);
-#endif
-  }
-  const std::optional<double> number = ParseNumber(absl::StripAsciiWhitespace(text));
-  if (!number) return Invalid(Quote(text), " is not a number");
-  return *number;
 }
 
 }  // namespace rankex

@@ -3,6 +3,7 @@
 #ifndef RANKEX_IMPORTER_MODEL_H_
 #define RANKEX_IMPORTER_MODEL_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -19,11 +20,14 @@ struct Transform {
   enum class Kind : uint8_t {
     kFingerprint,  // FarmHash Fingerprint64, modulo `buckets`.
     kNumber,       // The number that the text spells.
+    kSipHash,      // SipHash-2-4 under `key`, modulo `buckets`.
+    kMurmur,       // MurmurHash64A with TensorFlow's seed, modulo `buckets`.
   };
 
   Kind kind = Kind::kFingerprint;
   std::string input;  // The name of the input that it reads.
   uint64_t buckets = 0;
+  std::array<uint64_t, 2> key = {};
 
   friend bool operator==(const Transform&, const Transform&) = default;
 };

@@ -10,6 +10,9 @@ namespace rankex {
 // The transform's result for one element of its input; a whole number is given in decimal.
 absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_view text);
 
+// Such as 'the number in each element of "price"'.
+std::string Describe(const Transform& transform);
+
 }  // namespace rankex
 
 #endif  // RANKEX_IMPORTER_TRANSFORM_H_

@@ -16,6 +16,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <new>
 #include <optional>
 #include <string>
 #include <vector>
@@ -52,6 +53,8 @@ auto Attempt(Work work) -> absl::StatusOr<decltype(work())> {
     return work();
   } catch (const Refusal& refusal) {
     return absl::InvalidArgumentError(refusal.message);
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("there is not enough memory for the model");
   }
 }
 

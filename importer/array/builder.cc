@@ -129,7 +129,7 @@ Array Builder::TransformedInput(const Transform& transform, DataType type) {
     if (input.port.name == transform.input && input.definition != nullptr) source = input.port;
   }
   if (!source) Refuse("there is no input ", Quote(transform.input), " to read as text");
-  const bool hashed = transform.kind == Transform::Kind::kFingerprint;
+  const bool hashed = transform.kind != Transform::Kind::kNumber;
   const std::string node = name_;
   Array array = Input(hashed ? absl::StrCat(source->name, "_hash", transform.buckets)
                              : absl::StrCat(source->name, "_", Info(type).name),
@@ -256,19 +256,26 @@ Array Builder::Define(Array like, std::shared_ptr<const void> cells) {
 void Builder::Require(const Array& condition, const std::string& message, const Array& subject) {
   if (condition.range.low > 0) return;
   Array holds = All(condition);
-  if (assumption_) holds = Not(assumption_) | holds;
+  if (assumption_ != nullptr) {
+    assumption_->contradicted_ |= holds.range.high == 0;
+    holds = Not(assumption_->condition_) | holds;
+  }
   if (holds.range.low > 0) return;
   if (holds.is_known()) Refuse(message);
   // What is folded from a known subject no longer mentions it.
   const bool traceable = subject && !subject.definition->value;
-  remarks_.push_back({absl::StrCat(name_, ": ", message), traceable ? subject.definition : nullptr,
-                      holds.definition});
+  remarks_.push_back({absl::StrCat("node ", Quote(name_), ": ", message),
+                      traceable ? subject.definition : nullptr, holds.definition});
 }
 
 Builder::Assume::Assume(Builder& builder, const Array& condition)
-    : builder_(builder), before_(builder.assumption_) {
-  if (condition) builder.assumption_ = before_ ? before_ & condition : condition;
+    : builder_(builder), outer_(builder.assumption_) {
+  if (!condition) return;
+  condition_ = outer_ != nullptr ? outer_->condition_ & condition : condition;
+  builder.assumption_ = this;
 }
+
+Builder::Assume::~Assume() { builder_.assumption_ = outer_; }
 
 void Builder::Warn(std::string message, const Array& subject) {
   remarks_.push_back({std::move(message), subject.definition});
@@ -316,20 +323,28 @@ void Builder::MarkUsed(std::vector<bool>& marks) const {
   }
 }
 
-std::vector<std::string> Builder::InputsOf(const Array& value) const {
+std::vector<const Port*> Builder::PortsOf(const Array& value) const {
   std::vector<bool> marks(definitions_.size());
   marks[value.definition->id] = true;
   for (const Array& length : value.lengths) {
     if (length) marks[length.definition->id] = true;
   }
   MarkUsed(marks);
-  std::vector<std::string> names;
+  std::vector<const Port*> ports;
   for (const Slot& input : inputs_) {
-    if (input.definition != nullptr && marks[input.definition->id]) {
-      names.push_back(input.port.name);
-    }
+    if (input.definition != nullptr && marks[input.definition->id]) ports.push_back(&input.port);
   }
+  return ports;
+}
+
+std::vector<std::string> Builder::InputsOf(const Array& value) const {
+  std::vector<std::string> names;
+  for (const Port* port : PortsOf(value)) names.push_back(PrintLabel(port->name));
   return names;
+}
+
+bool Builder::DependsOnScalarInput(const Array& value) const {
+  return std::ranges::any_of(PortsOf(value), [](const Port* port) { return port->shape.empty(); });
 }
 
 Model Builder::Finish() { return ModuleWriter(*this).Write(); }

@@ -68,11 +68,18 @@ class Builder {
     Assume(Builder& builder, const Array& condition);
     Assume(const Assume&) = delete;
     Assume& operator=(const Assume&) = delete;
-    ~Assume() { builder_.assumption_ = std::move(before_); }
+    ~Assume();
+
+    // Whether something that cannot hold was required under just this condition.
+    bool is_contradicted() const { return contradicted_; }
 
    private:
+    friend class Builder;
+
     Builder& builder_;
-    Array before_;
+    Assume* outer_;
+    Array condition_;  // With those around it.
+    mutable bool contradicted_ = false;
   };
 
   // With a `subject`, the warning is given only if an output needs that.
@@ -82,8 +89,9 @@ class Builder {
   void Output(const std::string& name, const Array& value);
   Model Finish();
 
-  // The names of the inputs that `value` depends on.
+  // The names of the inputs that `value` depends on, escaped for a message.
   std::vector<std::string> InputsOf(const Array& value) const;
+  bool DependsOnScalarInput(const Array& value) const;
 
  private:
   friend class ModuleWriter;
@@ -105,12 +113,13 @@ class Builder {
   TensorType TypeOf(const Array& array) const;
   // `x` under the dimensions of `like`, which has more.
   Array Repeat(const Array& x, Array like);
+  std::vector<const Port*> PortsOf(const Array& value) const;
   // Adds the definitions that those marked use.
   void MarkUsed(std::vector<bool>& marks) const;
 
   Limits limits_;
   std::string name_;
-  Array assumption_;
+  Assume* assumption_ = nullptr;
   std::deque<Definition> definitions_;
   std::vector<Slot> inputs_;
   std::vector<Slot> outputs_;

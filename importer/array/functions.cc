@@ -1,5 +1,6 @@
 // Functions of one element that the language lacks, from those that it has.
 
+#include <algorithm>
 #include <numbers>
 
 #include "importer/array/ops.h"
@@ -27,6 +28,12 @@ Array Reflected(const Array& x, absl::FunctionRef<Expr(const Expr&)> formula,
   const Array low = wide < 0.5;
   const Array value = Map(Select(low, 1 - wide, wide), formula);
   return Cast(Select(low, reflection(wide, value), value), x.type);
+}
+
+Array PowerOfTwo(DataType type, const Array& shift) {
+  const Array exponent =
+      Minimum(Maximum(Cast(shift, DataType::kDouble), 0), Info(type).size * 8 - 1);
+  return Apply(ScalarOp::kLdexp, ScalarLike(exponent, 1), exponent);
 }
 
 Array IsWhole(const Array& x) { return Equal(x, Apply(ScalarOp::kFloor, x)); }
@@ -69,6 +76,20 @@ Array Erfc(const Array& x) {
     const Expr tail = Apply(ScalarOp::kExp, -(v * v)) * std::numbers::inv_sqrtpi / fraction;
     return rankex::If(Less(wide ? 2.5 : 4.0, v), tail, 1 - Apply(ScalarOp::kErf, v));
   });
+}
+
+Array ErfInverse(const Array& x) {
+  const Array size = Abs(Cast(x, DataType::kDouble));
+  // Winitzki's approximation is within 0.2%, and each step of Newton's doubles the digits.
+  constexpr double kShape = 0.147;
+  const Array logarithm = Log1p(-size * size);
+  const Array middle = logarithm / 2 + 2 / (std::numbers::pi * kShape);
+  Array y = Sqrt(Sqrt(middle * middle - logarithm / kShape) - middle);
+  for (int step = 0; step < 4; ++step) {
+    const Array excess = Select(size < 0.5, Apply(ScalarOp::kErf, y) - size, 1 - size - Erfc(y));
+    y = y - excess * Exp(y * y) / (2 * std::numbers::inv_sqrtpi);
+  }
+  return Sign(x) * Cast(Select(Equal(size, 1), ScalarLike(y, kInfinity), y), x.type);
 }
 
 Array Asinh(const Array& x) {
@@ -141,6 +162,39 @@ Array Gelu(const Array& x, bool approximate) {
                          ? Tanh((x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi))
                          : Apply(ScalarOp::kErf, x * (1 / std::numbers::sqrt2));
   return x * 0.5 * (step + 1);
+}
+
+Array BitwiseAnd(const Array& a, const Array& b) {
+  if (!IsInteger(a.type) || !IsInteger(b.type)) Refuse("only whole numbers have bits");
+  // Along one more axis, the bits that either needs, and last the sign.
+  const Interval both = Hull(a.range, b.range);
+  const int64_t width = std::ilogb(std::clamp(std::max(-both.low, both.high), 1.0, 0x1p52)) + 1;
+  std::vector<double> places(width + 1);
+  for (int64_t bit = 0; bit <= width; ++bit) places[bit] = std::ldexp(1, bit);
+  const Array divisors = a.builder->Constant(DataType::kDouble, {width + 1}, places);
+  const auto bits = [&](const Array& x) {
+    const Array shifted =
+        Apply(ScalarOp::kFloor, ExpandDims(Cast(x, DataType::kDouble), -1) / divisors);
+    return Abs(Apply(ScalarOp::kModulo, shifted, 2));
+  };
+  places.back() = -places.back();
+  const Array weights = a.builder->Constant(DataType::kDouble, {width + 1}, places);
+  const Array sum = Reduce(bits(a) * bits(b) * weights, Aggregator::kSum, {-1});
+  return Cast(Bounded(sum, {both.low < 0 ? places.back() : 0, std::max(both.high, 0.0)}), a.type);
+}
+
+Array BitwiseNot(const Array& x) {
+  if (x.type == DataType::kUint64) Refuse("the complement of a uint64 is beyond 2^53");
+  return (Info(x.type).kind == 'u' ? Info(x.type).highest : -1) - x;
+}
+
+Array ShiftLeft(const Array& x, const Array& shift) {
+  return Cast(Cast(x, DataType::kDouble) * PowerOfTwo(x.type, shift), x.type);
+}
+
+Array ShiftRight(const Array& x, const Array& shift) {
+  return Cast(Apply(ScalarOp::kFloor, Cast(x, DataType::kDouble) / PowerOfTwo(x.type, shift)),
+              x.type);
 }
 
 }  // namespace rankex::array

@@ -85,6 +85,7 @@ Array IsInf(const Array& x);
 Array Log1p(const Array& x);
 Array Expm1(const Array& x);
 Array Erfc(const Array& x);
+Array ErfInverse(const Array& x);
 Array Asinh(const Array& x);
 Array Acosh(const Array& x);
 Array Atanh(const Array& x);
@@ -96,6 +97,13 @@ Array LeakyRelu(const Array& x, double alpha);
 Array Elu(const Array& x, double alpha = 1);
 Array Selu(const Array& x, double alpha = 1.6732632423543772, double scale = 1.0507009873554805);
 Array Gelu(const Array& x, bool approximate);
+
+// On the two's complement of whole numbers.
+Array BitwiseAnd(const Array& a, const Array& b);
+Array BitwiseNot(const Array& x);
+// The shift is clamped to the type's width.
+Array ShiftLeft(const Array& x, const Array& shift);
+Array ShiftRight(const Array& x, const Array& shift);
 
 // ---- Rearranging (layout.cc).
 
@@ -159,6 +167,8 @@ Array Resized(const Array& x, int axis, int64_t size);
 const Array& Unvarying(const Array& x);
 Array BroadcastToSizes(const Array& x, const Array& sizes);
 Array ReshapeToSizes(const Array& x, const Array& sizes);
+// A bound this large is only that of the number's type.
+inline constexpr double kLargestSizeBound = 0x1p30;
 // The upper bound of a scalar that gives a size.
 int64_t SizeBound(const Array& size);
 

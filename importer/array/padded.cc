@@ -9,9 +9,6 @@
 namespace rankex::array {
 namespace {
 
-// A bound this large is only that of the number's type.
-constexpr double kLargestBound = 0x1p30;
-
 int64_t Product(const Shape& shape, size_t begin, size_t end) {
   return CountElements(absl::MakeSpan(shape).subspan(begin, end - begin)).value_or(0);
 }
@@ -155,7 +152,7 @@ const Array& Unvarying(const Array& x) {
 
 int64_t SizeBound(const Array& size) {
   if (size.is_known()) return size.integer();
-  if (size.range.high < kLargestBound) return std::max<int64_t>(size.range.high, 0);
+  if (size.range.high < kLargestSizeBound) return std::max<int64_t>(size.range.high, 0);
   const std::vector<std::string> inputs = size.builder->InputsOf(size);
   Refuse("a size has no bound, and depends on ", absl::StrJoin(inputs, ", "),
          "; if that is always the same, fix it with --value ",

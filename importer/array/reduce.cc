@@ -10,6 +10,7 @@
 #include "absl/strings/str_split.h"
 #include "importer/array/alignment.h"
 #include "importer/array/ops.h"
+#include "tensor/literal.h"
 
 namespace rankex::array {
 namespace {
@@ -265,7 +266,7 @@ Array Einsum(absl::string_view equation, const std::vector<Array>& operands) {
   const std::vector<absl::string_view> sides = absl::StrSplit(compact, "->");
   const std::vector<absl::string_view> terms = absl::StrSplit(sides[0], ',');
   if (terms.size() != operands.size() || sides.size() > 2) {
-    Refuse("the equation ", equation, " does not fit ", operands.size(), " operands");
+    Refuse("the equation ", Quote(equation), " does not fit ", operands.size(), " operands");
   }
   std::vector<Axes> labels;
   std::map<int64_t, int> mentions;

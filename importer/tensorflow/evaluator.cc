@@ -59,6 +59,11 @@ Evaluator::Evaluator(const Graph& graph, const ImportOptions& options, Builder& 
     : graph_(graph), options_(options), builder_(builder), main_{graph.main} {}
 
 void Evaluator::AddFeed(const Node& node, int port, Feed feed) {
+  const auto given = options_.shapes.find(feed.name);
+  for (const int64_t size :
+       given != options_.shapes.end() ? given->second : feed.declared.value_or(Shape())) {
+    longest_axis_ = std::max(longest_axis_, size);
+  }
   feeds_[{&node, port}] = std::move(feed);
 }
 
@@ -143,6 +148,17 @@ Value Evaluator::Constant(const NdArray& elements) {
     if (!restoring_) builder_.AddStrings(elements.strings);
   }
   return value;
+}
+
+Array Evaluator::Limited(const Array& size) {
+  if (!IsInteger(size.type) || size.is_known() || size.range.high < kLargestSizeBound ||
+      (options_.max_iterations == 0 && builder_.DependsOnScalarInput(size))) {
+    return size;
+  }
+  const int64_t bound = options_.max_iterations > 0 ? options_.max_iterations : longest_axis_;
+  builder_.Require(size <= bound, absl::StrCat("a size that depends on the data is beyond ", bound,
+                                               "; --max-iterations N raises that bound"));
+  return Minimum(size, bound);
 }
 
 Resource& Evaluator::FindResource(const Node& node) {

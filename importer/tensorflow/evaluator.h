@@ -58,6 +58,10 @@ class Evaluator {
   bool is_restoring() const { return restoring_; }
   Value Input(const Feed& feed);
   Value Constant(const NdArray& elements);
+  // Gives a size that the graph does not bound, such as the longest of some lengths, the bound of
+  // the inputs' longest axis or of `max_iterations`, with a check. A size that a scalar input gives
+  // stays as it is, since that input is better fixed.
+  Array Limited(const Array& size);
   // The value of a variable or of a stored tensor; anything else as it is.
   Value Load(const Value& value);
   Resource& FindResource(const Node& node);
@@ -97,6 +101,7 @@ class Evaluator {
   bool restoring_ = false;
   int depth_ = 0;
   size_t steps_ = 0;
+  int64_t longest_axis_ = 1;
   Problems effects_;  // Of the functions that the current node has called.
 
   std::optional<absl::StatusOr<Checkpoint>> checkpoint_;

@@ -24,8 +24,9 @@ bool EndsWithin(const Loop& loop, const Values& before, Values state, int64_t st
     state[i] = ScalarLike(state[i].array, now + (now - before[i].array.value()) * steps);
   }
   const Builder::Assume never(builder, builder.Scalar(0, DataType::kBool));
-  // Decoders decide in the body that they have finished.
-  return IsFalse(loop.condition(state)) || IsFalse(loop.condition(loop.body(state)));
+  // Decoders decide in the body that they have finished, and others run out of what they read.
+  return IsFalse(loop.condition(state)) || IsFalse(loop.condition(loop.body(state))) ||
+         never.is_contradicted();
 }
 
 }  // namespace
@@ -73,13 +74,20 @@ Values Unroll(const Loop& loop, Values state, Builder& builder, const ImportOpti
     }
 
     before = state;
+    bool impossible = false;
     {
       const Builder::Assume taken(builder, active);
       state = loop.body(before);
+      impossible = taken.is_contradicted() && !active.is_known();
     }
     if (state.size() != before.size())
       Refuse("the loop's body changes the number of its variables");
     builder.set_name(loop.name);
+    if (impossible) {
+      builder.Require(Not(active), absl::StrCat("step ", step + 1,
+                                                " of the loop reads past the end of a tensor"));
+      return result;
+    }
     for (size_t i = 0; i < state.size(); ++i) {
       // With the same dimensions in every step, each weight is needed in only one layout.
       if (state[i].array) state[i].array = Canonical(state[i].array);

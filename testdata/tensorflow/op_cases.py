@@ -103,6 +103,17 @@ def elementwise() -> Cases:
     for name in ["Abs", "Neg", "Relu", "Relu6", "Sign", "Square"]:
         yield op(name, ints(-7, 0, 3, 9))
     yield op("LeakyRelu", f(5), alpha=1.5)
+    yield op("Erfinv", floats(-1.5, -1, -0.999, -0.3, 0, 1e-6, 0.6, 1))
+    yield op("Erfinv", np.array([-0.999999, 1e-5, 0.49, 0.9]))
+    yield op("Ndtri", np.array([1e-6, 0.2, 0.97]))
+    for name in ("BitwiseAnd", "BitwiseOr", "BitwiseXor"):
+        yield op(name, ints([-(2**31)], [-6], [0], [77], [2**31 - 1]), ints(-1, 12, 2**30 + 5))
+        yield op(name, longs(2**51 + 3, -9), [5])
+        yield op(name, np.uint8([200, 7]), np.uint8([129]))
+    for name in ("LeftShift", "RightShift"):
+        yield op(name, ints([-77], [5]), ints(0, 3, 20))
+    yield op("Invert", ints(-3, 0, 8))
+    yield op("Invert", np.uint8([0, 200]))
     yield op("LogicalNot", flags(5))
     yield op("Tanh", f(2, 3).astype(np.float16))
     for name in ("Softmax", "LogSoftmax"):
@@ -267,6 +278,8 @@ def shapes() -> Cases:
     yield op("DepthToSpace", f(2, 2, 3, 8), 2)
     yield op("MatrixBandPart", x, 1, -1)
     yield op("MatrixBandPart", x, -1, 0)
+    yield op("Diag", f(2, 2))
+    yield op("DiagPart", f(2, 3, 2, 3))
     yield op("MatrixDiag", f(2, 3))
     yield op("MatrixDiagV2", f(2, 3), 1, -1, -1, 9.0)
     yield op("MatrixDiagV3", f(2), -1, 3, 4, 0.0)
@@ -318,6 +331,7 @@ def indexing() -> Cases:
     yield op("TopKV2", floats(-INF, 2, INF, -INF), 4, index_type=tf.int64)
     yield op("TopKV2", below(5, 2, 1), 1)
     yield case("TopKV2", lambda x: [tf.argsort(x, 0, stable=True), tf.sort(x)], f(5, 3))
+    yield op("TopKV2", ties, ints(3).reshape(()))
     yield op("InTopK", ties, ints(0, 4, 8), 3)
     yield op("InTopKV2", ties, ints(0, 9, 8), 5)
     yield op("Bucketize", floats(-1, 0, 0.1, 5, 9, NAN), [0, 0.1, 5])
@@ -327,6 +341,8 @@ def indexing() -> Cases:
         yield op(name, np.sort(below(9, 2, 21)), below(11, 2, 6) - 1, out_type=tf.int64)
     for name, exclusive, reverse in itertools.product(("Cumsum", "Cumprod"), *[(False, True)] * 2):
         yield op(name, x, 1, exclusive=exclusive, reverse=reverse)
+    yield op("CumulativeLogsumexp", x * 100, 1)
+    yield op("CumulativeLogsumexp", x, 0, reverse=True)
     yield op("Cumsum", below(9, 2, 5), -1)
     yield op("Cumsum", f(1, 2), 0, exclusive=True)
     yield op("ReverseSequence", x, ints(0, 4, 2), 1)
@@ -437,10 +453,9 @@ def sparse() -> Cases:
     yield op("DenseBincount", below(4, 2, 5), 4, [])
     yield op("DenseBincount", below(4, 2, 5), 4, [], binary_output=True)
 
-    # The ids are clipped in the graph, which gives the number of segments a bound.
     for name in ("Max", "Mean", "Min", "Prod", "Sum"):
-        sorted_ids = partial(lambda n, x, i: positional(n, x, tf.minimum(i, 5)), "Segment" + name)
-        yield case("Segment" + name, sorted_ids, f(5, 2), ints(0, 0, 2, 3, 3))
+        yield op("Segment" + name, f(5, 2), ints(0, 0, 2, 3, 3))
+    yield case("Range", lambda x, n: (tf.sequence_mask(n), x), f(2, 6), ints(1, 4))
     for name in ("Max", "Min", "Prod", "Sum"):
         yield op("UnsortedSegment" + name, f(2, 3, 2), ints([2, 0, -1], [2, 2, 0]), 4)
     yield op("UnsortedSegmentSum", f(2), ints(0, 4), 4, fails=True)
@@ -449,6 +464,8 @@ def sparse() -> Cases:
         yield op(name + "WithNumSegments", f(4, 2), ints(3, 0, 1), ints(1, 1, 2), 4)
     indices = longs([0, 1], [0, 2], [2, 0])
     yield op("SparseFillEmptyRows", indices, f(3), [4, 3], 7.0, keep=3)
+    yield op("SparseReorder", indices[::-1], f(3), [4, 3])
+    yield op("SparseReduceSum", indices, f(3), [4, 3], [1], keep_dims=True)
     yield op("SparseReshape", indices, [4, 3], [2, -1, 2])
     yield op("SparseToDense", indices, [4, 3], f(3), -1.0)
     yield op("SparseToDense", ints(1, 3), [5], 2.0, f())
@@ -524,6 +541,9 @@ def tables() -> Cases:
     yield case("StringToHashBucketFast", bucket, np.array(["", "a", "søk", "x" * 20, "y" * 90]))
     yield case("StringToHashBucketFast", lambda x: bucket(tf.transpose(x)[::-1]), asked)
     yield case("StringToHashBucketFast", lambda i: bucket(tf.gather(words, i)), ints(3, 0))
+    texts = np.array(["", "søk", "12345678", "z" * 21])
+    yield op("StringToHashBucket", texts, 1000003)
+    yield op("StringToHashBucketStrong", texts, 1000003, [7, -2])
     yield case("AsString", lambda x: bucket(tf.as_string(x)), longs(-5, 2**62 + 1))
     yield case("AsString", lambda x: tf.as_string(tf.argmax(x, 1)), f(3, 4))
     yield op("StringToNumber", np.array(["1.5", "-2e3"]))
@@ -594,6 +614,9 @@ def control_flow() -> Cases:
             invariants,
         )
 
+    def prefix_sum(x: Any, n: Any) -> Any:
+        return tf.while_loop(lambda i, _: i < n, lambda i, total: (i + 1, total + x[i]), (0, 0.0))
+
     def arrays(x: Any, i: Any) -> Any:
         items = tf.TensorArray(tf.float32, 3, clear_after_read=False).unstack(x)
         fresh = tf.TensorArray(tf.float32, 3, element_shape=[2]).write(i, x[0])
@@ -611,6 +634,8 @@ def control_flow() -> Cases:
         for n in (1, 6, 27):
             yield flow("While", collatz, ints(n)[0])
         yield flow("While", nested, x)
+        for n in (0, 2, 3, 4):
+            yield flow("While", prefix_sum, x, ints(n)[0], fails=n > 3)
         yield flow("While", halvings, floats(9, 1, -3))
         yield flow("While", halvings, floats(0, 1, -3))
         yield flow("While", growing, x, ints(2)[0])

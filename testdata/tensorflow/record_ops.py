@@ -1,8 +1,8 @@
 """Records what TensorFlow computes for each operation, over its attributes.
 
 Writes ops.pb, one GraphDef with every case under its own name scope, and ops.npz, which has for a
-case C the arrays C/in0, C/in1, ... and either C/out0, C/out1, ... or, if TensorFlow fails, C/fails.
-The cases are in op_cases.py. Needs TensorFlow.
+case C the arrays C/in0, C/in1, ... and either C/out0, C/out1, ... or, if TensorFlow fails, C/fails
+with the number of outputs. The cases are in op_cases.py. Needs TensorFlow.
 """
 
 from collections import Counter

@@ -38,7 +38,8 @@ std::map<std::string, Case> ReadCases() {
     Case& recorded = cases[parts.first];
     if (parts.second == "fails") {
       recorded.fails = true;
-      recorded.outputs[parts.first + "/out0"] = {};
+      for (int i = 0; i < array.number(0); ++i)
+        recorded.outputs[absl::StrCat(parts.first, "/out", i)] = {};
     } else {
       (absl::StartsWith(parts.second, "in") ? recorded.inputs : recorded.outputs)[key] = array;
     }

@@ -6,7 +6,12 @@ namespace rankex::tensorflow {
 namespace {
 
 Outputs TopK(Call& c) {
-  const Array positions = TopPositions(c[0], -1, c[1].integer());
+  const Array k = Cast(c[1], DataType::kInt64);
+  c.builder.Require((k >= 0) & (k <= Length(c[0], -1)), "k is negative, or more than there are");
+  // Padding loses to every real element, and so may be among the top that are cut off again.
+  const Array padded = Unpadded(c[0], Identity(Aggregator::kMax, c[0].type));
+  const Array top = TopPositions(padded, -1, SizeBound(Minimum(k, c[0].dim(-1))));
+  const Array positions = WithLength(WithLengthsOf(top, c[0]), top.rank() - 1, k);
   return {GatherElements(c[0], positions, -1, Outside::kArbitrary),
           Cast(positions, c.Type("index_type", DataType::kInt32))};
 }
@@ -23,6 +28,17 @@ Outputs InTopK(Call& c) {
 template <Aggregator kAggregator>
 Outputs Running(Call& c) {
   return Scan(c[0], kAggregator, c[1].integer(), c.node.Flag("exclusive"), c.node.Flag("reverse"));
+}
+
+// Each total subtracts its own maximum, which takes a square of the axis.
+Outputs RunningLogSumExp(Call& c) {
+  const Array x = MoveAxis(Unvarying(c[0]), c[1].integer(), -1);
+  const Shape square = {x.dim(-1), x.dim(-1)};
+  Array behind = Iota(c.builder, square, 0) - Iota(c.builder, square, 1);
+  if (c.node.Flag("reverse")) behind = -behind;
+  const Array terms = Select(behind >= (c.node.Flag("exclusive") ? 1 : 0), ExpandDims(x, -2),
+                             ScalarLike(x, -kInfinity));
+  return MoveAxis(LogSumExp(terms, {-1}), -1, c[1].integer());
 }
 
 template <Aggregator kAggregator>
@@ -109,6 +125,7 @@ constexpr Op kOps[] = {
     {"Bucketize", Bucketize},
     {"LowerBound", Bound<false>},
     {"UpperBound", Bound<true>},
+    {"CumulativeLogsumexp", RunningLogSumExp},
     {"Cumprod", Running<Aggregator::kProd>},
     {"Cumsum", Running<Aggregator::kSum>},
 

@@ -1,6 +1,6 @@
 // Arithmetic, comparisons, activations, reductions and products.
 
-#include <numeric>
+#include <numbers>
 
 #include "importer/tensorflow/op.h"
 
@@ -116,6 +116,12 @@ constexpr Op kOps[] = {
     {"Digamma", Function<Digamma>},
     {"Erf", Unary<ScalarOp::kErf>},
     {"Erfc", Function<Erfc>},
+    {"Erfinv", Function<ErfInverse>},
+    {"Ndtri",
+     [](Call& c) -> Outputs {
+       return Cast(ErfInverse(Cast(c[0], DataType::kDouble) * 2 - 1) * std::numbers::sqrt2,
+                   c[0].type);
+     }},
     {"Exp", Unary<ScalarOp::kExp>},
     {"Expm1", Function<Expm1>},
     {"Floor", Unary<ScalarOp::kFloor>},
@@ -185,6 +191,17 @@ constexpr Op kOps[] = {
      }},
     {"FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel",
      [](Call& c) { return FakeQuantize(c, c[1], c[2]); }},
+
+    {"BitwiseAnd", [](Call& c) -> Outputs { return BitwiseAnd(c[0], c[1]); }},
+    {"BitwiseOr", [](Call& c) -> Outputs { return c[0] - BitwiseAnd(c[0], c[1]) + c[1]; }},
+    {"BitwiseXor",
+     [](Call& c) -> Outputs {
+       const Array both = BitwiseAnd(c[0], c[1]);
+       return (c[0] - both) + (c[1] - both);
+     }},
+    {"Invert", Function<BitwiseNot>},
+    {"LeftShift", [](Call& c) -> Outputs { return ShiftLeft(c[0], c[1]); }},
+    {"RightShift", [](Call& c) -> Outputs { return ShiftRight(c[0], c[1]); }},
 
     {"ApproximateEqual",
      [](Call& c) -> Outputs { return Abs(c[0] - c[1]) < c.node.Float("tolerance", 1e-5); }},

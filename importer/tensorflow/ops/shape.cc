@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "importer/tensorflow/op.h"
+#include "importer/tensorflow/evaluator.h"
 
 namespace rankex::tensorflow {
 namespace {
@@ -293,7 +293,7 @@ constexpr Op kOps[] = {
     {"OnesLike", [](Call& c) { return Filled(c, 1); }},
     {"ZerosLike",
      [](Call& c) { return Filled(c, c[0].type == DataType::kString ? HashString("") : 0); }},
-    {"Range", [](Call& c) -> Outputs { return Range(c[0], c[1], c[2]); }},
+    {"Range", [](Call& c) -> Outputs { return Range(c[0], c.evaluator.Limited(c[1]), c[2]); }},
     {"LinSpace",
      [](Call& c) -> Outputs {
        const int64_t count = c[2].integer();
@@ -343,6 +343,21 @@ constexpr Op kOps[] = {
     {"SpaceToBatchND", SpaceToBatch},
     {"DepthToSpace SpaceToDepth", MoveDepth},
 
+    {"Diag",
+     [](Call& c) -> Outputs {
+       Shape shape = Unvarying(c[0]).shape;
+       const Array zeros = c.builder.Full({c[0].size(), c[0].size()}, 0, c[0].type);
+       const Shape once = shape;
+       shape.insert(shape.end(), once.begin(), once.end());
+       return Reshape(WithDiagonal(zeros, Reshape(c[0], {kOpen}), 0), shape);
+     }},
+    {"DiagPart",
+     [](Call& c) -> Outputs {
+       Axes labels = AllAxes(c[0]);
+       const Axes half(labels.begin(), labels.begin() + labels.size() / 2);
+       std::ranges::copy(half, labels.end() - half.size());
+       return Contract(c[0], labels, ScalarLike(c[0], 1), {}, half);
+     }},
     {"MatrixBandPart", MatrixBandPart},
     {"MatrixDiag MatrixDiagV2 MatrixDiagV3", MatrixDiag},
     {"MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3", MatrixDiagPart},

@@ -2,7 +2,7 @@
 // padded to a bound, with a length that says how much is real.
 
 #include "absl/strings/match.h"
-#include "importer/tensorflow/op.h"
+#include "importer/tensorflow/evaluator.h"
 
 namespace rankex::tensorflow {
 namespace {
@@ -43,7 +43,7 @@ Array SegmentSizes(const Array& like, const Array& ids, const Array& count) {
 // An empty segment is 0, or 1 for a product.
 template <Aggregator kAggregator>
 Outputs SortedSegments(Call& c) {
-  const Array count = OnePastLargest(c[1]);
+  const Array count = c.evaluator.Limited(OnePastLargest(c[1]));
   const bool averages = kAggregator == Aggregator::kAvg;
   const Array folded = Segments(c[0], c[1], count, averages ? Aggregator::kSum : kAggregator);
   if (kAggregator == Aggregator::kSum || kAggregator == Aggregator::kProd) return folded;
@@ -54,7 +54,7 @@ Outputs SortedSegments(Call& c) {
 // An empty segment is the lowest or highest finite number.
 template <Aggregator kAggregator>
 Outputs UnsortedSegments(Call& c) {
-  const Array folded = Segments(c[0], c[1], c[2], kAggregator);
+  const Array folded = Segments(c[0], c[1], c.evaluator.Limited(c[2]), kAggregator);
   const double empty = Identity(kAggregator, folded.type);
   if (std::isfinite(empty)) return folded;
   const double largest = folded.type == DataType::kDouble ? std::numeric_limits<double>::max()
@@ -64,7 +64,7 @@ Outputs UnsortedSegments(Call& c) {
 }
 
 Outputs SparseSegments(Call& c) {
-  const Array count = c.inputs.size() > 3 ? c[3] : OnePastLargest(c[2]);
+  const Array count = c.evaluator.Limited(c.inputs.size() > 3 ? c[3] : OnePastLargest(c[2]));
   const Array sums = Segments(Gather(c[0], c[1], 0), c[2], count, Aggregator::kSum);
   if (absl::StrContains(c.node.op, "Sum")) return sums;
   const Array sizes = Maximum(SegmentSizes(sums, c[2], count), 1);
@@ -177,6 +177,25 @@ Outputs SparseDenseProduct(Call& c) {
   return Segments(terms, Pick(c[0], 1, row), Pick(c[2], 0, row), Aggregator::kSum);
 }
 
+Outputs SparseReorder(Call& c) {
+  const std::vector<Array> coordinates = Unstack(c[0], 1);
+  Array place = c.builder.Scalar(0, DataType::kInt64);
+  for (size_t axis = 0; axis < coordinates.size(); ++axis) {
+    place = place * Pick(c[2], 0, axis) + coordinates[axis];
+  }
+  const Array order =
+      WithLengthsOf(TopPositions(Unpadded(place, kMaxExactInteger), 0, place.dim(0), false), place);
+  return {Gather(c[0], order, 0, 0, Outside::kArbitrary),
+          Gather(c[1], order, 0, 0, Outside::kArbitrary)};
+}
+
+Outputs SparseSum(Call& c) {
+  const Array zeros = BroadcastToSizes(ScalarLike(c[1], 0), c[2]);
+  const Array dense = ScatterNd(WithLengthsOf(zeros, {}), c[1], c[0], Aggregator::kSum);
+  return Reduce(WithLengthsOf(dense, zeros), Aggregator::kSum, c[3].integers(),
+                c.node.Flag("keep_dims"));
+}
+
 // Values from the size on are not counted.
 Outputs Bincount(Call& c) {
   const Array values = c.node.op == "Bincount" ? Reshape(c[0], {kOpen}) : c[0];
@@ -210,6 +229,8 @@ constexpr Op kOps[] = {
 
     {"SparseFillEmptyRows", FillEmptyRows, Op::kPlain,
      "output_indices output_values empty_row_indicator"},
+    {"SparseReduceSum", SparseSum},
+    {"SparseReorder", SparseReorder, Op::kPlain, "output_indices output_values"},
     {"SparseReshape", SparseReshape, Op::kPlain, "output_indices output_shape"},
     {"SparseTensorDenseMatMul", SparseDenseProduct},
     {"SparseToDense", SparseToDense},

@@ -140,7 +140,7 @@ Outputs FillTableFromFile(Call& c) {
   for (absl::string_view& line : lines) absl::ConsumeSuffix(&line, "\r");
   const int64_t size = c.node.Integer("vocab_size", -1);
   if (size > static_cast<int64_t>(lines.size()))
-    Refuse(names[0], " has fewer than ", size, " lines");
+    Refuse(Quote(names[0]), " has fewer than ", size, " lines");
   if (size >= 0) lines.resize(size);
   table.keys =
       c.evaluator.Constant(TextColumn(c, lines, c.node.Integer("key_index"), table.key_type));
@@ -192,13 +192,16 @@ Array Transformed(Call& c, Transform transform, DataType type) {
   return result;
 }
 
+template <Transform::Kind kKind>
 Outputs Hash(Call& c) {
   const int64_t buckets = c.node.Integer("num_buckets");
   if (buckets < 1 || buckets > static_cast<int64_t>(kMaxExactInteger)) {
     Refuse("with ", buckets, " buckets its results would not be exact; 2^53 is the most");
   }
-  return Transformed(c, {Transform::Kind::kFingerprint, "", static_cast<uint64_t>(buckets)},
-                     DataType::kInt64);
+  Transform transform{kKind, "", static_cast<uint64_t>(buckets)};
+  const std::vector<int64_t>& key = c.node.List("key").integers;
+  if (key.size() == transform.key.size()) std::ranges::copy(key, transform.key.begin());
+  return Transformed(c, transform, DataType::kInt64);
 }
 
 Outputs AsString(Call& c) {
@@ -317,7 +320,9 @@ constexpr Op kOps[] = {
      }},
 
     {"AsString", AsString},
-    {"StringToHashBucketFast", Hash},
+    {"StringToHashBucket", Hash<Transform::Kind::kMurmur>},
+    {"StringToHashBucketFast", Hash<Transform::Kind::kFingerprint>},
+    {"StringToHashBucketStrong", Hash<Transform::Kind::kSipHash>},
     {"StringToNumber",
      [](Call& c) -> Outputs {
        return Transformed(c, {Transform::Kind::kNumber}, c.Type("out_type", DataType::kFloat));

@@ -1,0 +1,86 @@
+#include "importer/transform.h"
+
+#include <farmhash.h>
+
+#include <bit>
+
+#include "absl/strings/ascii.h"
+#include "tensor/literal.h"
+#include "tensor/status_macros.h"
+
+namespace rankex {
+namespace {
+
+// Takes up to eight bytes off the text, as a little-endian word.
+uint64_t TakeWord(absl::string_view& text) {
+  uint64_t word = 0;
+  const size_t size = text.copy(reinterpret_cast<char*>(&word), sizeof word);
+  text.remove_prefix(size);
+  return word;
+}
+
+uint64_t SipHash(absl::string_view text, const std::array<uint64_t, 2>& key) {
+  uint64_t v[] = {key[0] ^ 0x736f6d6570736575, key[1] ^ 0x646f72616e646f6d,
+                  key[0] ^ 0x6c7967656e657261, key[1] ^ 0x7465646279746573};
+  const auto half_round = [&](int a, int c, int b_turn, int d_turn) {
+    v[a] += v[1];
+    v[c] += v[3];
+    v[1] = std::rotl(v[1], b_turn) ^ v[a];
+    v[3] = std::rotl(v[3], d_turn) ^ v[c];
+    v[a] = std::rotl(v[a], 32);
+  };
+  const auto rounds = [&](int count) {
+    while (count-- > 0) {
+      half_round(0, 2, 13, 16);
+      half_round(2, 0, 17, 21);
+    }
+  };
+  const uint64_t length = text.size();
+  for (bool last = false; !last;) {
+    last = text.size() < 8;
+    const uint64_t word = TakeWord(text) | (last ? length << 56 : 0);
+    v[3] ^= word;
+    rounds(2);
+    v[0] ^= word;
+  }
+  v[2] ^= 0xff;
+  rounds(4);
+  return v[0] ^ v[1] ^ v[2] ^ v[3];
+}
+
+uint64_t Murmur(absl::string_view text) {
+  constexpr uint64_t kSeed = 0xdecafcaffe;
+  constexpr uint64_t kFactor = 0xc6a4a7935bd1e995;
+  const auto fold = [](uint64_t word) { return word ^ word >> 47; };
+  uint64_t hash = kSeed ^ text.size() * kFactor;
+  while (text.size() >= 8) hash = (hash ^ fold(TakeWord(text) * kFactor) * kFactor) * kFactor;
+  if (!text.empty()) hash = (hash ^ TakeWord(text)) * kFactor;
+  return fold(fold(hash) * kFactor);
+}
+
+}  // namespace
+
+absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_view text) {
+  if (transform.kind == Transform::Kind::kNumber) {
+    const std::optional<double> number = ParseNumber(absl::StripAsciiWhitespace(text));
+    if (!number) return Invalid(Quote(text), " is not a number");
+    return *number;
+  }
+  if (transform.buckets == 0) return Invalid("a hash needs at least one bucket");
+  const uint64_t hash = transform.kind == Transform::Kind::kSipHash ? SipHash(text, transform.key)
+                        : transform.kind == Transform::Kind::kMurmur
+                            ? Murmur(text)
+                            : util::Fingerprint64(text.data(), text.size());
+  return static_cast<double>(hash % transform.buckets);
+}
+
+std::string Describe(const Transform& transform) {
+  const std::string elements = " each element of " + Quote(transform.input);
+  if (transform.kind == Transform::Kind::kNumber) return "the number in" + elements;
+  const char* hash = transform.kind == Transform::Kind::kSipHash  ? "SipHash-2-4"
+                     : transform.kind == Transform::Kind::kMurmur ? "MurmurHash64A"
+                                                                  : "FarmHash Fingerprint64";
+  return absl::StrCat(hash, " modulo ", transform.buckets, " of", elements);
+}
+
+}  // namespace rankex
