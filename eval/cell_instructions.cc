@@ -17,6 +17,12 @@ void StoreCells(Machine& machine, const CellProgram& program, size_t total, Cell
                 std::byte* out) {
   for (size_t position = 0, count = 0; position < total; position += count) {
     count = program.StripLength(position, total - position);
+    // A strip that needs padding has its operands copied. The last one can start early instead.
+    const size_t missing = -count % kStripPadding;
+    if (position >= missing && position + count == total) {
+      position -= missing;
+      count += missing;
+    }
     void* cells = out + position * CellSize(cell_type);
     if (cell_type == Decay(cell_type)) {
       program.Run(machine, position, count, cells);
@@ -169,6 +175,17 @@ Dimensions Select(const Dimensions& shape, const std::vector<std::string>& names
   return selected;
 }
 
+Dimensions StoredOrder(const Dimensions& shape, const std::vector<Cells>& operands) {
+  for (const Cells& cells : operands) {
+    Dimensions order = shape;
+    std::stable_sort(order.begin(), order.end(), [&](const Dimension& x, const Dimension& y) {
+      return cells.Stride(x.name) > cells.Stride(y.name);
+    });
+    if (cells.IsContiguous(order)) return order;
+  }
+  return shape;
+}
+
 std::string DescribeLambda(const Graph& graph, NodeId lambda, size_t arguments) {
   std::vector<std::string> names(arguments);
   for (size_t i = 0; i < arguments; ++i) names[i] = absl::StrCat("$", i);
@@ -231,16 +248,19 @@ Cells EmitFold(Emitter& emitter, FrameId frame, Fold fold) {
     fold.operands.clear();
   }
 
+  fold.shape = StoredOrder(fold.shape, fold.operands);
   // The stream runs over the kept dimensions that lie outside the last reduced one, then over the
   // reduced, and then over the rest, which are folded side by side.
   const Dimensions kept = Select(fold.shape, fold.reduced, false);
   const Dimensions reduced = Select(fold.shape, fold.reduced, true);
   Dimensions order;
-  Dimensions inner = kept;
-  for (const Dimension& dimension : fold.segments ? Dimensions() : reduced) {
-    while (dimension.size > 1 && !inner.empty() && inner[0].name < dimension.name) {
-      order.push_back(inner[0]);
-      inner.erase(inner.begin());
+  Dimensions inner;
+  for (const Dimension& dimension : fold.shape) {
+    if (std::count(kept.begin(), kept.end(), dimension) > 0) {
+      inner.push_back(dimension);
+    } else if (dimension.size > 1 && !fold.segments) {
+      order.insert(order.end(), inner.begin(), inner.end());
+      inner.clear();
     }
   }
   const size_t groups_per_row = CellsOf(order);

@@ -44,6 +44,10 @@ Cells EmitFold(Emitter& emitter, FrameId frame, Fold fold);
 // The dimensions of `shape` that are among `names`, or those that are not.
 Dimensions Select(const Dimensions& shape, const std::vector<std::string>& names, bool among);
 
+// The order in which the first operand that fills `shape` is stored; `shape` if none does. Working
+// in it leaves a transpose to whoever needs one.
+Dimensions StoredOrder(const Dimensions& shape, const std::vector<Cells>& operands);
+
 // A lambda as `explain` shows it, with $0 for its first argument.
 std::string DescribeLambda(const Graph& graph, NodeId lambda, size_t arguments);
 

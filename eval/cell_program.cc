@@ -248,16 +248,13 @@ CellProgram::CellProgram(const Graph& graph, NodeId lambda, const std::vector<Ce
   // A strip within one run is read in place, which for long runs is worth the shorter strips.
   for (const CellReader& reader : readers_) {
     const size_t run = reader.run_length();
-    if (run >= kStrip / 4 && run % kStripPadding == 0 && (cut_ == 0 || run < cut_)) cut_ = run;
+    if (run >= kStrip / 2 && run % kStripPadding == 0 && (cut_ == 0 || run < cut_)) cut_ = run;
   }
   cost_ += static_cast<double>(readers_.size());
 }
 
 size_t CellProgram::StripLength(size_t position, size_t left) const {
-  const size_t length =
-      std::min(cut_ == 0 ? kStrip : std::min(kStrip, cut_ - position % cut_), left);
-  // The ragged end of a stream has to be copied, so it gets a strip of its own.
-  return length > kStrip / 4 ? length / kStripPadding * kStripPadding : length;
+  return std::min(cut_ == 0 ? kStrip : std::min(kStrip, cut_ - position % cut_), left);
 }
 
 template <typename T>

@@ -11,6 +11,16 @@ constexpr size_t kLongRun = 12;
 template <typename T>
 constexpr CellType kCellTypeOf = std::is_same_v<T, float> ? CellType::kFloat : CellType::kDouble;
 
+// In groups of a fixed size, which the compiler turns into vector stores.
+template <typename T>
+void Fill(T* out, size_t count, T value) {
+  size_t i = 0;
+  for (; i + kStripPadding <= count; i += kStripPadding) {
+    for (size_t j = 0; j < kStripPadding; ++j) out[i + j] = value;
+  }
+  for (; i < count; ++i) out[i] = value;
+}
+
 }  // namespace
 
 CellReader::CellReader(Cells cells, const Dimensions& shape, const Kernels& kernels)
@@ -21,11 +31,8 @@ CellReader::CellReader(Cells cells, const Dimensions& shape, const Kernels& kern
       kernels_(&kernels) {
   outer_.pop_back();
   if (row_size_ == 1) inner_.stride = static_cast<int64_t>(cells_.row_stride);
-}
-
-size_t CellReader::run_length() const {
   const auto span = inner_.stride * static_cast<int64_t>(row_size_);
-  return outer_.empty() && span == static_cast<int64_t>(cells_.row_stride) ? 0 : inner_.size;
+  run_length_ = outer_.empty() && span == static_cast<int64_t>(cells_.row_stride) ? 0 : inner_.size;
 }
 
 template <typename Cell, typename T>
@@ -36,7 +43,7 @@ void CellReader::CopyRuns(const Rows& rows, size_t position, size_t count, T* ou
     if (stride == 1 && length >= kLongRun) {
       convert(from, out, length);
     } else if (stride == 0) {
-      std::fill_n(out, length, static_cast<T>(*from));
+      Fill(out, length, static_cast<T>(*from));
     } else {
       for (size_t i = 0; i < length; ++i, from += stride) out[i] = static_cast<T>(*from);
     }

@@ -21,7 +21,7 @@ class CellReader {
   Strip Read(const Machine& machine, size_t position, size_t count, T* buffer) const;
 
   // How many cells of the stream lie evenly spaced; 0 if all do.
-  size_t run_length() const;
+  size_t run_length() const { return run_length_; }
 
  private:
   template <typename Cell, typename T>
@@ -31,6 +31,7 @@ class CellReader {
   Axes outer_;
   Axis inner_;
   size_t row_size_;
+  size_t run_length_ = 0;
   const Kernels* kernels_;
 };
 

@@ -33,6 +33,8 @@ struct Program::Code : Lowered {
 
   Machine NewMachine() const;
   Slots OutputSlots() const;
+  // The estimated operations for one document, or one query.
+  double Cost(const Schedule& schedule) const;
   // The instructions among `from` that lead to `wanted`, when `given` need not be computed.
   Schedule Needed(const Schedule& from, const std::vector<Slot>& wanted,
                   const std::vector<Slot>& given = {}) const;

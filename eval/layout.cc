@@ -51,11 +51,6 @@ std::vector<uint32_t> Index::Columns(const std::vector<std::string>& dimensions)
   return columns;
 }
 
-Rows::Rows(const Machine& machine, const Cells& cells)
-    : base_(machine.Read<std::byte>(cells.data) + cells.offset * CellSize(cells.cell_type)),
-      map_(machine.Read<uint32_t>(cells.map)),
-      stride_(cells.row_stride * CellSize(cells.cell_type)) {}
-
 Walk::Walk(absl::Span<const Axis> axes, size_t position) : axes_(axes) {
   for (size_t d = axes.size(); d-- > 0; position /= axes[d].size) {
     indexes_[d] = position % axes[d].size;

@@ -83,7 +83,11 @@ struct Value {
 // Where the rows of some cells are while a program runs.
 class Rows {
  public:
-  Rows(const Machine& machine, const Cells& cells);
+  Rows(const Machine& machine, const Cells& cells)
+      : base_(machine.Read<std::byte>(cells.data) +
+              cells.offset * static_cast<int64_t>(CellSize(cells.cell_type))),
+        map_(machine.Read<uint32_t>(cells.map)),
+        stride_(cells.row_stride * CellSize(cells.cell_type)) {}
 
   template <typename T = std::byte>
   const T* At(size_t row) const {

@@ -43,7 +43,8 @@ Value LowerCellwise(const Operation& op) {
     return op.operands[0];
   }
   const Joined joined = JoinSubspaces(op.emitter, op.frame, op.operands);
-  return {EmitCells(op.emitter, joined.frame, lambda, joined.cells, op.shape(), op.cell_type()),
+  return {EmitCells(op.emitter, joined.frame, lambda, joined.cells,
+                    StoredOrder(op.shape(), joined.cells), op.cell_type()),
           joined.index};
 }
 

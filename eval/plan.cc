@@ -13,7 +13,10 @@ namespace {
 constexpr double kBlockBytes = 256 << 10;
 // Blocks are whole tiles of a matrix product.
 constexpr size_t kBlockUnit = 96;
-constexpr size_t kLargestBlock = 10 * kBlockUnit;
+constexpr size_t kLargestBlock = 32 * kBlockUnit;
+// Threads share a batch block by block, and a deadline is looked at between blocks, so a block
+// should not take much more than a tenth of a millisecond.
+constexpr double kBlockOperations = 1e7;
 // With large documents a block is still half a unit, to share each weight, while it fits in this.
 constexpr double kLargeBlockBytes = 4 << 20;
 
@@ -70,20 +73,26 @@ double AssignBuffers(Program::Code& code, const Schedule& stage, const std::vect
   return peak;
 }
 
-size_t BlockSize(double bytes_per_document, size_t tile) {
+// `tile` is the number of documents that some kernel works on at once, if one has a wish.
+size_t BlockSize(double bytes_per_document, double operations_per_document, size_t tile) {
   const auto fitting = [&](double bytes) {
     return static_cast<size_t>(bytes / std::max(bytes_per_document, 1.0));
   };
-  if (tile > 1 && fitting(kLargeBlockBytes) >= tile) {
-    return std::max(tile, std::min(kLargestBlock, fitting(kBlockBytes)) / tile * tile);
-  }
-  if (fitting(kBlockBytes) >= kBlockUnit) {
-    return std::min(kLargestBlock, fitting(kBlockBytes) / kBlockUnit * kBlockUnit);
-  }
+  const size_t wanted =
+      std::min({kLargestBlock, fitting(kBlockBytes),
+                static_cast<size_t>(kBlockOperations / std::max(operations_per_document, 1.0))});
+  if (tile > 1 && fitting(kLargeBlockBytes) >= tile) return std::max(tile, wanted / tile * tile);
+  if (wanted >= kBlockUnit) return wanted / kBlockUnit * kBlockUnit;
   return std::clamp<size_t>(fitting(kLargeBlockBytes), 1, kBlockUnit / 2);
 }
 
 }  // namespace
+
+double Program::Code::Cost(const Schedule& schedule) const {
+  double operations = 0;
+  for (const uint32_t number : schedule) operations += listing.instructions[number].cost;
+  return operations;
+}
 
 Slots Program::Code::OutputSlots() const {
   Slots slots;
@@ -137,7 +146,8 @@ void PlanExecution(Program::Code& code) {
   code.buffer_of_slot.assign(listing.slots.size(), kNever);
   AssignBuffers(code, code.constant_stage, kept);
   AssignBuffers(code, code.query_stage, kept);
-  code.block_size = BlockSize(AssignBuffers(code, code.block_stages, kept), listing.tile);
+  code.block_size = BlockSize(AssignBuffers(code, code.block_stages, kept),
+                              code.Cost(code.block_stages), listing.tile);
   for (Slot slot = 0; slot < kept.size(); ++slot) listing.slots[slot].outlives_stage = kept[slot];
 }
 

@@ -24,8 +24,7 @@ absl::Status CheckWork(const Program::Code& code) {
   constexpr double kOperationsPerCell = 1024;
   const double most = kOperationsPerCell * static_cast<double>(code.limits.cells);
   for (const Schedule* stage : {&code.constant_stage, &code.query_stage, &code.block_stages}) {
-    double work = 0;
-    for (const uint32_t number : *stage) work += code.listing.instructions[number].cost;
+    const double work = code.Cost(*stage);
     if (work <= most) continue;
     return absl::ResourceExhaustedError(absl::StrCat(
         "the expression takes about ", work, " operations for one document; the limit is ", most));

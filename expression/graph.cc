@@ -144,14 +144,25 @@ std::vector<NodeId> Graph::Reachable(absl::Span<const NodeId> roots) const {
   // Ids come out in falling order, so all the uses of a node come out together.
   std::priority_queue<NodeId> pending(roots.begin(), roots.end());
   std::vector<NodeId> found;
-  while (!pending.empty()) {
+  const auto parts_of = [&](NodeId id, const auto& visit) {
+    const Node& node = (*this)[id];
+    for (const NodeId operand : node.operands) visit(operand);
+    if (node.body != kNoNode) visit(node.body);
+  };
+  // Once a fair share of the graph has been reached, looking at every node is cheaper.
+  while (!pending.empty() && 64 * found.size() <= pending.top()) {
     const NodeId id = pending.top();
     pending.pop();
     if (!found.empty() && found.back() == id) continue;
     found.push_back(id);
-    const Node& node = (*this)[id];
-    for (const NodeId operand : node.operands) pending.push(operand);
-    if (node.body != kNoNode) pending.push(node.body);
+    parts_of(id, [&](NodeId part) { pending.push(part); });
+  }
+  std::vector<bool> wanted(pending.empty() ? 0 : pending.top() + 1);
+  for (; !pending.empty(); pending.pop()) wanted[pending.top()] = true;
+  for (NodeId id = wanted.size(); id-- > 0;) {
+    if (!wanted[id] || (!found.empty() && found.back() == id)) continue;
+    found.push_back(id);
+    parts_of(id, [&](NodeId part) { wanted[part] = true; });
   }
   std::reverse(found.begin(), found.end());
   return found;

@@ -6,7 +6,7 @@
 namespace rankex {
 namespace {
 
-// Speller's names must not be mistaken for features or for a generator's indexes.
+// Parameters get names that features and dimensions are unlikely to have.
 constexpr char kSubspaceName[] = "_s";
 
 class Speller {
@@ -126,10 +126,12 @@ Expr Unbind(const Graph& graph, NodeId node, Module& shared) {
 std::string PrintLambda(const Graph& graph, NodeId body, const std::vector<std::string>& names) {
   // Shared parts print once for each use, so a long text is cut off part by part.
   constexpr size_t kMostOperations = 100;
+  const std::vector<NodeId> ids = graph.Reachable({body});
+  if (ids.size() > 10 * kMostOperations) return absl::StrCat("a formula of ", ids.size(), " parts");
   Speller speller(graph, names);
   absl::flat_hash_map<NodeId, size_t> sizes;
   Expr last;
-  for (const NodeId id : graph.Reachable({body})) {
+  for (const NodeId id : ids) {
     size_t size = 1;
     for (const NodeId operand : graph[id].operands) size += sizes[operand];
     Expr& spelling = speller.Add(id);

@@ -140,28 +140,38 @@ void FoldRows(const T* values, size_t rows, size_t width, T* totals) {
   FoldColumns<kAggregator, 1>(hn::CappedTag<T, 1>(), values, rows, width, column, totals);
 }
 
+// Folds whole pairs of vectors. Under max and min, NaNs are looked for on the side, which keeps the
+// chain from one pair to the next short.
+template <Aggregator kAggregator, class D, typename T>
+HWY_INLINE T FoldVectors(D d, const T* values, size_t length) {
+  const size_t lanes = hn::Lanes(d);
+  auto total = hn::Set(d, FoldIdentity<T>(kAggregator));
+  auto nans = hn::IsNaN(total);
+  for (size_t i = 0; i < length; i += 2 * lanes) {
+    const auto a = hn::LoadU(d, values + i);
+    const auto b = hn::LoadU(d, values + i + lanes);
+    nans = hn::Or(nans, hn::Or(hn::IsNaN(a), hn::IsNaN(b)));
+    total = kAggregator == Aggregator::kMax   ? hn::Max(total, hn::Max(a, b))
+            : kAggregator == Aggregator::kMin ? hn::Min(total, hn::Min(a, b))
+                                              : hn::Add(total, hn::Add(a, b));
+  }
+  if (kAggregator == Aggregator::kSum) return hn::GetLane(hn::SumOfLanes(d, total));
+  if (!hn::AllFalse(d, nans)) return std::numeric_limits<T>::quiet_NaN();
+  return hn::GetLane(kAggregator == Aggregator::kMax ? hn::MaxOfLanes(d, total)
+                                                     : hn::MinOfLanes(d, total));
+}
+
 template <typename T, Aggregator kAggregator>
 void FoldRuns(const T* values, size_t count, size_t length, T* totals) {
   const hn::ScalableTag<T> d;
   const hn::CappedTag<T, 1> one;
-  const size_t lanes = hn::Lanes(d);
+  // A product goes in order, since another order could overflow where this one does not.
+  const size_t whole = kAggregator == Aggregator::kProd ? 0 : length - length % (2 * hn::Lanes(d));
   for (size_t run = 0; run < count; ++run, values += length) {
-    auto total = hn::Set(one, FoldIdentity<T>(kAggregator));
-    size_t i = 0;
-    if (length >= 4 * lanes) {
-      auto even = hn::LoadU(d, values);
-      auto odd = hn::LoadU(d, values + lanes);
-      for (i = 2 * lanes; i + 2 * lanes <= length; i += 2 * lanes) {
-        even = Accumulate<kAggregator>(even, hn::LoadU(d, values + i));
-        odd = Accumulate<kAggregator>(odd, hn::LoadU(d, values + i + lanes));
-      }
-      HWY_ALIGN T parts[hn::MaxLanes(d)];
-      hn::Store(Accumulate<kAggregator>(even, odd), d, parts);
-      for (size_t lane = 0; lane < lanes; ++lane) {
-        total = Accumulate<kAggregator>(total, hn::LoadU(one, parts + lane));
-      }
-    }
-    for (; i < length; ++i) total = Accumulate<kAggregator>(total, hn::LoadU(one, values + i));
+    auto total = hn::Set(
+        one, whole > 0 ? FoldVectors<kAggregator>(d, values, whole) : FoldIdentity<T>(kAggregator));
+    for (size_t i = whole; i < length; ++i)
+      total = Accumulate<kAggregator>(total, hn::LoadU(one, values + i));
     totals[run] = hn::GetLane(total);
   }
 }

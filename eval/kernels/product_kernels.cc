@@ -22,6 +22,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 // and keep two FMA units busy through their latency of four cycles.
 constexpr size_t kTileRows = 6;
 constexpr size_t kPanelVectors = 2;
+// Half of a small second-level cache.
+constexpr size_t kCachedBytes = 256 << 10;
 
 template <typename T>
 constexpr size_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
@@ -145,11 +147,18 @@ void MultiplyDense(const Gemm<T>& job, size_t first) {
     ahead = {reinterpret_cast<uintptr_t>(job.a_rows[job.m - 1] + job.run_length),
              (kTileRows * sizeof(T) + panels - 1) / panels};
   }
+  // Otherwise the next panel is worth fetching, if b is too large to have stayed in the cache.
+  const size_t depth = job.runs * job.run_length;
+  const bool fetches_b =
+      ahead.step == 0 && sixes_end > 0 && depth * job.n * sizeof(T) > kCachedBytes;
+  if (fetches_b) ahead.step = (kPanelWidth<T> * sizeof(T) * kTileRows + sixes_end - 1) / sixes_end;
   for (size_t column = first; column < job.n; column += kPanelWidth<T>) {
+    if (fetches_b)
+      ahead.address = reinterpret_cast<uintptr_t>(job.packed_b + (column + kPanelWidth<T>)*depth);
     for (size_t row = 0; row < sixes_end; row += kTileRows) {
       ahead.step > 0 ? Tile<T, kTileRows, 1, true>(job, row, column, ahead)
                      : Tile<T, kTileRows, 1>(job, row, column);
-      ahead.address += ahead.step * job.run_length;
+      ahead.address += ahead.step * depth;
     }
     for (size_t i = 0; i < fours; ++i) Tile<T, 4, 1>(job, sixes_end + 4 * i, column);
   }
