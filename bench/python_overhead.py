@@ -11,18 +11,19 @@ from pathlib import Path
 import numpy as np
 import rankex
 
-ROUNDS = 300
+ROUNDS = 500
 
 
 def seconds(call: Callable[[], object]) -> float:
-    start = time.thread_time()
+    start = time.perf_counter()
     call()
-    return time.thread_time() - start
+    return time.perf_counter() - start
 
 
 def measure(prepared: bool) -> None:
     profile = rankex.Application(Path(__file__).parent.parent / "examples/blog").compile("neural")
-    factors = np.random.default_rng(1).normal(0, 0.5, (1001, 128)).astype(np.float32)
+    random = np.random.default_rng(1)
+    factors = random.normal(0, 0.5, (1001, 128)).astype(np.float32)
     documents = rankex.Documents.from_columns(profile, {"factors": factors[1:]})
     if prepared:
         documents.prepare(profile)
@@ -35,9 +36,12 @@ def measure(prepared: bool) -> None:
         lambda: profile._core.score(documents._core, query, scores),
         lambda: trivial._core.score(nothing._core, query, no_scores),
     ]
-    whole, bare, crossing = np.median(
-        [[seconds(call) for call in calls] for _ in range(ROUNDS)], axis=0
-    )
+    # In a new order each round, since a call is slowed by what ran before it.
+    times = np.empty((ROUNDS, len(calls)))
+    for row in times:
+        for index in random.permutation(len(calls)):
+            row[index] = seconds(calls[index])
+    whole, bare, crossing = np.quantile(times, 0.25, axis=0)
     added = whole - bare + crossing
     name = "prepared" if prepared else "not prepared"
     share = added / (whole - added)

@@ -70,6 +70,13 @@ class Profile:
         }
         """What it reads from outside."""
         self.warnings = core.warnings()
+        # How an array must lie in memory to be a dense input as it is, by both names of the input.
+        self._arrays = {
+            key: (name, type_, layout(type_).memory)
+            for name, type_, source in self.features.values()
+            if source == "query" and layout(type_).is_dense
+            for key in (name, name[len("query(") : -1])
+        }
 
     @staticmethod
     def from_expression(
@@ -91,7 +98,7 @@ class Profile:
     def score(self, documents: Documents, query: QueryLike = None) -> NDArray[np.float64]:
         """The first phase's score for each candidate."""
         rows = query.candidates if isinstance(query, Query) else None
-        scores = np.empty(len(documents) if rows is None else np.size(rows))
+        scores = np.empty(documents._size if rows is None else np.size(rows))
         self._core.score(documents._core, self._query(query), scores)
         return scores
 
@@ -121,6 +128,11 @@ class Profile:
             else _core.Query()
         )
         for key, value in query.inputs.items():
+            if type(value) is np.ndarray and key in self._arrays:
+                name, type_, memory = self._arrays[key]
+                if (value.dtype, value.shape, value.strides) == memory and value.flags.aligned:
+                    core.set_input(name, _core.Value.wrap(type_, value.ravel().view(np.uint8)))
+                    continue
             name = key if key.startswith("query(") else f"query({key})"
             feature = self.features.get(name)
             if feature and isinstance(value, np.ndarray | Tensor):
@@ -175,6 +187,7 @@ class Documents:
 
     def __init__(self, core: _core.Documents, skipped: Sequence[str] = ()) -> None:
         self._core = core
+        self._size = core.size()
         self.skipped = list(skipped)
         """With `skip_bad`, what was wrong with each document that was left out."""
 
@@ -224,4 +237,4 @@ class Documents:
         return self._core.id(row)
 
     def __len__(self) -> int:
-        return self._core.size()
+        return self._size
