@@ -33,7 +33,7 @@ Model::Port ToPort(const rankex::Port& port) {
 
 }  // namespace
 
-struct __attribute__((visibility("hidden"))) Model::Impl {
+struct Model::Impl {
   Impl(rankex::Model model, ModelRunner runner)
       : model(std::move(model)), runner(std::move(runner)) {}
 

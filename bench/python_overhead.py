@@ -41,7 +41,7 @@ def measure(prepared: bool) -> None:
     for row in times:
         for index in random.permutation(len(calls)):
             row[index] = seconds(calls[index])
-    whole, bare, crossing = np.quantile(times, 0.25, axis=0)
+    whole, bare, crossing = np.quantile(times, 0.1, axis=0)
     added = whole - bare + crossing
     name = "prepared" if prepared else "not prepared"
     share = added / (whole - added)

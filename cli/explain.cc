@@ -25,6 +25,13 @@ struct ExplainFlags {
   bool measure = false;
 };
 
+// A misspelt "apps/shop" would also parse, as a division.
+bool IsExpression(const std::string& argument) {
+  struct stat status {};
+  const bool has_syntax = argument.find_first_of(" (+*{<>=") != std::string::npos;
+  return has_syntax && stat(argument.c_str(), &status) != 0;
+}
+
 absl::Status RunQuery(Ranker& ranker, const Search& search) {
   if (ranker.profile().options().expression_alone) return ranker.Evaluate(search).status();
   return ranker.Rank(search).status();
@@ -72,8 +79,7 @@ absl::Status RunExplain(ExplainFlags flags) {
   if (!of_score && (flags.trees || !flags.document.empty() || flags.format == "json")) {
     return UsageError("--doc, --trees and --format json explain a score, which needs --docs");
   }
-  struct stat status {};
-  const bool alone = given.profile.empty() && stat(given.application.c_str(), &status) != 0;
+  const bool alone = given.profile.empty() && IsExpression(given.application);
   if (alone) given.expression = given.application;
   given.compile.supplied.insert(given.compile.supplied.end(), flags.declarations.begin(),
                                 flags.declarations.end());

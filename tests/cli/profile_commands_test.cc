@@ -88,6 +88,10 @@ TEST(Explain, TakesALoneExpression) {
               AllOf(HasSubstr("digraph"), HasSubstr("fillcolor=\"#ffcc99\"")));
 }
 
+TEST(Explain, DoesNotTakeAMisspeltFolderForAnExpression) {
+  EXPECT_THAT(RunRankex({"explain", "examples/blgo"}).err, HasSubstr("expected the folder"));
+}
+
 TEST(Explain, ShowsThePathThroughEachTree) {
   EXPECT_THAT(RunRankex(OnExample("explain", "trees", {"--doc", "new", "--trees"})).out,
               ContainsRegex("tree 11: .*: (yes|no)"));

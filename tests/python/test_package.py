@@ -115,7 +115,7 @@ def test_other_threads_run_during_a_call(tmp_path):
 
 USE = {
     "rankex": "import rankex; rankex.Model('examples/blog/models/blog'); "
-    "rankex.Model('testdata/onnx/lookup.onnx')",
+    "rankex.Model('testdata/onnx/lookup.onnx', shapes={'ids': [1, 8]})",
     "tensorflow": "import tensorflow as tf; tf.saved_model.load('examples/blog/models/blog')",
     "onnxruntime": "import onnxruntime as rt; rt.InferenceSession('testdata/onnx/lookup.onnx')",
 }
