@@ -86,7 +86,7 @@ absl::Status ParseProfile(const SourceRange& whole, const Limits& limits, Model&
     const SourceRange range{whole.source, begin, static_cast<uint32_t>(begin + line.size())};
     if (open && is_body) {
       RANKEX_ASSIGN_OR_RETURN(open->body, ParseExpression(range, limits));
-      if (!inputs.contains(open->name)) model.module.AddFunction(*std::move(open));
+      if (!inputs.contains(open->name)) model.module.AddFunction(*open);
       open.reset();
     } else if (open && !line.empty() && line[0] != '#') {
       return ErrorAt(range, "expected `expression:` and the function's body on one line");

@@ -181,7 +181,7 @@ std::shared_ptr<const void> NdArray::ToCells(CellType cell_type) const {
   const bool same = (type == DataType::kFloat && cell_type == CellType::kFloat) ||
                     (type == DataType::kDouble && cell_type == CellType::kDouble);
   if (same && reinterpret_cast<uintptr_t>(data.get()) % CellSize(cell_type) == 0) return data;
-  const std::shared_ptr<void> cells = AllocateCells(cell_type, count);
+  std::shared_ptr<void> cells = AllocateCells(cell_type, count);
   if (same) {
     std::memcpy(cells.get(), data.get(), count * CellSize(cell_type));
   } else {

@@ -50,7 +50,8 @@ BASIS = random.normal(size=(len(SUBJECTS) + 1, FACTORS)) * 0.4
 def factors(topics: Floats, quality: Floats) -> Floats:
     """Hides the traits in noisy factors, as a matrix factorization would."""
     traits = np.column_stack([topics, quality])
-    return np.round(traits @ BASIS + random.normal(size=(len(traits), FACTORS)) * 0.05, 2)
+    noise = random.normal(size=(len(traits), FACTORS)) * 0.05
+    return np.asarray(np.round(traits @ BASIS + noise, 2))
 
 
 def examples(count: int) -> tuple[Floats, Floats, Floats]:

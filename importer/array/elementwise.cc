@@ -169,7 +169,7 @@ Array Apply(ScalarOp op, const Array& x) {
   like.range = range;
   const Expr body = IsNumber(x) ? Expr(Info(op).evaluate(Reference(x)->number, 0))
                                 : rankex::Apply(op, rounds ? Rounded(x) : Reference(x));
-  const Array result = x.builder->Define(like, body, Info(x.type).cell_type);
+  Array result = x.builder->Define(like, body, Info(x.type).cell_type);
   if (IsInteger(x.type) && Info(x.type).size == 8 && Info(x.type).kind == 'i') return result;
   return Confined(result, range);
 }

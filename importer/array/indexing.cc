@@ -26,7 +26,7 @@ void Append(auto& to, const auto& from, int64_t begin, int64_t end) {
 Array Elements(const Array& x, const Shape& shape, Outside outside,
                absl::FunctionRef<Index(const Index&)> source) {
   if (x.size() == 0) return x.builder->Full(shape, 0, x.type);
-  const Array elements =
+  Array elements =
       x.builder->Generate(x.type, shape, [&](const Index& index) { return At(x, source(index)); });
   if (elements.definition->value) return elements;
   // A position outside reads as 0.

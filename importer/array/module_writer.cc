@@ -182,7 +182,8 @@ Model ModuleWriter::Write() {
     if (port.data_type == DataType::kString) model_.strings = builder_.strings_;
   }
   std::ranges::sort(model_.strings);
-  model_.strings.erase(std::ranges::unique(model_.strings).begin(), model_.strings.end());
+  model_.strings.erase(std::unique(model_.strings.begin(), model_.strings.end()),
+                       model_.strings.end());
 
   // The steps of a loop repeat their checks, which become one.
   std::vector<std::string> messages;

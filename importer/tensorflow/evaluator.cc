@@ -181,7 +181,7 @@ Value Evaluator::Load(const Value& value) {
     const std::string node = builder_.name();
     builder_.set_name(variable.name);
     const absl::Cleanup rename = [&] { builder_.set_name(node); };
-    const Value loaded = Load(current);
+    Value loaded = Load(current);
     const auto fits = [](int64_t declared, int64_t size) {
       return declared == kOpen || declared == size;
     };

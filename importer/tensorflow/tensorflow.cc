@@ -265,7 +265,7 @@ Model SignatureImport::Finish() {
 
 // The empty name if the graph has no signatures.
 std::string ChooseSignature(const Graph& graph, const ImportOptions& options) {
-  const std::string name = !options.signature.empty() ? options.signature : "serving_default";
+  std::string name = !options.signature.empty() ? options.signature : "serving_default";
   if (graph.signatures.contains(name)) return name;
   if (!options.signature.empty()) {
     Refuse("there is no signature ", Quote(name), "; the model has ",

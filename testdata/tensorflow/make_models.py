@@ -48,7 +48,8 @@ def keras3_sessions() -> None:
     score = keras.layers.Dense(1)(keras.layers.Dropout(0.5)(hidden))
     keras.Model([history, item], {"score": score}).export(HERE / "keras3", verbose=False)
     save_served(
-        "keras3", {"history": np.int32([[3, 9, 4, 0, 0], [1, 2, 19, 7, 7]]), "item": f(2, 4)}
+        "keras3",
+        {"history": np.array([[3, 9, 4, 0, 0], [1, 2, 19, 7, 7]], np.int32), "item": f(2, 4)},
     )
 
 
@@ -129,7 +130,7 @@ def feature_columns() -> None:
     inputs: dict[str, Any] = {
         "brand": [["c", "", "a"], ["", "", ""], ["z", "b", "b"]],
         "shop": [[7, 2**50], [-1, 5], [-1, -1]],
-        "age": np.float32([[18], [3], [77]]),
+        "age": np.array([[18], [3], [77]], np.float32),
     }
     examples = []
     for brands, shops, ages in zip(*inputs.values(), strict=True):
@@ -220,7 +221,7 @@ def compress_index(path: Path) -> None:
     # The metaindex block, whose offset comes first, follows the data block and its trailer.
     block = table[: (footer[0] & 127 | footer[1] << 7) - 5]
     output = b""
-    handles = []
+    handles: list[bytes] = []
     for contents in (block, struct.pack("<II", 0, 1), None):
         entry = contents or b"\0\1" + varint(len(handles[0])) + b"\xff" + handles[0] + struct.pack(
             "<II", 0, 1
@@ -258,7 +259,7 @@ def training_graph() -> None:
             prefix = saver.save(session, str(folder / "model.ckpt"), 7)
             compress_index(Path(prefix + ".index"))
             saver.restore(session, prefix)
-            inputs = np.int32([[0, 149], [76, 3], [8, 8]])
+            inputs = np.array([[0, 149], [76, 3], [8, 8]], np.int32)
             save_example(
                 "training", {"ids": inputs}, {"scores": session.run(scores, {ids: inputs})}
             )

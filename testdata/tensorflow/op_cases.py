@@ -109,11 +109,11 @@ def elementwise() -> Cases:
     for name in ("BitwiseAnd", "BitwiseOr", "BitwiseXor"):
         yield op(name, ints([-(2**31)], [-6], [0], [77], [2**31 - 1]), ints(-1, 12, 2**30 + 5))
         yield op(name, longs(2**51 + 3, -9), [5])
-        yield op(name, np.uint8([200, 7]), np.uint8([129]))
+        yield op(name, np.array([200, 7], np.uint8), np.array([129], np.uint8))
     for name in ("LeftShift", "RightShift"):
         yield op(name, ints([-77], [5]), ints(0, 3, 20))
     yield op("Invert", ints(-3, 0, 8))
-    yield op("Invert", np.uint8([0, 200]))
+    yield op("Invert", np.array([0, 200], np.uint8))
     yield op("LogicalNot", flags(5))
     yield op("Tanh", f(2, 3).astype(np.float16))
     for name in ("Softmax", "LogSoftmax"):
@@ -207,14 +207,15 @@ def reductions() -> Cases:
     weights = f(9, 9)
     yield case("MatMul", lambda x: tf.matmul(x @ weights, weights, transpose_b=True), f(2, 9))
     yield case("MatMul", lambda x: reduce(tf.matmul, [weights / 3] * 40, x), f(2, 9))
-    for equation, shapes in {
+    equations: dict[str, list[tuple[int, ...]]] = {
         "bqhd,bkhd->bhqk": [(2, 3, 2, 4), (2, 5, 2, 4)],
         "...ij,...jk->...ik": [(2, 1, 2, 3), (4, 3, 2)],
         "i,j->ji": [(2,), (3,)],
         "ab,cd->a": [(2, 3), (2, 2)],
         "iij->ji": [(3, 3, 2)],
         "ii->": [(3, 3)],
-    }.items():
+    }
+    for equation, shapes in equations.items():
         einsum = partial(lambda e, *xs: raw.Einsum(inputs=xs, equation=e), equation)
         yield case("Einsum", einsum, *(f(*shape) for shape in shapes))
 
@@ -339,7 +340,8 @@ def indexing() -> Cases:
     for name in ("LowerBound", "UpperBound"):
         yield op(name, np.sort(below(9, 2, 5)), below(9, 2, 4))
         yield op(name, np.sort(below(9, 2, 21)), below(11, 2, 6) - 1, out_type=tf.int64)
-    for name, exclusive, reverse in itertools.product(("Cumsum", "Cumprod"), *[(False, True)] * 2):
+    both = (False, True)
+    for name, exclusive, reverse in itertools.product(("Cumsum", "Cumprod"), both, both):
         yield op(name, x, 1, exclusive=exclusive, reverse=reverse)
     yield op("CumulativeLogsumexp", x * 100, 1)
     yield op("CumulativeLogsumexp", x, 0, reverse=True)
@@ -551,10 +553,10 @@ def tables() -> Cases:
     yield op("StringToNumber", np.array(["twelve"]), fails=True)
     yield case("RandomUniform", lambda x, rate: tf.nn.dropout(x, rate=rate), f(2, 3), floats(0)[0])
     for value in (
-        np.float16([1.5, -2]),
-        np.uint16([9, 9, 9]),
-        np.uint32([2**31]),
-        np.uint64([7, 8]),
+        np.array([1.5, -2], np.float16),
+        np.array([9, 9, 9], np.uint16),
+        np.array([2**31], np.uint32),
+        np.array([7, 8], np.uint64),
     ):
         yield case("Const", partial(lambda v, x: (tf.constant(v), x), value), f())
     yield case("Const", lambda x: x + tf.constant([1.0, 2.0], shape=[2, 3]), f())

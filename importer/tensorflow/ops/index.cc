@@ -67,7 +67,7 @@ Outputs InvertPermutation(Call& c) {
 
 // Follows each beam of a finished search back from its last step. All of it is [time, batch, beam].
 Outputs GatherTree(Call& c) {
-  const Array ids = WithLengthsOf(c[0], {});
+  Array ids = WithLengthsOf(c[0], {});
   if (ids.rank() != 3 || c[1].shape != ids.shape) Refuse("its ids and parents differ in shape");
   const Array parents = WithLengthsOf(c[1], {});
   const Array end = c[3];

@@ -45,7 +45,7 @@ template <Aggregator kAggregator>
 Outputs SortedSegments(Call& c) {
   const Array count = c.evaluator.Limited(OnePastLargest(c[1]));
   const bool averages = kAggregator == Aggregator::kAvg;
-  const Array folded = Segments(c[0], c[1], count, averages ? Aggregator::kSum : kAggregator);
+  Array folded = Segments(c[0], c[1], count, averages ? Aggregator::kSum : kAggregator);
   if (kAggregator == Aggregator::kSum || kAggregator == Aggregator::kProd) return folded;
   const Array sizes = SegmentSizes(folded, c[1], count);
   return averages ? folded / Maximum(sizes, 1) : Select(sizes > 0, folded, ScalarLike(folded, 0));
@@ -54,7 +54,7 @@ Outputs SortedSegments(Call& c) {
 // An empty segment is the lowest or highest finite number.
 template <Aggregator kAggregator>
 Outputs UnsortedSegments(Call& c) {
-  const Array folded = Segments(c[0], c[1], c.evaluator.Limited(c[2]), kAggregator);
+  Array folded = Segments(c[0], c[1], c.evaluator.Limited(c[2]), kAggregator);
   const double empty = Identity(kAggregator, folded.type);
   if (std::isfinite(empty)) return folded;
   const double largest = folded.type == DataType::kDouble ? std::numeric_limits<double>::max()
@@ -65,7 +65,7 @@ Outputs UnsortedSegments(Call& c) {
 
 Outputs SparseSegments(Call& c) {
   const Array count = c.evaluator.Limited(c.inputs.size() > 3 ? c[3] : OnePastLargest(c[2]));
-  const Array sums = Segments(Gather(c[0], c[1], 0), c[2], count, Aggregator::kSum);
+  Array sums = Segments(Gather(c[0], c[1], 0), c[2], count, Aggregator::kSum);
   if (absl::StrContains(c.node.op, "Sum")) return sums;
   const Array sizes = Maximum(SegmentSizes(sums, c[2], count), 1);
   return sums / (absl::StrContains(c.node.op, "Mean") ? sizes : Sqrt(sizes));

@@ -92,7 +92,7 @@ std::string AssetPath(const Call& c, const std::string& given) {
   // A bare graph has the path on the machine that made it, and the file is looked for beside it.
   const std::string name =
       absl::StartsWith(given, "/") ? given.substr(given.rfind('/') + 1) : given;
-  const std::string path = absl::StrCat(folder, "/", name);
+  std::string path = absl::StrCat(folder, "/", name);
   const std::string real = resolve(path);
   if (!real.empty() && !absl::StartsWith(real, resolve(folder) + "/")) {
     Refuse("the file ", Quote(given), " lies outside the model's folder");
@@ -275,7 +275,7 @@ Outputs ParseExample(Call& c) {
 }
 
 Outputs RandomUniform(Call& c) {
-  const Array noise = BroadcastToSizes(c.builder.Random(c.Type("dtype")), c[0]);
+  Array noise = BroadcastToSizes(c.builder.Random(c.Type("dtype")), c[0]);
   c.builder.Warn(
       absl::StrCat("node ", Quote(c.node.name), " (RandomUniform) becomes the feature ",
                    "`random`, one number for all its elements; the result is exact only ",
