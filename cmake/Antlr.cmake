@@ -36,6 +36,14 @@ function(rankex_grammar target name)
   add_library(${target} STATIC ${out}/${name}Lexer.cpp ${out}/${name}Parser.cpp)
   target_include_directories(${target} SYSTEM PUBLIC ${out} ${ANTLR_INCLUDE_DIR})
   target_link_libraries(${target} PUBLIC ${ANTLR_LIBRARY})
+  # Clang rejects a header of the 4.9 runtime under C++20. Generated parsers have no use for it.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND ANTLR_TOOL_VERSION VERSION_LESS 4.10)
+    file(CONFIGURE OUTPUT ${out}/empty.h CONTENT "")
+    file(CONFIGURE OUTPUT ${out}/overlay.yaml CONTENT [[{version: 0, roots: [{type: file,
+      name: "${ANTLR_INCLUDE_DIR}/misc/InterpreterDataReader.h",
+      external-contents: "${out}/empty.h"}]}]])
+    target_compile_options(${target} PUBLIC "SHELL:-ivfsoverlay '${out}/overlay.yaml'")
+  endif()
   # Older tools write u8"" literals where the runtime takes std::string.
   target_compile_options(${target} PRIVATE -fno-char8_t -w -O1)
 endfunction()
