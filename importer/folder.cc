@@ -198,8 +198,9 @@ absl::StatusOr<Model> ImportModelFolder(const ModelFile& file, const ImportOptio
   RANKEX_ASSIGN_OR_RETURN(Manifest manifest, ReadManifest(file));
   Model& model = manifest.model;
   if (!options.signature.empty() || !options.tags.empty() || !options.checkpoint.empty() ||
-      options.max_iterations != 0) {
-    return Invalid("the signature, tags, checkpoint and loop bounds were settled at import");
+      options.max_iterations != 0 || options.trees.raw_margin || options.trees.absent_is_zero) {
+    return Invalid(
+        "the signature, tags, checkpoint, loop bounds and tree options were settled at import");
   }
   for (const auto& [name, values] : options.values) {
     const Port* port = FindPort(model.inputs, name);

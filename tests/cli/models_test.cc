@@ -33,6 +33,15 @@ TEST(Inspect, EscapesNamesFromTheModel) {
   EXPECT_THAT(RunRankex({"inspect", graph}).out, AllOf(HasSubstr("[2J"), Not(HasSubstr("\033"))));
 }
 
+TEST(Run, RefusesTreeOptionsWhereTheyWouldDoNothing) {
+  const ScratchFolder scratch;
+  const std::string folder = scratch.path() + "/trees";
+  ASSERT_EQ(RunRankex({"import", "testdata/trees/lightgbm_binary.txt", "--to", folder}).status, 0);
+  EXPECT_THAT(RunRankex({"run", folder, "--raw-margin"}).err, HasSubstr("settled at import"));
+  EXPECT_THAT(RunRankex({"run", "testdata/onnx/external.onnx", "--absent-is-zero"}).err,
+              HasSubstr("for XGBoost and LightGBM files only"));
+}
+
 TEST(Import, VerifiesBeforeItWrites) {
   const ScratchFolder scratch;
   const std::string folder = scratch.path() + "/ranker";
