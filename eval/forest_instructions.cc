@@ -37,7 +37,8 @@ class ForestRunner {
       layout_.SetSlots(operand, value, slots);
     }
     if (!prunes) return;
-    layout_.Prune(slots, reinterpret_cast<Layout::Step*>(out + steps_offset()),
+    layout_.Prune(slots, machine.Borrow<uint32_t>(Machine::kFirst, layout_.steps.size()),
+                  reinterpret_cast<Layout::Step*>(out + steps_offset()),
                   reinterpret_cast<uint32_t*>(out + ends_offset()));
   }
 

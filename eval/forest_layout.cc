@@ -104,9 +104,6 @@ class Builder {
     for (const ForestTree* tree : walked) AddWalk(*tree);
     layout_.swept_roots = swept.size();
     PlaceTestColumns();
-    std::ranges::sort(layout_.shortcuts, {}, [](const Layout::Shortcut& shortcut) {
-      return std::pair(shortcut.begin, ~shortcut.end);
-    });
     const auto steps = static_cast<double>(layout_.steps.size());
     layout_.fewest_to_sweep =
         static_cast<size_t>(steps * kSweepStepCost / (walk_steps_ * kWalkStepCost + 1)) + 2;
@@ -209,7 +206,7 @@ class Builder {
       }
       Layout::Step step{0, 0, Repeated(leaves[i]), Repeated(leaves[node.right])};
       if (layout_.is_of_query[node.operand]) {
-        const uint32_t split = places[part.sources[i]];
+        const Layout::Node& split = layout_.nodes[places[part.sources[i]]];
         AddShortcut({step_of(i), step_of(i + 1), split, false});
         AddShortcut({step_of(i + 1), step_of(node.right), split, true});
         AddShortcut({step_of(node.right), step_of(outline.ends[i]), split, false});
@@ -351,21 +348,28 @@ void ForestLayout::SetSlots(uint32_t operand, double value, OrderKey* slots) con
   }
 }
 
-void ForestLayout::Prune(const OrderKey* slots, Step* kept_steps, uint32_t* kept_ends) const {
-  Step* out = kept_steps;
-  uint32_t next = 0;  // The first step that has been neither copied nor skipped.
-  auto shortcut = shortcuts.begin();
+// Without branches, since no predictor could learn which way a query's splits go.
+void ForestLayout::Prune(const OrderKey* slots, uint32_t* scratch, Step* kept_steps,
+                         uint32_t* kept_ends) const {
+  // For each step, the end of the longest stretch that is ruled out from there on.
+  uint32_t* const skip_to = scratch;
+  std::fill_n(skip_to, steps.size(), 0);
+  for (const Shortcut& shortcut : shortcuts) {
+    const auto applies =
+        static_cast<uint32_t>(GoesRight(shortcut.split, slots) == shortcut.if_right);
+    skip_to[shortcut.begin] = std::max(skip_to[shortcut.begin], applies * shortcut.end);
+  }
+  const Step* const all = steps.data();
+  uint32_t step = 0;
+  uint32_t kept = 0;
+  uint32_t resume = 0;
   for (const uint32_t end : ends) {
-    for (; shortcut != shortcuts.end() && shortcut->begin < end; ++shortcut) {
-      if (shortcut->begin >= next &&
-          GoesRight(nodes[shortcut->node], slots) == shortcut->if_right) {
-        out = std::copy(steps.begin() + next, steps.begin() + shortcut->begin, out);
-        next = shortcut->end;
-      }
+    for (; step < end; ++step) {
+      resume = std::max(resume, skip_to[step]);
+      kept_steps[kept] = all[step];
+      kept += step >= resume ? 1 : 0;
     }
-    out = std::copy(steps.begin() + next, steps.begin() + end, out);
-    next = end;
-    *kept_ends++ = out - kept_steps;
+    *kept_ends++ = kept;
   }
 }
 

@@ -90,13 +90,6 @@ struct ForestLayout {
     // The sets that it tests, whose results go to the columns from `first_test_column` on.
     std::vector<uint32_t> tests;
   };
-  // Steps that no document needs when a split on the query goes one way.
-  struct Shortcut {
-    uint32_t begin;
-    uint32_t end;
-    uint32_t node;  // The split, among `nodes`.
-    bool if_right;
-  };
 
   // A node of a walk, which goes on to `left`, or to the node after it if the key in `slot` is
   // above `bound`. A leaf leads to itself. Operand i has the slots 2i, and 2i + 1 where NaN is
@@ -105,6 +98,14 @@ struct ForestLayout {
     OrderKey bound;
     uint32_t slot;
     uint32_t left;
+  };
+
+  // Steps that no document needs when a split on the query goes one way.
+  struct Shortcut {
+    uint32_t begin;
+    uint32_t end;
+    Node split;
+    bool if_right;
   };
 
   // `is_of_query` says for each operand whether all documents have the same value.
@@ -121,7 +122,8 @@ struct ForestLayout {
   void SetSlots(uint32_t operand, double value, OrderKey* slots) const;
   // Writes the steps that a query with these slots leaves, and their ends. Takes as much room as
   // all.
-  void Prune(const OrderKey* slots, Step* kept_steps, uint32_t* kept_ends) const;
+  // `scratch` has room for a number for each step.
+  void Prune(const OrderKey* slots, uint32_t* scratch, Step* kept_steps, uint32_t* kept_ends) const;
 
   std::vector<bool> is_of_query;
   std::vector<Scale> scales;
@@ -139,7 +141,7 @@ struct ForestLayout {
   std::vector<uint32_t> ends;
   std::vector<SweptTree> swept_trees;
   std::vector<double> leaves;
-  std::vector<Shortcut> shortcuts;  // Ordered by `begin`, and the longer first.
+  std::vector<Shortcut> shortcuts;
   // Column 0 is above every threshold, and serves the splits that the query sends right.
   uint32_t column_count = 1;
   uint32_t first_test_column = 0;
