@@ -20,3 +20,6 @@ foreach(proto ${protos})
   target_sources(rankex_importer PRIVATE ${stem}.cc)
 endforeach()
 target_include_directories(rankex_importer SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+
+# Most of the time to load a large tree model goes into reading its JSON.
+set_source_files_properties(trees/document.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
