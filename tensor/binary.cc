@@ -137,6 +137,9 @@ absl::StatusOr<Tensor> DecodeBinary(absl::string_view bytes) {
   }
   const auto cell_type = static_cast<CellType>(cell_code);
   RANKEX_ASSIGN_OR_RETURN(TensorType type, TensorType::Make(cell_type, dimensions));
+  if (TensorType::Parse(type.ToString()).value_or(TensorType()) != type) {
+    return Invalid("a dimension of the binary tensor has a name that the language does not allow");
+  }
   if (type.dimensions() != dimensions && (tag & 3) != 3) {
     return Invalid("the dimensions of the binary tensor are not sorted");
   }

@@ -32,7 +32,9 @@ class CellParser {
     if (Take('{') && Next() == '{') {
       RANKEX_ASSIGN_OR_RETURN(const WrittenAddress address, Address());
       for (const auto& [name, label] : address) dimensions.push_back({name});
-      return TensorType::Make(CellType::kDouble, std::move(dimensions));
+      RANKEX_ASSIGN_OR_RETURN(const TensorType type,
+                              TensorType::Make(CellType::kDouble, std::move(dimensions)));
+      return TensorType::Parse(type.ToString());  // Which checks the names.
     }
     return Invalid("this literal needs a type, as in tensor(x[2]):[1,2] or tensor(k{}):{a:1}");
   }
