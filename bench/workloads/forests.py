@@ -58,7 +58,7 @@ def tl2cgen_peer(path: Path, loader: str, rows: Array) -> Call:
         model = getattr(treelite.frontend, loader)(path)
         profile = CACHE / f"{path.name}.branches"
         tl2cgen.annotate_branch(
-            model, tl2cgen.DMatrix(training_data()[0], dtype=rows.dtype.name), profile
+            model, tl2cgen.DMatrix(training_data()[0].astype(rows.dtype)), profile
         )
         settings = {"quantize": 1, "parallel_comp": 8, "annotate_in": str(profile)}
         tl2cgen.export_lib(model, "gcc", library, settings, nthread=1, options=["-march=native"])
