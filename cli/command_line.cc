@@ -29,7 +29,7 @@ void AddOption(CLI::App& app, const Option& option) {
 
 absl::Status Run(const Command& command) {
   try {
-    const absl::Status status = command.run();
+    absl::Status status = command.run();
     if (!status.ok() || (std::cout.flush() && std::fflush(stdout) == 0)) return status;
     return absl::UnavailableError("cannot write to standard output");
   } catch (const std::bad_alloc&) {

@@ -48,7 +48,6 @@ void CellReader::CopyRuns(const Rows& rows, size_t position, size_t count, T* ou
       for (size_t i = 0; i < length; ++i, from += stride) out[i] = static_cast<T>(*from);
     }
     out += length;
-    count -= length;
   };
   if (run_length() == 0 && !rows.is_mapped()) {
     return copy(rows.At<Cell>(0) + static_cast<int64_t>(position) * stride, count);
@@ -60,8 +59,9 @@ void CellReader::CopyRuns(const Rows& rows, size_t position, size_t count, T* ou
   size_t row = position / row_size_;
   size_t skipped = position % inner_.size;
   for (Walk walk(outer_, position % row_size_ / inner_.size); count > 0; skipped = 0) {
-    copy(rows.At<Cell>(row) + walk.offset() + static_cast<int64_t>(skipped) * stride,
-         std::min(count, inner_.size - skipped));
+    const size_t length = std::min(count, inner_.size - skipped);
+    copy(rows.At<Cell>(row) + walk.offset() + static_cast<int64_t>(skipped) * stride, length);
+    count -= length;
     if (!walk.Next()) ++row;
   }
 }

@@ -252,7 +252,13 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
 Pairs EmitMatch(Emitter& emitter, FrameId frame, const Index& left, const Index& right,
                 const std::vector<std::string>& dropped) {
   // The table is built over the side that changes less often.
-  const bool swapped = emitter.frame(right.frame).depth > emitter.frame(left.frame).depth;
+  const bool joins = std::find_first_of(left.names.begin(), left.names.end(), right.names.begin(),
+                                        right.names.end()) != left.names.end();
+  const auto lateness = [&](const Index& index) {
+    return std::pair(emitter.frame(index.frame).depth,
+                     joins && emitter.StageOf(index.labels) != Stage::kConstant);
+  };
+  const bool swapped = lateness(right) > lateness(left);
   const Index& probed = swapped ? right : left;
   const Index& built = swapped ? left : right;
   const auto among = [](const std::vector<std::string>& names, const std::string& name) {

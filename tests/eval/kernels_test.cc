@@ -2,11 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include <bit>
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <random>
-
-#include "tests/subject.h"
+#include <utility>
 
 namespace rankex {
 namespace {
@@ -66,50 +66,83 @@ TEST(VectorMaths, FollowsLibmOverTheWholeDomain) {
   }
 }
 
-TEST(InstructionSets, IncludeScalar) { EXPECT_EQ(InstructionSets().back(), "scalar"); }
+TEST(InstructionSets, EndWithScalar) {
+  EXPECT_EQ(AvailableKernels().back().instruction_set, "scalar");
+#ifdef __aarch64__
+  EXPECT_EQ(AvailableKernels().front().instruction_set, "neon");
+#endif
+}
 
-TEST(Products, AreRightAndRepeatableAtEverySizeAroundATile) {
-  for (const std::string& instruction_set : InstructionSets()) {
-    for (const char* cells : {"float", "double"}) {
-      for (const auto& [m, k, n] : {std::tuple(1, 1, 4),
-                                    {1, 9, 5},
-                                    {2, 64, 16},
-                                    {3, 33, 17},
-                                    {5, 130, 70},
-                                    {7, 8, 1},
-                                    {13, 300, 129}}) {
-        const auto type = [&](const std::string& dimensions) {
-          return std::string("tensor<") + cells + ">(" + dimensions + ")";
-        };
-        const std::string depth = "k[" + std::to_string(k) + "]";
-        const std::string width = "n[" + std::to_string(n) + "]";
-        const Types types = {{"d", type(depth + ",m[" + std::to_string(m) + "]")},
-                             {"w", type(depth + "," + width)},
-                             {"e", type(depth + "," + width)},
-                             {"q", type(width)}};
-        for (const char* expression :
-             {"relu(sum(d * w, k) + q)", "sum(relu(d) * w, k)", "tanh(sum(e * d, k))"}) {
-          const Subject subject(expression, types, 3, {.instruction_set = instruction_set});
-          EXPECT_TRUE(subject.MatchesReference()) << expression << " " << m << " " << k << " " << n;
-          if (k < 100) {
-            EXPECT_TRUE(subject.IsRepeatable()) << expression << " " << m << " " << k << " " << n;
-          }
-        }
+// Small whole numbers, whose sums are exact in any order. About `zeros` of them are 0.
+std::vector<float> Whole(size_t count, double zeros = 0) {
+  std::mt19937 random(count);
+  std::vector<float> cells(count);
+  for (float& cell : cells)
+    cell =
+        static_cast<double>(random()) < zeros * 0x1p32 ? 0 : static_cast<float>(random() % 9) - 4;
+  return cells;
+}
+
+template <typename Cells>
+auto RowsOf(Cells& cells, size_t width) {
+  std::vector<decltype(cells.data())> rows;
+  for (size_t start = 0; start < cells.size(); start += width) rows.push_back(cells.data() + start);
+  return rows;
+}
+
+TEST(Gemm, MultipliesDenseAndMostlyZeroRowsWithItsEpilogue) {
+  constexpr size_t kM = 23;
+  constexpr size_t kK = 150;
+  constexpr size_t kN = 141;
+  const std::vector<float> b = Whole(kK * kN);
+  const std::vector<float> bias = Whole(kM * kN);
+  for (const Kernels& kernels : AvailableKernels()) {
+    const size_t width = kernels.floats.panel_width;
+    std::vector<float> packed((kN + width) * kK);
+    for (size_t i = 0; i < b.size(); ++i)
+      packed[(i % kN / width * kK + i / kN) * width + i % kN % width] = b[i];
+    for (const double zeros : {0.0, 0.6}) {
+      const std::vector<float> a = Whole(kM * kK, zeros);
+      std::vector<float> c(kM * kN);
+      const int64_t start = 0;
+      kernels.floats.gemm({RowsOf(a, kK).data(), RowsOf(c, kN).data(), kM, kN, &start, 1, kK,
+                           packed.data(), RowsOf(bias, kN).data(), true, true, true});
+      for (size_t i = 0; i < c.size(); ++i) {
+        float sum = bias[i];
+        for (size_t k = 0; k < kK; ++k) sum += a[i / kN * kK + k] * b[k * kN + i % kN];
+        ASSERT_EQ(c[i], std::max(sum, 0.0F)) << i << " on " << kernels.instruction_set;
       }
     }
   }
 }
 
-TEST(Folds, AreRightAndRepeatableAroundTheLengthOfAStrip) {
-  for (const int length : {31, 511, 512, 513, 1100}) {
-    const Types types = {{"d", "tensor<float>(a[3],x[" + std::to_string(length) + "])"},
-                         {"e", "tensor<float>(k{},x[" + std::to_string(length) + "])"}};
-    for (const char* expression : {"sum(d, x)", "avg(d, a)", "sum(exp(d))", "max(d, x)",
-                                   "median(d, x)", "sum(e)", "max(e, k)"}) {
-      const Subject subject(expression, types);
-      EXPECT_TRUE(subject.MatchesReference()) << expression << " " << length;
-      EXPECT_TRUE(subject.IsRepeatable()) << expression << " " << length;
+TEST(Reductions, AgreeWithPlainLoops) {
+  constexpr size_t kRows = 5;
+  constexpr size_t kWidth = 91;
+  std::vector<float> cells = Whole(kRows * kWidth);
+  const auto rows = RowsOf(std::as_const(cells), kWidth);
+  const std::vector<const float*> first(kRows, cells.data());
+  for (const Kernels& kernels : AvailableKernels()) {
+    SCOPED_TRACE(kernels.instruction_set);
+    float out[kRows];
+    kernels.floats.dot(rows.data(), first.data(), kRows, kWidth, out);
+    for (size_t r = 0; r < kRows; ++r)
+      EXPECT_EQ(out[r], std::inner_product(rows[r], rows[r] + kWidth, first[0], 0.0F));
+
+    const float kept = std::exchange(cells[kWidth + 3], NAN);
+    for (const Aggregator aggregator : {Aggregator::kSum, Aggregator::kMax, Aggregator::kMin}) {
+      kernels.floats.fold_runs[static_cast<size_t>(aggregator)](cells.data(), kRows, kWidth, out);
+      std::vector<float> totals(kWidth, FoldIdentity<float>(aggregator));
+      kernels.floats.fold_rows[static_cast<size_t>(aggregator)](cells.data(), kRows, kWidth,
+                                                                totals.data());
+      EXPECT_TRUE(std::isnan(out[1]) && std::isnan(totals[3]));
+      std::vector<double> row(rows[4], rows[4] + kWidth);
+      EXPECT_EQ(out[4], Aggregate(aggregator, absl::MakeSpan(row)));
+      std::vector<double> column = {rows[0][90], rows[1][90], rows[2][90], rows[3][90],
+                                    rows[4][90]};
+      EXPECT_EQ(totals[90], Aggregate(aggregator, absl::MakeSpan(column)));
     }
+    cells[kWidth + 3] = kept;
   }
 }
 

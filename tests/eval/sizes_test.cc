@@ -1,0 +1,56 @@
+// Products and folds at the sizes where their kernels change course.
+
+#include <gtest/gtest.h>
+
+#include "tests/subject.h"
+
+namespace rankex {
+namespace {
+
+TEST(Products, AreRightAndRepeatableAtEverySizeAroundATile) {
+  for (const std::string& instruction_set : InstructionSets()) {
+    for (const char* cells : {"float", "double"}) {
+      for (const auto& [m, k, n] : {std::tuple(1, 1, 4),
+                                    {1, 9, 5},
+                                    {2, 64, 16},
+                                    {3, 33, 17},
+                                    {5, 130, 70},
+                                    {7, 8, 1},
+                                    {13, 300, 129}}) {
+        const auto type = [&](const std::string& dimensions) {
+          return std::string("tensor<") + cells + ">(" + dimensions + ")";
+        };
+        const std::string depth = "k[" + std::to_string(k) + "]";
+        const std::string width = "n[" + std::to_string(n) + "]";
+        const Types types = {{"d", type(depth + ",m[" + std::to_string(m) + "]")},
+                             {"w", type(depth + "," + width)},
+                             {"e", type(depth + "," + width)},
+                             {"q", type(width)}};
+        for (const char* expression :
+             {"relu(sum(d * w, k) + q)", "sum(relu(d) * w, k)", "tanh(sum(e * d, k))"}) {
+          const Subject subject(expression, types, 3, {.instruction_set = instruction_set});
+          EXPECT_TRUE(subject.MatchesReference()) << expression << " " << m << " " << k << " " << n;
+          if (k < 100) {
+            EXPECT_TRUE(subject.IsRepeatable()) << expression << " " << m << " " << k << " " << n;
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST(Folds, AreRightAndRepeatableAroundTheLengthOfAStrip) {
+  for (const int length : {31, 511, 512, 513, 1100}) {
+    const Types types = {{"d", "tensor<float>(a[3],x[" + std::to_string(length) + "])"},
+                         {"e", "tensor<float>(k{},x[" + std::to_string(length) + "])"}};
+    for (const char* expression : {"sum(d, x)", "avg(d, a)", "sum(exp(d))", "max(d, x)",
+                                   "median(d, x)", "sum(e)", "max(e, k)"}) {
+      const Subject subject(expression, types);
+      EXPECT_TRUE(subject.MatchesReference()) << expression << " " << length;
+      EXPECT_TRUE(subject.IsRepeatable()) << expression << " " << length;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rankex
