@@ -11,7 +11,6 @@ dependencies:
   - antlr
   - antlr-cpp-runtime
   - cli11
-  - eigen
   - gmock
   - gtest
   - isa-l

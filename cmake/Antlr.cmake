@@ -20,6 +20,16 @@ if(NOT (${antlr_sides_agree}))
                       "${ANTLR_INCLUDE_DIR} must both be older than 4.10, or both newer.")
 endif()
 
+# Clang, and so clang-tidy, rejects a header of the 4.9 runtime under C++20. Generated parsers have no
+# use for it, so this overlay hides it.
+set(ANTLR_OVERLAY ${PROJECT_BINARY_DIR}/antlr-overlay.yaml)
+if(ANTLR_TOOL_VERSION VERSION_LESS 4.10)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.h CONTENT "")
+  file(CONFIGURE OUTPUT ${ANTLR_OVERLAY} CONTENT [[{version: 0, roots: [{type: file,
+    name: "${ANTLR_INCLUDE_DIR}/misc/InterpreterDataReader.h",
+    external-contents: "${PROJECT_BINARY_DIR}/empty.h"}]}]])
+endif()
+
 # rankex_grammar(TARGET NAME)
 #
 # Makes the library TARGET from NAME.g4, with the headers NAMELexer.h and NAMEParser.h in the
@@ -36,13 +46,8 @@ function(rankex_grammar target name)
   add_library(${target} STATIC ${out}/${name}Lexer.cpp ${out}/${name}Parser.cpp)
   target_include_directories(${target} SYSTEM PUBLIC ${out} ${ANTLR_INCLUDE_DIR})
   target_link_libraries(${target} PUBLIC ${ANTLR_LIBRARY})
-  # Clang rejects a header of the 4.9 runtime under C++20. Generated parsers have no use for it.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND ANTLR_TOOL_VERSION VERSION_LESS 4.10)
-    file(CONFIGURE OUTPUT ${out}/empty.h CONTENT "")
-    file(CONFIGURE OUTPUT ${out}/overlay.yaml CONTENT [[{version: 0, roots: [{type: file,
-      name: "${ANTLR_INCLUDE_DIR}/misc/InterpreterDataReader.h",
-      external-contents: "${out}/empty.h"}]}]])
-    target_compile_options(${target} PUBLIC "SHELL:-ivfsoverlay '${out}/overlay.yaml'")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND EXISTS ${ANTLR_OVERLAY})
+    target_compile_options(${target} PUBLIC "SHELL:-ivfsoverlay '${ANTLR_OVERLAY}'")
   endif()
   # Older tools write u8"" literals where the runtime takes std::string.
   target_compile_options(${target} PRIVATE -fno-char8_t -w -O1)
