@@ -25,7 +25,7 @@ struct Problem {
   Kind kind = Kind::kOther;
   std::string message;
 
-  friend auto operator<=>(const Problem&, const Problem&) = default;
+  friend auto operator<=>(const Problem&, const Problem&) = default;  // NOLINT(*-use-nullptr)
 };
 using Problems = std::shared_ptr<const std::set<Problem>>;
 

@@ -60,7 +60,8 @@ absl::StatusOr<std::vector<NdArray>> Compute(const tensorflow::Graph& graph, con
   for (const auto& [name, array] : recorded.inputs) {
     std::vector<double> values(array.size());
     for (size_t i = 0; i < values.size(); ++i) values[i] = array.number(i);
-    const auto exact = [&](double x) { return IsFloating(array.type) || x <= kMaxExactInteger; };
+    const bool floating = IsFloating(array.type);
+    const auto exact = [&](double x) { return floating || x <= kMaxExactInteger; };
     const bool fixable = array.type != DataType::kString && std::ranges::all_of(values, exact);
     if (route == Route::kFolded && fixable) options.values[name] = values;
   }

@@ -111,6 +111,7 @@ Outputs Concatenated(Call& c, const List& list) {
   std::vector<Array> items = list.items;
   items.resize(std::clamp<int64_t>(list.size.integer(), 0, kMostItems));
   std::vector<Array> lengths;
+  lengths.reserve(items.size());
   for (Array& item : items) lengths.push_back(Length(item = item ? item : Zeros(c, list), 0));
   return {Concat(items, 0), Stack(lengths, 0)};
 }
