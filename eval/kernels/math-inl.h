@@ -76,8 +76,9 @@ HWY_INLINE V Erf(D d, V x) {
   const V square = hn::Mul(x, x);
   V p = hn::Set(d, kP[0]);
   V q = hn::Set(d, kQ[0]);
+  constexpr size_t kTerms = std::size(kP);
 #pragma GCC unroll 8
-  for (size_t i = 1; i < std::size(kP); ++i) {
+  for (size_t i = 1; i < kTerms; ++i) {
     p = hn::MulAdd(p, square, hn::Set(d, kP[i]));
     q = hn::MulAdd(q, square, hn::Set(d, kQ[i]));
   }
