@@ -1,7 +1,7 @@
 #include "api/access.h"
 #include "api/model_runner.h"
-#include "importer/import.h"
 #include "importer/folder.h"
+#include "importer/import.h"
 #include "tensor/status_macros.h"
 
 namespace rankex::api {

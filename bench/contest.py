@@ -6,7 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal
@@ -101,7 +101,7 @@ class Driver:
                     entry[part] = str(folder / f"{number}.{part}")
                     array.astype(array.dtype if part == "cells" else np.uint32).tofile(entry[part])
             features.append(entry)
-        plain = asdict(Setup(**{**vars(setup), "features": [], "expected": None}))
+        plain = asdict(replace(setup, features=[], expected=None))
         self.process = subprocess.Popen(
             [BUILD / "bench_driver"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )

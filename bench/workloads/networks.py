@@ -91,7 +91,7 @@ def typed_network(posts: Array, reader: Array, layers: list[Layer]) -> Setup:
     """The blog architecture as a person would type it, with the operands the other way round."""
     features, value = vectors(posts, reader), "concat(d, u, x)"
     for n, (weights, bias) in enumerate(layers):
-        before, after = "xmhz"[n : n + 2]
+        before, after = "xmhz"[n], "xmhz"[n + 1]
         sizes = dict(zip((before, after), weights.shape, strict=True))
         shape = ",".join(f"{name}[{sizes[name]}]" for name in sorted(sizes))
         cells = weights if before < after else weights.T

@@ -2,10 +2,11 @@ documents: docs.jsonl
 query: query.json
 
 tests:
-  # The complete guides to telescopes, sourdough and pensions.
   - name: the reader loves astronomy, likes baking and avoids money matters
-    order: [97, 1, 187]
+    order:
+      - the-complete-guide-to-telescopes
+      - the-complete-guide-to-sourdough
+      - the-complete-guide-to-pensions
 
-  # The complete guide to sourdough, and a few notes on croissants.
   - name: on one topic, the better post wins
-    order: 1 above 17
+    order: the-complete-guide-to-sourdough above a-few-notes-on-croissants

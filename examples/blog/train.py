@@ -5,6 +5,7 @@ gradients, optimizer and saver, and its weights in a checkpoint. Needs TensorFlo
 """
 
 import json
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -104,7 +105,8 @@ def write_posts_and_query() -> None:
             for form, quality in FORMS.items():
                 values = factors(topic[None], np.array([quality]))[0].tolist()
                 fields = {"title": form.format(subject), "factors": {"values": values}}
-                post = {"put": f"id:blog:post::{len(lines) + 1}", "fields": fields}
+                key = re.sub(r"\W+", "-", form.format(subject).lower())
+                post = {"put": f"id:blog:post::{key}", "fields": fields}
                 lines.append(json.dumps(post, separators=(",", ":")) + "\n")
     (HERE / "docs.jsonl").write_text("".join(lines))
 

@@ -58,7 +58,10 @@ TEST(Examples, PassTheirOwnTests) {
 
 TEST(Examples, RankTheSameOnAnyNumberOfThreads) {
   const Outcome one = RunRankex(OnExample("rank", "blog", {"--format", "json"}));
-  EXPECT_THAT(one.out, HasSubstr(R"("totalCount":240},"children":[{"id":"id:blog:post::97")"));
+  EXPECT_THAT(
+      one.out,
+      HasSubstr(
+          R"("totalCount":240},"children":[{"id":"id:blog:post::the-complete-guide-to-telescopes")"));
   EXPECT_EQ(RunRankex(OnExample("rank", "blog", {"--format", "json", "--threads", "3"})).out,
             one.out);
 }
