@@ -58,7 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"of {', '.join(WORKLOADS)}; by default all")
     parser.add_argument("--documents", type=int, nargs="+", help="such as 1 10 100 1000 100000")
-    parser.add_argument("--rounds", type=int, default=9, help="turns that each side gets")
+    parser.add_argument("--rounds", type=int, default=15, help="turns that each side gets")
     parser.add_argument("--variants", action="store_true", help="also other spellings, passes off")
     parser.add_argument("--steps", action="store_true", help="show the time of each instruction")
     parser.add_argument("--chart", type=Path, help="write a chart to this .svg or .png file")

@@ -1,6 +1,7 @@
 """Times rankex and its peers in turns on one workload, after checking that their scores agree."""
 
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -18,6 +19,9 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build" / "bench"
 # For models that take long to make.
 CACHE = ROOT / ".cache" / "bench"
+
+# All sides run on the last of these, so that none has a better core than another.
+CORES = sorted(os.sched_getaffinity(0))
 
 Array = npt.NDArray[Any]
 # Scores every document for the query.
@@ -105,6 +109,7 @@ class Driver:
         self.process = subprocess.Popen(
             [BUILD / "bench_driver"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
         )
+        os.sched_setaffinity(self.process.pid, CORES[-setup.threads :])
         described = json.dumps({**plain, "features": features, "documents": self.documents})
         compile_time, prepared_bytes, _ = self.ask(described + "\nfacts").split()
         self.note = f"compiles in {float(compile_time) / 1e6:.0f} ms"
@@ -151,7 +156,8 @@ def peak_gigaflops() -> float:
 def hold(
     workload: Workload, documents: int, rounds: int, variants: bool, steps: bool
 ) -> list[Result]:
-    """Each side's figure is the median, over the rounds, of the median call of its turn."""
+    """Each side's figure is the median call of its best turn: a busy host only ever adds time."""
+    os.sched_setaffinity(0, CORES[-1:])
     setups = workload.ours | (workload.variants if variants else {})
     results: list[Result] = []
     sides: dict[str, Driver | Peer] = {}
@@ -187,7 +193,7 @@ def hold(
                 turns[name].append(statistics.median(side.time(calls[name])))
         for result in results:
             if result.name in turns:
-                result.nanoseconds = statistics.median(turns[result.name])
+                result.nanoseconds = min(turns[result.name])
             if steps and isinstance(timed := sides.get(result.name), Driver):
                 result.steps = timed.ask("steps").split("\t")[:-1]
     return results

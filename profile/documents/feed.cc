@@ -125,7 +125,7 @@ absl::Status Feed::ForEachOperation(JsonValue object, Visitor visit,
   }
   size_t number = 0;
   return list->ForEachElement([&](JsonValue element) {
-    const absl::Status status = VisitOperation(element, ++number, visit);
+    absl::Status status = VisitOperation(element, ++number, visit);
     if (status.ok()) return status;
     return fail(At(absl::StrCat(stream_->Place(), ": document ", number), status));
   });
