@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "absl/strings/str_cat.h"
 #include "tests/subject.h"
 
 namespace rankex {
@@ -22,9 +23,9 @@ TEST(Products, AreRightAndRepeatableAtEverySizeAroundATile) {
         };
         const std::string depth = "k[" + std::to_string(k) + "]";
         const std::string width = "n[" + std::to_string(n) + "]";
-        const Types types = {{"d", type(depth + ",m[" + std::to_string(m) + "]")},
-                             {"w", type(depth + "," + width)},
-                             {"e", type(depth + "," + width)},
+        const Types types = {{"d", type(absl::StrCat(depth, ",m[", m, "]"))},
+                             {"w", type(absl::StrCat(depth, ",", width))},
+                             {"e", type(absl::StrCat(depth, ",", width))},
                              {"q", type(width)}};
         for (const char* expression :
              {"relu(sum(d * w, k) + q)", "sum(relu(d) * w, k)", "tanh(sum(e * d, k))"}) {

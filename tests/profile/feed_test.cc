@@ -34,6 +34,7 @@ TEST(Feed, ReadsEveryOrdinaryForm) {
            absl::StrCat(a, b),
            absl::StrCat(R"({"pathId": "/", "documents": [)", a, ",", b,
                         R"(], "documentCount": 2})"),
+           // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): one text in several pieces.
            "{\n\"id\": \"id:ns:item::a\",\n\"fields\":\n{\"n\": 3}\n}\n{\n\"id\": \"b\", \"n\": "
            "2\n}",
            R"({"id": "a", "n": "1", "v": ["1", "1.0"]} {"id": "b", "n": 2, "v": null, "text": ""})",
