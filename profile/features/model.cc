@@ -83,7 +83,10 @@ absl::StatusOr<NodeId> BindTransformed(const Port& port, const Transform& transf
   RANKEX_ASSIGN_OR_RETURN(const NodeId id, find(transform.input));
   const Node& node = scope.graph()[id];
   const std::string from = node.op == Op::kInput ? node.Get<Input>().name : "";
-  const std::string name = absl::StrCat(from, ".", Identifier(port.name), "_", transform.buckets);
+  // Inputs of one name are one column, so the name holds all that decides the value.
+  const std::string name =
+      absl::StrCat(from, ".", Identifier(port.name), "_", static_cast<int>(transform.kind), "_",
+                   transform.buckets, "_", transform.key[0], "_", transform.key[1]);
   const std::optional<std::string> input = InputOfKey(from);
   if (input && node.type->is_scalar() && node.stage == Stage::kQuery) {
     const auto read = [transform,
