@@ -1,7 +1,7 @@
 rankex_folder(api PUBLIC rankex_profile)
 target_include_directories(rankex_api PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-set_source_files_properties(data.cc PROPERTIES COMPILE_DEFINITIONS
-                                               RANKEX_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(access.cc PROPERTIES COMPILE_DEFINITIONS
+                                                 RANKEX_VERSION="${PROJECT_VERSION}")
 
 # librankex.so holds all the folders, and shows only what the installed headers declare.
 add_library(rankex_library SHARED $<TARGET_OBJECTS:rankex_api>)

@@ -9,6 +9,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
+#include "profile/documents/feed.h"
 #include "profile/ranker.h"
 
 namespace rankex::api {
@@ -21,7 +22,8 @@ struct Value::Impl {
 
 struct Query::Impl {
   rankex::Query query;
-  Request request;  // The keys that made it, to lay over an application's query profile.
+  Request request;    // The keys that made it, to lay over an application's query profile.
+  std::string place;  // Such as "queries.jsonl:3", if it came from a file.
   std::optional<std::vector<uint32_t>> candidates;
   std::vector<std::string> supplied_names;
   rankex::Documents supplied;
@@ -52,6 +54,23 @@ struct Documents::Impl {
   std::vector<PreparedPhases> prepared;
 };
 
+struct FeedFile::Impl {
+  // Makes `feed` of the stream for the first profile that asks. Any other must share its schema.
+  absl::Status Start(std::shared_ptr<const rankex::Application> owner, const Schema& wanted);
+
+  std::unique_ptr<JsonStream> stream;
+  std::shared_ptr<const rankex::Application> application;
+  const Schema* schema = nullptr;
+  std::optional<Feed> feed;  // Gone once it is read.
+  std::optional<std::vector<SuppliedFeature>> supplied;
+};
+
+struct Calculator::Impl {
+  Options options;
+  rankex::Limits limits;
+  bool reference = false;  // For `rankex eval --reference`.
+};
+
 struct Access {
   template <typename Handle>
   static auto& Of(const Handle& handle) {
@@ -70,6 +89,19 @@ struct Access {
 
 Value ToValue(Tensor tensor);
 Status ToStatus(const absl::Status& status);
+// That `cells` are so many subspaces of the type, and aligned.
+absl::Status CheckCells(const TensorType& type, size_t subspaces, const void* cells, size_t bytes);
+absl::Status CheckThreads(int64_t threads);
+rankex::Limits ToLimits(const Limits& limits);
+absl::StatusOr<ProfileOptions> ToProfileOptions(const Options& options);
+
+using Work = absl::FunctionRef<absl::Status(Ranker&, const Search&)>;
+
+// Gives `work` the search that these documents and this query stand for.
+absl::Status RunSearch(Ranker& ranker, const Documents& documents, const Query& query, Work work);
+// The same on a ranker that an earlier query has warmed, if one is idle.
+absl::Status WithRanker(const Profile& profile, const Documents& documents, const Query& query,
+                        Work work);
 
 // Turns both a failure and an exception into a Status.
 Status Guard(absl::FunctionRef<absl::Status()> work);

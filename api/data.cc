@@ -1,32 +1,13 @@
-// Values, queries and documents.
+// Queries and documents.
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
 #include "api/access.h"
-#include "profile/documents/feed.h"
-#include "profile/testing/difference.h"
-#include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
 namespace rankex::api {
 namespace {
-
-absl::StatusOr<TensorType> ParseDenseType(const std::string& text) {
-  RANKEX_ASSIGN_OR_RETURN(TensorType type, TensorType::Parse(text));
-  if (!type.is_dense()) return Invalid("expected a dense type, but found ", text);
-  return type;
-}
-
-absl::Status CheckCells(const TensorType& type, size_t subspaces, const void* cells, size_t bytes) {
-  const size_t width = CellSize(type.cell_type());
-  const size_t each = type.subspace_size() * width;
-  if (bytes % each != 0 || bytes / each != subspaces || (cells == nullptr && bytes > 0)) {
-    return Invalid("expected ", subspaces, " times ", each, " bytes for ", type.ToString(),
-                   ", but there are ", cells == nullptr ? 0 : bytes);
-  }
-  if (reinterpret_cast<uintptr_t>(cells) % width == 0) return absl::OkStatus();
-  return Invalid("the cells must start at a multiple of ", width, " bytes");
-}
 
 absl::Status CheckSparse(const TensorType& type, size_t rows, const LentColumn& column,
                          const absl::flat_hash_set<LabelId>& issued) {
@@ -79,147 +60,37 @@ absl::Status SupplyColumn(const Query& query, const std::string& feature, Column
   return absl::OkStatus();
 }
 
-absl::StatusOr<Documents> ReadFeed(std::unique_ptr<JsonStream> stream,
-                                   const std::vector<Profile>& profiles,
-                                   const ReadOptions& options) {
-  if (profiles.empty()) return Invalid("documents are read for at least one profile");
-  const BoundProfile& first = Access::Of(profiles[0]).compiled->bound();
-  DocumentNeeds needs;
-  for (const Profile& profile : profiles) {
-    const CompiledProfile& compiled = *Access::Of(profile).compiled;
-    if (compiled.bound().name.schema != first.name.schema) {
-      return Invalid("the profiles must be those of one schema in one application");
-    }
-    RANKEX_RETURN_IF_ERROR(needs.Add(compiled.document_needs()));
-  }
-  FeedOptions feed_options = {options.stemming, options.ignore_unknown_fields};
-  if (options.on_bad_document) {
-    feed_options.on_bad_document = [&](const absl::Status& error) {
-      options.on_bad_document(ToStatus(error));
-    };
-  }
-  Documents documents;
-  Feed feed(std::move(stream), *first.application, *first.name.schema);
-  RANKEX_ASSIGN_OR_RETURN(Access::Of(documents).documents, feed.Read(needs, feed_options));
-  return documents;
+absl::StatusOr<Query> ToQuery(JsonValue body) {
+  Query query;
+  auto& impl = Access::Of(query);
+  RANKEX_ASSIGN_OR_RETURN(impl.request, ReadRequest(body));
+  RANKEX_RETURN_IF_ERROR(impl.query.Set(impl.request));
+  return query;
+}
+
+FeedFile ToFeedFile(std::unique_ptr<JsonStream> stream) {
+  auto [file, impl] = Access::Make<FeedFile>();
+  impl->stream = std::move(stream);
+  return file;
+}
+
+Status PrepareUpTo(Phase last, Documents& documents, const Profile& profile, size_t budget_bytes) {
+  return Guard([&]() -> absl::Status {
+    auto& impl = Access::Of(documents);
+    const auto& compiled = Access::Of(profile).compiled;
+    Ranker ranker(compiled, Access::Of(profile).threads);
+    RANKEX_ASSIGN_OR_RETURN(PreparedPhases prepared,
+                            ranker.Prepare(impl.documents, last, budget_bytes));
+    // Also forgets the work of profiles that only these documents still hold.
+    std::erase_if(impl.prepared, [&](const PreparedPhases& earlier) {
+      return earlier.profile == compiled || earlier.profile.use_count() == 1;
+    });
+    impl.prepared.push_back(std::move(prepared));
+    return absl::OkStatus();
+  });
 }
 
 }  // namespace
-
-const char* Version() { return RANKEX_VERSION; }
-
-Status ToStatus(const absl::Status& status) {
-  constexpr std::pair<absl::StatusCode, Code> kCodes[] = {
-      {absl::StatusCode::kOk, Code::kOk},
-      {absl::StatusCode::kNotFound, Code::kNotFound},
-      {absl::StatusCode::kResourceExhausted, Code::kResourceExhausted},
-      {absl::StatusCode::kDeadlineExceeded, Code::kDeadlineExceeded},
-      {absl::StatusCode::kCancelled, Code::kCancelled},
-      {absl::StatusCode::kInternal, Code::kInternal},
-      {absl::StatusCode::kUnavailable, Code::kInternal},
-  };
-  Status result = {Code::kInvalid, std::string(status.message())};
-  for (const auto& [theirs, ours] : kCodes) {
-    if (status.code() == theirs) result.code = ours;
-  }
-  return result;
-}
-
-Status Guard(absl::FunctionRef<absl::Status()> work) {
-  try {
-    return ToStatus(work());
-  } catch (const std::bad_alloc&) {
-    // Short enough to need no allocation.
-    return {Code::kResourceExhausted, "out of memory"};
-  } catch (const Error& error) {
-    return {error.code, error.what()};
-  } catch (const std::exception& error) {
-    return {Code::kInternal, error.what()};
-  } catch (...) {
-    return {Code::kInternal, "an unknown exception"};
-  }
-}
-
-Value ToValue(Tensor tensor) {
-  auto [value, impl] = Access::Make<Value>();
-  impl->tensor = std::move(tensor);
-  return value;
-}
-
-Value::Value(double number) : impl_(std::make_shared<Impl>(Impl{Tensor(number)})) {}
-
-Result<Value> Value::Parse(const std::string& text, const std::string& type) {
-  return GuardResult<Value>([&]() -> absl::StatusOr<Value> {
-    absl::StatusOr<Tensor> tensor;
-    if (type.empty()) {
-      tensor = ParseJsonTensor(text);
-      if (!tensor.ok() && text.find("\"type\"") == std::string::npos) tensor = ParseLiteral(text);
-    } else {
-      RANKEX_ASSIGN_OR_RETURN(const TensorType expected, TensorType::Parse(type));
-      tensor = InputValue{.text = text}.As(expected);
-    }
-    if (!tensor.ok()) return tensor.status();
-    return ToValue(*std::move(tensor));
-  });
-}
-
-Result<Value> Value::Dense(const std::string& type, std::span<const double> cells) {
-  return GuardResult<Value>([&]() -> absl::StatusOr<Value> {
-    RANKEX_ASSIGN_OR_RETURN(const TensorType dense, ParseDenseType(type));
-    if (cells.size() != dense.subspace_size()) {
-      return Invalid("expected ", dense.subspace_size(), " cells for ", type, ", but there are ",
-                     cells.size());
-    }
-    return ToValue(Tensor::Dense(dense, {cells.data(), cells.size()}));
-  });
-}
-
-Result<Value> Value::Wrap(const std::string& type, std::shared_ptr<const void> cells,
-                          size_t bytes) {
-  return GuardResult<Value>([&]() -> absl::StatusOr<Value> {
-    RANKEX_ASSIGN_OR_RETURN(const TensorType dense, ParseDenseType(type));
-    RANKEX_RETURN_IF_ERROR(CheckCells(dense, 1, cells.get(), bytes));
-    return ToValue(Tensor::Wrap(dense, std::move(cells)));
-  });
-}
-
-std::string Value::type() const { return impl_->tensor.type().ToString(); }
-
-Cells Value::cell_type() const { return static_cast<Cells>(impl_->tensor.type().cell_type()); }
-
-std::vector<size_t> Value::shape() const {
-  std::vector<size_t> sizes;
-  for (const Dimension& dimension : impl_->tensor.type().indexed_dimensions()) {
-    sizes.push_back(dimension.size);
-  }
-  return sizes;
-}
-
-size_t Value::subspace_count() const { return impl_->tensor.subspace_count(); }
-
-std::vector<std::string> Value::labels(size_t subspace) const {
-  if (subspace >= subspace_count()) return {};
-  const absl::Span<const std::string> labels = impl_->tensor.labels(subspace);
-  return {labels.begin(), labels.end()};
-}
-
-const void* Value::cells() const { return impl_->tensor.cells(); }
-
-std::vector<double> Value::ToDoubles() const {
-  std::vector<double> numbers(impl_->tensor.cell_count());
-  for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = impl_->tensor.cell(i);
-  return numbers;
-}
-
-double Value::AsDouble() const { return impl_->tensor.AsDouble(); }
-
-std::string Value::ToString() const { return PrintLiteral(impl_->tensor); }
-
-std::string Value::ToJson() const { return PrintJsonTensor(impl_->tensor); }
-
-std::string Value::Difference(const std::string& expected, double tolerance) const {
-  return DescribeDifference(impl_->tensor, expected, tolerance);
-}
 
 Query::Query() : impl_(std::make_unique<Impl>()) {}
 Query::Query(Query&&) noexcept = default;
@@ -231,10 +102,22 @@ Result<Query> Query::FromJson(const std::string& body) {
     RANKEX_ASSIGN_OR_RETURN(const std::string text, DecodeText(body));
     JsonParser parser;
     RANKEX_ASSIGN_OR_RETURN(const JsonValue json, parser.Parse(text));
-    Query query;
-    RANKEX_ASSIGN_OR_RETURN(query.impl_->request, ReadRequest(json));
-    RANKEX_RETURN_IF_ERROR(query.impl_->query.Set(query.impl_->request));
-    return query;
+    return ToQuery(json);
+  });
+}
+
+Result<std::vector<Query>> Query::ReadAll(const std::string& path) {
+  return GuardResult<std::vector<Query>>([&]() -> absl::StatusOr<std::vector<Query>> {
+    RANKEX_ASSIGN_OR_RETURN(const auto stream, JsonStream::Open(path));
+    std::vector<Query> queries;
+    while (true) {
+      RANKEX_ASSIGN_OR_RETURN(const std::optional<JsonValue> body, stream->Next());
+      if (!body) return queries;
+      absl::StatusOr<Query> query = ToQuery(*body);
+      if (!query.ok()) return At(stream->Place(), query.status());
+      query->impl_->place = stream->Place();
+      queries.push_back(*std::move(query));
+    }
   });
 }
 
@@ -251,6 +134,8 @@ Status Query::Set(const std::string& key, const std::string& value) {
 void Query::SetInput(const std::string& name, const Value& value) {
   impl_->query.inputs[InputOfKey(name).value_or(name)] = {Access::Of(value).tensor};
 }
+
+const std::string& Query::id() const { return impl_->query.id; }
 
 const std::string& Query::profile() const { return impl_->query.profile; }
 
@@ -291,23 +176,24 @@ Documents::~Documents() = default;
 
 Result<Documents> Documents::Read(const std::string& path, const std::vector<Profile>& profiles,
                                   const ReadOptions& options) {
-  return GuardResult<Documents>([&]() -> absl::StatusOr<Documents> {
-    RANKEX_ASSIGN_OR_RETURN(auto stream, JsonStream::Open(path));
-    return ReadFeed(std::move(stream), profiles, options);
-  });
+  Result<FeedFile> file = FeedFile::Open(path);
+  return file.ok() ? file->Read(profiles, options) : file.status();
 }
 
 Result<Documents> Documents::Parse(std::string json, const std::vector<Profile>& profiles,
                                    const ReadOptions& options) {
-  return GuardResult<Documents>([&] {
-    return ReadFeed(std::make_unique<JsonStream>("<documents>", std::move(json)), profiles,
-                    options);
-  });
+  Result<FeedFile> file = GuardResult<FeedFile>(
+      [&] { return ToFeedFile(std::make_unique<JsonStream>("<documents>", std::move(json))); });
+  return file.ok() ? file->Read(profiles, options) : file.status();
 }
 
 size_t Documents::size() const { return impl_->documents.size(); }
 
 std::string Documents::id(size_t row) const { return impl_->documents.id(row); }
+
+std::optional<uint32_t> Documents::Find(const std::string& id) const {
+  return impl_->documents.FindRow(id);
+}
 
 Status Documents::SetIds(std::span<const std::string> ids) {
   return Guard([&] {
@@ -359,17 +245,55 @@ Status Documents::Set(const std::string& feature, std::span<const Value> values)
 }
 
 Status Documents::Prepare(const Profile& profile, size_t budget_bytes) {
-  return Guard([&]() -> absl::Status {
-    const auto& compiled = Access::Of(profile).compiled;
-    Ranker ranker(compiled, Access::Of(profile).threads);
-    RANKEX_ASSIGN_OR_RETURN(PreparedPhases prepared,
-                            ranker.Prepare(impl_->documents, kGlobalPhase, budget_bytes));
-    // Also forgets the work of profiles that only these documents still hold.
-    std::erase_if(impl_->prepared, [&](const PreparedPhases& earlier) {
-      return earlier.profile == compiled || earlier.profile.use_count() == 1;
-    });
-    impl_->prepared.push_back(std::move(prepared));
-    return absl::OkStatus();
+  return PrepareUpTo(kGlobalPhase, *this, profile, budget_bytes);
+}
+
+Status Documents::PrepareFirstPhase(const Profile& profile, size_t budget_bytes) {
+  return PrepareUpTo(kFirstPhase, *this, profile, budget_bytes);
+}
+
+absl::Status FeedFile::Impl::Start(std::shared_ptr<const rankex::Application> owner,
+                                   const Schema& wanted) {
+  if (stream != nullptr) {
+    application = std::move(owner);
+    schema = &wanted;
+    feed.emplace(std::move(stream), *application, wanted);
+  }
+  if (!feed) return Invalid("these documents have been read already");
+  if (schema == &wanted) return absl::OkStatus();
+  return Invalid("the profiles must be those of one schema in one application");
+}
+
+Result<FeedFile> FeedFile::Open(const std::string& path) {
+  return GuardResult<FeedFile>([&]() -> absl::StatusOr<FeedFile> {
+    RANKEX_ASSIGN_OR_RETURN(auto stream, JsonStream::Open(path));
+    return ToFeedFile(std::move(stream));
+  });
+}
+
+Result<Documents> FeedFile::Read(const std::vector<Profile>& profiles, const ReadOptions& options) {
+  return GuardResult<Documents>([&]() -> absl::StatusOr<Documents> {
+    if (profiles.empty()) return Invalid("documents are read for at least one profile");
+    DocumentNeeds needs;
+    for (const Profile& profile : profiles) {
+      const CompiledProfile& compiled = *Access::Of(profile).compiled;
+      RANKEX_RETURN_IF_ERROR(
+          impl_->Start(compiled.bound().application, *compiled.bound().name.schema));
+      RANKEX_RETURN_IF_ERROR(needs.Add(compiled.document_needs()));
+    }
+    FeedOptions feed_options = {.stemming = options.stemming,
+                                .ignore_unknown_fields = options.ignore_unknown_fields,
+                                .on_progress = options.on_progress};
+    if (options.on_bad_document) {
+      feed_options.on_bad_document = [&](const absl::Status& error) {
+        options.on_bad_document(ToStatus(error));
+      };
+    }
+    const absl::Cleanup close = [&] { impl_->feed.reset(); };
+    Documents documents;
+    RANKEX_ASSIGN_OR_RETURN(Access::Of(documents).documents,
+                            impl_->feed->Read(needs, feed_options));
+    return documents;
   });
 }
 

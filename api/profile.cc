@@ -11,53 +11,6 @@
 namespace rankex::api {
 namespace {
 
-constexpr int kMaxThreads = 1024;
-
-rankex::Limits ToLimits(const Limits& given) {
-  rankex::Limits limits;
-  if (given.cells > 0) limits.cells = given.cells;
-  if (given.nesting > 0) limits.nesting = given.nesting;
-  if (given.nodes > 0) limits.nodes = given.nodes;
-  if (given.scratch_bytes > 0) limits.scratch_bytes = given.scratch_bytes;
-  return limits;
-}
-
-absl::Status ComputeOnHost(const HostFeature& feature, const Query& query,
-                           absl::Span<const uint32_t> rows, Column& column) {
-  const TensorType& type = column.type();
-  if (!type.is_dense()) return Invalid("a host computes only numbers and dense tensors");
-  std::vector<double> cells(rows.size() * type.subspace_size());
-  const Status status = feature.compute(query, {rows.data(), rows.size()}, cells);
-  if (!status.ok()) throw Error({status.code, absl::StrCat(feature.name, ": ", status.message)});
-  for (size_t row = 0, next = 0; row < rows.size(); ++row) {
-    void* subspace = column.AppendUninitialized();
-    for (size_t i = 0; i < type.subspace_size(); ++i) {
-      StoreCell(type.cell_type(), subspace, i, cells[next++]);
-    }
-  }
-  return absl::OkStatus();
-}
-
-absl::StatusOr<ProfileOptions> ToProfileOptions(const Options& options) {
-  if (options.threads < 1 || options.threads > kMaxThreads) {
-    return Invalid("the number of threads must be from 1 to ", kMaxThreads);
-  }
-  ProfileOptions result = {.expression = options.expression};
-  for (const HostFeature& feature : options.features) {
-    SuppliedFeature& supplied = result.supplied.emplace_back();
-    supplied.name = feature.name;
-    if (!feature.type.empty()) {
-      RANKEX_ASSIGN_OR_RETURN(supplied.type, TensorType::Parse(feature.type));
-    }
-    if (!feature.compute) continue;
-    supplied.compute = [feature](const void* query, absl::Span<const uint32_t> rows,
-                                 Column& column) {
-      return ComputeOnHost(feature, *static_cast<const Query*>(query), rows, column);
-    };
-  }
-  return result;
-}
-
 std::vector<Feature> ListFeatures(const CompiledProfile& profile) {
   std::vector<Feature> features;
   for (const Input& input : profile.inputs()) {
@@ -76,12 +29,35 @@ std::vector<Feature> ListFeatures(const CompiledProfile& profile) {
   return features;
 }
 
+// Says so before the documents are read, not after.
+absl::Status CheckNeeds(const CompiledProfile& profile) {
+  for (const Input& need : profile.Needs()) {
+    if (std::ranges::count(profile.options().supplied, need.name, &SuppliedFeature::name) == 0) {
+      return profile.NotSupplied(need.name);
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Profile> MakeProfile(const std::shared_ptr<const rankex::Application>& application,
-                                    const std::string& profile, const ProfileOptions& options,
-                                    int threads) {
+                                    const std::string& profile, ProfileOptions options,
+                                    int threads = 1, FeedFile* file = nullptr) {
   RANKEX_ASSIGN_OR_RETURN(const ProfileName name, application->FindProfile(profile));
+  if (file != nullptr) {
+    auto& from = Access::Of(*file);
+    RANKEX_RETURN_IF_ERROR(from.Start(application, *name.schema));
+    if (!from.supplied) from.supplied = from.feed->Supplied();
+    options.supplied.insert(options.supplied.begin(), from.supplied->begin(), from.supplied->end());
+  }
+  for (SuppliedFeature& feature : options.supplied) {
+    if (options.expression_alone && feature.stage == Stage::kPair) {
+      feature.stage = StageByName(feature.name);
+    }
+  }
   auto [handle, impl] = Access::Make<Profile>();
   RANKEX_ASSIGN_OR_RETURN(impl->compiled, CompiledProfile::Compile(application, name, options));
+  if (file != nullptr) RANKEX_RETURN_IF_ERROR(CheckNeeds(*impl->compiled));
+  if (options.outline) impl->outlined = impl->compiled;
   impl->threads = threads;
   impl->features = ListFeatures(*impl->compiled);
   return handle;
@@ -110,7 +86,32 @@ absl::Status CheckSupplied(const BoundProfile& profile, const std::vector<std::s
   return absl::OkStatus();
 }
 
-using Work = absl::FunctionRef<absl::Status(Ranker&, const Search&)>;
+std::vector<std::string> Names(const std::vector<NamedNode>& nodes) {
+  std::vector<std::string> names(nodes.size());
+  std::ranges::transform(nodes, names.begin(), &NamedNode::name);
+  return names;
+}
+
+std::map<std::string, Value> ByName(const std::vector<NamedNode>& names,
+                                    const std::vector<Tensor>& values) {
+  std::map<std::string, Value> named;
+  for (size_t i = 0; i < values.size(); ++i) named.emplace(names[i].name, ToValue(values[i]));
+  return named;
+}
+
+absl::StatusOr<std::shared_ptr<const CompiledProfile>> Outlined(const Profile& profile) {
+  const auto& impl = Access::Of(profile);
+  const std::lock_guard lock(impl.outlined_mutex);
+  if (impl.outlined != nullptr) return impl.outlined;
+  ProfileOptions options = impl.compiled->options();
+  options.outline = true;
+  const BoundProfile& bound = impl.compiled->bound();
+  RANKEX_ASSIGN_OR_RETURN(impl.outlined,
+                          CompiledProfile::Compile(bound.application, bound.name, options));
+  return impl.outlined;
+}
+
+}  // namespace
 
 absl::Status RunSearch(Ranker& ranker, const Documents& documents, const Query& query, Work work) {
   const auto& given = Access::Of(query);
@@ -141,7 +142,6 @@ absl::Status RunSearch(Ranker& ranker, const Documents& documents, const Query& 
   return work(ranker, search);
 }
 
-// Runs a search on a ranker that an earlier query has warmed, if one is idle.
 absl::Status WithRanker(const Profile& profile, const Documents& documents, const Query& query,
                         Work work) {
   const auto& impl = Access::Of(profile);
@@ -156,27 +156,6 @@ absl::Status WithRanker(const Profile& profile, const Documents& documents, cons
   impl.idle.push_back(std::move(ranker));
   return status;
 }
-
-std::map<std::string, Value> ByName(const std::vector<NamedNode>& names,
-                                    const std::vector<Tensor>& values) {
-  std::map<std::string, Value> named;
-  for (size_t i = 0; i < values.size(); ++i) named.emplace(names[i].name, ToValue(values[i]));
-  return named;
-}
-
-absl::StatusOr<std::shared_ptr<const CompiledProfile>> Outlined(const Profile& profile) {
-  const auto& impl = Access::Of(profile);
-  const std::lock_guard lock(impl.outlined_mutex);
-  if (impl.outlined != nullptr) return impl.outlined;
-  ProfileOptions options = impl.compiled->options();
-  options.outline = true;
-  const BoundProfile& bound = impl.compiled->bound();
-  RANKEX_ASSIGN_OR_RETURN(impl.outlined,
-                          CompiledProfile::Compile(bound.application, bound.name, options));
-  return impl.outlined;
-}
-
-}  // namespace
 
 Result<Application> Application::Load(const std::string& folder, const Limits& limits) {
   return GuardResult<Application>(
@@ -195,10 +174,21 @@ std::vector<std::string> Application::profiles() const {
   return names;
 }
 
+Result<std::string> Application::ProfileFor(const Query& query) const {
+  return GuardResult<std::string>([&]() -> absl::StatusOr<std::string> {
+    const auto& given = Access::Of(query);
+    const absl::StatusOr<rankex::Query> whole = impl_->application->MakeQuery(given.request);
+    if (!whole.ok()) return given.place.empty() ? whole.status() : At(given.place, whole.status());
+    RANKEX_ASSIGN_OR_RETURN(const ProfileName name,
+                            impl_->application->FindProfile(whole->profile, whole->schema()));
+    return name.ToString();
+  });
+}
+
 Result<Profile> Application::Compile(const std::string& profile, const Options& options) const {
   return GuardResult<Profile>([&]() -> absl::StatusOr<Profile> {
     RANKEX_ASSIGN_OR_RETURN(const ProfileOptions converted, ToProfileOptions(options));
-    return MakeProfile(impl_->application, profile, converted, options.threads);
+    return MakeProfile(impl_->application, profile, converted, options.threads, options.feed);
   });
 }
 
@@ -209,10 +199,27 @@ Result<Profile> Profile::FromExpression(const std::string& expression, const Opt
     RANKEX_ASSIGN_OR_RETURN(ProfileOptions converted, ToProfileOptions(options));
     converted.expression = expression;
     converted.expression_alone = true;
-    for (SuppliedFeature& feature : converted.supplied) feature.stage = StageByName(feature.name);
-    return MakeProfile(rankex::Application::Empty(ToLimits(limits)), "", converted,
-                       options.threads);
+    return MakeProfile(rankex::Application::Empty(ToLimits(limits)), "", converted, options.threads,
+                       options.feed);
   });
+}
+
+std::string Profile::name() const {
+  const CompiledProfile& compiled = *impl_->compiled;
+  return compiled.options().expression_alone ? "" : compiled.bound().name.ToString();
+}
+
+bool Profile::reranks() const {
+  const auto& scores = impl_->compiled->bound().scores;
+  return scores[kSecondPhase] != kNoNode || scores[kGlobalPhase] != kNoNode;
+}
+
+std::vector<std::string> Profile::match_features() const {
+  return Names(impl_->compiled->bound().match_features);
+}
+
+std::vector<std::string> Profile::summary_features() const {
+  return Names(impl_->compiled->bound().summary_features);
 }
 
 const std::vector<Feature>& Profile::features() const { return impl_->features; }
@@ -227,6 +234,7 @@ Result<Ranking> Profile::Rank(const Documents& documents, const Query& query) co
     RANKEX_ASSIGN_OR_RETURN(const rankex::Ranking ranking, ranker.Rank(search));
     const BoundProfile& bound = ranker.profile().bound();
     result.total = ranking.total;
+    result.offset = search.query.offset;
     for (const rankex::Hit& hit : ranking.hits) {
       result.hits.push_back({hit.row, documents.id(hit.row), hit.score,
                              ByName(bound.match_features, hit.match_features),
@@ -294,7 +302,7 @@ Result<Value> Evaluate(const std::string& expression, const std::map<std::string
       query.SetInput(name, value);
     }
     RANKEX_ASSIGN_OR_RETURN(const Profile profile,
-                            MakeProfile(rankex::Application::Empty(), "", options, 1));
+                            MakeProfile(rankex::Application::Empty(), "", options));
     for (const Input& need : Access::Of(profile).compiled->Needs()) {
       const InputSource& source = Access::Of(profile).compiled->bound().sources.at(need.name);
       return ErrorAt(source.first_use, absl::StrCat("there is no value for ", need.name));

@@ -5,9 +5,9 @@
 #include <iostream>
 
 #include "absl/strings/str_format.h"
+#include "api/access.h"
 #include "cli/command.h"
 #include "cli/workload.h"
-#include "profile/ranker.h"
 #include "tensor/status_macros.h"
 
 namespace rankex::cli {
@@ -33,31 +33,29 @@ double Median(std::vector<double> values) {
 }
 
 absl::Status Bench(const BenchFlags& flags) {
-  RANKEX_ASSIGN_OR_RETURN(const Workload workload, LoadWorkload(flags.workload));
-  const Documents& documents = workload.documents;
+  RANKEX_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(flags.workload));
+  api::Documents& documents = workload.documents;
   if (documents.size() == 0) return Invalid(flags.workload.documents, ": there are no documents");
   if (workload.profiles.size() > 1)
     return UsageError("the queries name several profiles; use --profile");
-  Ranker ranker(workload.profiles[0], flags.workload.threads);
-  RANKEX_ASSIGN_OR_RETURN(const PreparedPhases prepared, ranker.Prepare(documents));
+  const api::Profile& profile = workload.profiles[0];
+  RANKEX_RETURN_IF_ERROR(Checked(documents.Prepare(profile)));
+  // What was prepared is put aside on every other turn, which no other host has a use for.
+  std::vector<PreparedPhases> aside;
 
-  // With one phase, scoring is all there is to time. Later phases need the hits in order.
-  const BoundProfile& bound = ranker.profile().bound();
-  const bool reranks =
-      bound.scores[kSecondPhase] != kNoNode || bound.scores[kGlobalPhase] != kNoNode;
   std::vector<double> scores(documents.size());
   std::vector<double> nanoseconds[2];
   const Clock::time_point begin = Clock::now();
   // The two take turns, so that a busy machine slows both. The first round warms up.
   for (size_t round = 0; round <= kMinRounds || SecondsSince(begin) < flags.seconds; ++round) {
     for (const bool is_prepared : {false, true}) {
+      aside.swap(api::Access::Of(documents).prepared);
       const Clock::time_point start = Clock::now();
       for (const Workload::Job& job : workload.jobs) {
-        const Search search = {.documents = documents,
-                               .query = job.query,
-                               .prepared = is_prepared ? &prepared : nullptr};
-        RANKEX_RETURN_IF_ERROR(reranks ? ranker.Rank(search).status()
-                                       : ranker.Score(search, absl::MakeSpan(scores)));
+        // With one phase, scoring is all there is to time. Later phases need the hits in order.
+        RANKEX_RETURN_IF_ERROR(Checked(profile.reranks()
+                                           ? profile.Rank(documents, job.query).status()
+                                           : profile.Score(documents, job.query, scores)));
       }
       const double each = 1e9 * SecondsSince(start) / (documents.size() * workload.jobs.size());
       if (round > 0) nanoseconds[is_prepared ? 1 : 0].push_back(each);

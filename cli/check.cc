@@ -6,7 +6,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "cli/command.h"
-#include "cli/workload.h"
+#include "cli/flags.h"
+#include "cli/output.h"
+#include "tensor/json_value.h"
 #include "tensor/status_macros.h"
 
 namespace rankex::cli {
@@ -20,7 +22,7 @@ struct CheckFlags {
 
 struct Verdict {
   std::string name;
-  absl::Status status;
+  api::Status status;
   std::vector<std::string> needs;
   std::set<std::string> warnings;
 };
@@ -34,7 +36,7 @@ std::string JsonList(const Strings& strings) {
 std::string ToJson(const Verdict& verdict) {
   const bool ok = verdict.status.ok();
   return absl::StrCat("{\"name\":", JsonString(verdict.name), ",\"ok\":", ok ? "true" : "false",
-                      ok ? "" : ",\"error\":" + JsonString(verdict.status.message()),
+                      ok ? "" : ",\"error\":" + JsonString(verdict.status.message),
                       ",\"needs\":", JsonList(verdict.needs),
                       ",\"warnings\":", JsonList(verdict.warnings), "}");
 }
@@ -44,24 +46,25 @@ std::string ToText(const Verdict& verdict) {
   if (!verdict.needs.empty()) absl::StrAppend(&text, "\nneeds ", absl::StrJoin(verdict.needs, " "));
   for (const std::string& warning : verdict.warnings)
     absl::StrAppend(&text, "\nwarning: ", warning);
-  if (!verdict.status.ok()) absl::StrAppend(&text, "\n", verdict.status.message());
-  return absl::StrReplaceAll(text, {{"\n", "\n          "}});
+  if (!verdict.status.ok()) absl::StrAppend(&text, "\n", verdict.status.message);
+  return absl::StrReplaceAll(Harmless(text), {{"\n", "\n          "}});
 }
 
 absl::Status Check(const CheckFlags& flags) {
-  RANKEX_ASSIGN_OR_RETURN(const ProfileOptions options, flags.compile.Read());
-  RANKEX_ASSIGN_OR_RETURN(const auto application,
-                          Application::Load(flags.application, flags.compile.limits()));
+  RANKEX_ASSIGN_OR_RETURN(const api::Limits limits, flags.compile.limits.Read());
+  const api::Application application = api::Application::Load(flags.application, limits).value();
   const bool as_json = flags.format == "json";
   std::vector<std::string> lines;
   size_t failed = 0;
-  for (const ProfileName& name : application->Profiles()) {
-    const auto profile = CompiledProfile::Compile(application, name, options);
-    Verdict verdict = {name.ToString(), profile.status()};
+  for (const std::string& name : application.profiles()) {
+    const api::Result<api::Profile> profile = application.Compile(name, flags.compile.Read());
+    Verdict verdict = {name, profile.status()};
     if (profile.ok()) {
-      for (const Input& need : (*profile)->Needs()) verdict.needs.push_back(need.name);
-      const std::vector<std::string>& warnings = (*profile)->bound().warnings;
-      verdict.warnings = {warnings.begin(), warnings.end()};
+      for (const api::Feature& feature : profile->features()) {
+        if (feature.source == api::Feature::Source::kSupplied)
+          verdict.needs.push_back(feature.name);
+      }
+      verdict.warnings = {profile->warnings().begin(), profile->warnings().end()};
     }
     failed += profile.ok() ? 0 : 1;
     lines.push_back(as_json ? ToJson(verdict) : ToText(verdict));

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "absl/strings/cord.h"
+#include "cli/output.h"
 
 namespace rankex::cli {
 namespace {
@@ -65,12 +66,14 @@ int RunCommandLine(const std::vector<Command>& commands, const std::string& vers
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
+  // A file that outgrows the user's quota is then an error like a full disk.
+  std::signal(SIGXFSZ, SIG_IGN);
   const std::string chosen = app.get_subcommands().front()->get_name();
   const absl::Status status =
       Run(*std::find_if(commands.begin(), commands.end(),
                         [&](const Command& command) { return command.name == chosen; }));
   if (status.ok()) return 0;
-  if (!status.message().empty()) std::cerr << status.message() << '\n';
+  if (!status.message().empty()) Remark("", status.message());
   return IsUsageError(status) ? 2 : 1;
 }
 

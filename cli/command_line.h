@@ -28,7 +28,7 @@ struct Command {
   std::string examples;  // Shown at the end of --help.
   std::vector<Option> options;
   // Owns what the options point to. An error's message goes to standard error, and the exit status
-  // is 1, or 2 for a UsageError.
+  // is 1, or 2 for a UsageError. So it is with the api::Error that Result::value() throws.
   std::function<absl::Status()> run;
 };
 

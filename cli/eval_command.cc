@@ -1,118 +1,121 @@
+// rankex eval: the value of an expression, or of each that it reads.
+
 #include <unistd.h>
 
 #include <iostream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
-#include "cli/calculator.h"
+#include "api/access.h"
 #include "cli/command.h"
-#include "tensor/json.h"
+#include "cli/flags.h"
+#include "cli/repl.h"
+#include "cli/value_forms.h"
 #include "tensor/status_macros.h"
 
 namespace rankex::cli {
 namespace {
 
-struct EvalArguments {
+struct EvalFlags {
   std::string expression;
   std::vector<std::string> lets;
   std::string format;
   std::string output;
   bool batch = false;
-  Calculator calculator;
+  bool reference = false;
+  CompileFlags compile;
 };
 
-absl::StatusOr<Tensor> Answer(Calculator calculator, JsonParser& parser, absl::string_view line) {
+absl::Status Define(api::Calculator& calculator, absl::string_view name,
+                    const absl::StatusOr<api::Value>& value) {
+  return value.ok() ? Checked(calculator.Define(std::string(name), *value)) : value.status();
+}
+
+absl::StatusOr<api::Value> Answer(api::Calculator calculator, JsonParser& parser,
+                                  absl::string_view line) {
   RANKEX_ASSIGN_OR_RETURN(const JsonValue request, parser.Parse(line));
   const std::optional<JsonValue> expression = request.Find("expression");
   if (!expression || !expression->is_string()) return Invalid("the line has no \"expression\"");
   if (const std::optional<JsonValue> inputs = request.Find("inputs")) {
     RANKEX_RETURN_IF_ERROR(inputs->ForEachMember([&](absl::string_view name, JsonValue json) {
-      const absl::StatusOr<Tensor> value = ParseValue(json.ToText());
-      return At(name, value.ok() ? calculator.Define(std::string(name), *value) : value.status());
+      return At(name, Define(calculator, name, ParseValue(json.ToText())));
     }));
   }
-  return calculator.Evaluate(SourceRange::Of("<expression>", std::string(expression->string())));
+  return Checked(calculator.Evaluate(std::string(expression->string())));
 }
 
 // Every request gets one line, so a failure is an answer like any other.
-void RunBatch(const Calculator& calculator) {
+void RunBatch(const api::Calculator& calculator, const std::string& format) {
   JsonParser parser;
   for (std::string line; std::getline(std::cin, line) && std::cout;) {
     const absl::string_view request =
         absl::StripAsciiWhitespace(absl::StripPrefix(line, "\xEF\xBB\xBF"));
     if (request.empty()) continue;
-    const absl::StatusOr<Tensor> value = Answer(calculator, parser, request);
+    const absl::StatusOr<api::Value> value = Answer(calculator, parser, request);
     if (!value.ok()) {
       std::cout << "{\"error\": " << JsonString(value.status().message()) << "}\n";
       continue;
     }
-    const std::string text = calculator.Format(*value);
-    std::cout << "{\"value\": " << (calculator.format == "json" ? text : JsonString(text)) << "}\n";
+    const std::string text = FormatValue(*value, format);
+    std::cout << "{\"value\": " << (format == "json" ? text : JsonString(text)) << "}\n";
   }
 }
 
-absl::Status Run(EvalArguments& arguments) {
-  Calculator& calculator = arguments.calculator;
-  if (arguments.batch && !arguments.expression.empty()) {
+absl::Status Eval(const EvalFlags& flags) {
+  if (flags.batch && !flags.expression.empty()) {
     return UsageError("--batch reads its expressions from standard input");
   }
-  if (!arguments.output.empty() && arguments.expression.empty())
+  if (!flags.output.empty() && flags.expression.empty()) {
     return UsageError("--output needs an expression");
-  for (const std::string& let : arguments.lets) {
-    const size_t equals = let.find('=');
-    if (equals == std::string::npos) return UsageError("--let takes NAME=VALUE");
-    const std::string name = let.substr(0, equals);
-    const absl::StatusOr<Tensor> value = ReadValue(let.substr(equals + 1));
-    RANKEX_RETURN_IF_ERROR(
-        At("--let " + name, value.ok() ? calculator.Define(name, *value) : value.status()));
   }
-  const bool for_reading = !arguments.batch && arguments.output.empty() &&
-                           (arguments.expression.empty() || isatty(STDOUT_FILENO) != 0);
-  calculator.format = !arguments.format.empty() ? arguments.format
-                      : for_reading             ? "grid"
-                                                : "literal";
-  if (arguments.batch) {
-    RunBatch(calculator);
+  RANKEX_ASSIGN_OR_RETURN(const api::Limits limits, flags.compile.limits.Read());
+  api::Calculator calculator(flags.compile.Read(), limits);
+  api::Access::Of(calculator).reference = flags.reference;
+  for (const std::string& let : flags.lets) {
+    RANKEX_ASSIGN_OR_RETURN(const auto assignment, SplitAssignment("--let", let));
+    const auto& [name, text] = assignment;
+    RANKEX_RETURN_IF_ERROR(At("--let " + name, Define(calculator, name, ReadValue(text))));
+  }
+  const bool for_reading = !flags.batch && flags.output.empty() &&
+                           (flags.expression.empty() || isatty(STDOUT_FILENO) != 0);
+  const std::string format = !flags.format.empty() ? flags.format
+                             : for_reading         ? "grid"
+                                                   : "literal";
+  if (flags.batch) {
+    RunBatch(calculator, format);
     return absl::OkStatus();
   }
-  if (arguments.expression.empty()) return RunRepl(calculator);
-  RANKEX_ASSIGN_OR_RETURN(const Tensor value, calculator.Evaluate(SourceRange::Of(
-                                                  "<expression>", arguments.expression)));
-  if (!arguments.output.empty()) return calculator.Write(arguments.output, value);
-  std::cout << calculator.Format(value) << '\n';
+  if (flags.expression.empty()) return RunRepl(calculator, format);
+  const api::Value value = calculator.Evaluate(flags.expression).value();
+  if (!flags.output.empty()) return WriteValue(flags.output, value, format);
+  std::cout << FormatValue(value, format) << '\n';
   return absl::OkStatus();
 }
 
 }  // namespace
 
 Command EvalCommand() {
-  const auto arguments = std::make_shared<EvalArguments>();
-  Calculator& calculator = arguments->calculator;
-  return {
+  const auto flags = std::make_shared<EvalFlags>();
+  Command command = {
       "eval",
       "Evaluate an expression; with none, read them line by line",
       "  rankex eval 'sum(tensor(x[3])(x + 1))'\n"
       "  rankex eval 'softmax(a, x)' --let 'a=tensor(x[3]):[1,2,3]'\n"
       "  rankex eval --let a=2 -- '-a ^ 2'",
-      {{"EXPR", &arguments->expression, "The expression"},
-       {"--let", &arguments->lets,
+      {{"EXPR", &flags->expression, "The expression"},
+       {"--let", &flags->lets,
         "NAME=VALUE: a number, a literal, JSON, 0x and the binary form, or @FILE (also .npy)"},
        {"--format",
-        &arguments->format,
+        &flags->format,
         "How to print values; grid at a terminal, else literal",
         false,
         {"grid", "literal", "verbose", "hex", "json", "binary"}},
-       {"--output", &arguments->output,
-        "Write the value to this file; as an array if it ends in .npy"},
-       {"--batch", &arguments->batch,
-        R"(Answer each line {"expression": E, "inputs": {NAME: VALUE}})"},
-       {"--reference", &calculator.use_reference, "Use the slow reference evaluator"},
-       {"--disable-pass", &calculator.compile_options.disabled_passes,
-        "Leave out an optimizer pass"},
-       {"--instruction-set", &calculator.compile_options.instruction_set, "Such as avx2 or scalar"},
-       {"--join-to-smaller-size", &calculator.bind_options.join_to_smaller_size,
-        "Cut a dimension with two sizes to the smaller, as older Vespa did"}},
-      [arguments] { return Run(*arguments); }};
+       {"--output", &flags->output, "Write the value to this file; as an array if it ends in .npy"},
+       {"--batch", &flags->batch, R"(Answer each line {"expression": E, "inputs": {NAME: VALUE}})"},
+       {"--reference", &flags->reference, "Use the slow reference evaluator"}},
+      [flags] { return Eval(*flags); }};
+  flags->compile.AddTo(command.options, false);
+  return command;
 }
 
 }  // namespace rankex::cli

@@ -4,9 +4,10 @@
 
 #include <iostream>
 
+#include "api/access.h"
 #include "cli/command.h"
+#include "cli/output.h"
 #include "cli/workload.h"
-#include "profile/explanation.h"
 #include "profile/listing.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
@@ -32,43 +33,52 @@ bool IsExpression(const std::string& argument) {
   return has_syntax && stat(argument.c_str(), &status) != 0;
 }
 
-absl::Status RunQuery(Ranker& ranker, const Search& search) {
-  if (ranker.profile().options().expression_alone) return ranker.Evaluate(search).status();
-  return ranker.Rank(search).status();
-}
-
-absl::StatusOr<StepTimes> Measure(Ranker& ranker, const Search& search) {
+// Timing each step is for those who work on rankex, and so takes the ranker behind the profile.
+absl::Status Measure(Ranker& ranker, const Search& search, StepTimes& times) {
   const auto has = [&](size_t part) { return ranker.profile().part(part).program != nullptr; };
-  RANKEX_RETURN_IF_ERROR(RunQuery(ranker, search));
+  const auto run = [&] {
+    const bool alone = ranker.profile().options().expression_alone;
+    return alone ? ranker.Evaluate(search).status() : ranker.Rank(search).status();
+  };
+  RANKEX_RETURN_IF_ERROR(run());
   for (size_t part = 0; part < kPartCount; ++part) {
     if (has(part)) ranker.scorer(part).set_timing(true);
   }
-  for (int i = 0; i < kTimedQueries; ++i) RANKEX_RETURN_IF_ERROR(RunQuery(ranker, search));
-  StepTimes times;
+  for (int i = 0; i < kTimedQueries; ++i) RANKEX_RETURN_IF_ERROR(run());
   for (size_t part = 0; part < kPartCount; ++part) {
     if (has(part)) times[part] = ranker.scorer(part).step_nanoseconds();
     for (double& time : times[part]) time /= kTimedQueries;
   }
-  return times;
+  return absl::OkStatus();
 }
 
-absl::StatusOr<std::string> ExplainScore(const ExplainFlags& flags, Ranker& ranker,
-                                         const Search& search) {
-  const Documents& documents = search.documents;
+absl::StatusOr<std::string> ShowProgram(const ExplainFlags& flags, const api::Profile& profile,
+                                        const api::Documents& documents, const api::Query& query) {
+  if (!flags.measure && flags.format == "text") return profile.Program();
+  StepTimes times;
+  if (flags.measure) {
+    const auto work = [&](Ranker& ranker, const Search& search) {
+      return Measure(ranker, search, times);
+    };
+    RANKEX_RETURN_IF_ERROR(api::WithRanker(profile, documents, query, work));
+  }
+  const auto show = flags.format == "dot" ? DrawPrograms : ListPrograms;
+  return show(*api::Access::Of(profile).compiled, times);
+}
+
+absl::StatusOr<std::string> ShowScore(const ExplainFlags& flags, const api::Profile& profile,
+                                      const api::Documents& documents, const api::Query& query) {
   if (documents.size() == 0) return Invalid(flags.workload.documents, ": there are no documents");
-  std::optional<size_t> row = flags.document.empty() ? 0 : documents.FindRow(flags.document);
+  std::optional<uint32_t> row = flags.document.empty() ? 0 : documents.Find(flags.document);
   if (!row) return Invalid("there is no document ", Quote(flags.document));
-  RANKEX_RETURN_IF_ERROR(RunQuery(ranker, search));
-  if (flags.document.empty() && !ranker.profile().options().expression_alone) {
-    RANKEX_ASSIGN_OR_RETURN(const Ranking ranking, ranker.Rank(search));
+  if (flags.document.empty() && !profile.name().empty()) {
+    const api::Ranking ranking = profile.Rank(documents, query).value();
     if (!ranking.hits.empty()) row = ranking.hits[0].row;
   }
-  RANKEX_ASSIGN_OR_RETURN(const Explanation explanation, Explain(ranker, *row, flags.trees));
-  if (flags.format == "text") {
-    return absl::StrCat(Printable(documents.id(*row)), "\n", explanation.ToText());
-  }
-  return absl::StrCat("{\"id\":", JsonString(documents.id(*row)),
-                      ",\"explanation\":", explanation.ToJson(), "}\n");
+  const api::Explanation explanation = profile.Explain(documents, query, *row, flags.trees).value();
+  const std::string id = documents.id(*row);
+  if (flags.format == "text") return absl::StrCat(Printable(id), "\n", explanation.text);
+  return absl::StrCat("{\"id\":", JsonString(id), ",\"explanation\":", explanation.json, "}\n");
 }
 
 absl::Status RunExplain(ExplainFlags flags) {
@@ -84,20 +94,12 @@ absl::Status RunExplain(ExplainFlags flags) {
   given.compile.supplied.insert(given.compile.supplied.end(), flags.declarations.begin(),
                                 flags.declarations.end());
   RANKEX_ASSIGN_OR_RETURN(const Workload workload,
-                          LoadWorkload(given, {.outline = of_score, .expression_alone = alone}));
+                          LoadWorkload(given, {.explain = of_score, .expression_alone = alone}));
   const Workload::Job& job = workload.jobs[0];
-  Ranker ranker(workload.profiles[job.profile], given.threads);
-  const Search search = {workload.documents, job.query};
-  if (of_score) {
-    RANKEX_ASSIGN_OR_RETURN(const std::string text, ExplainScore(flags, ranker, search));
-    std::cout << text;
-    return absl::OkStatus();
-  }
-  StepTimes times;
-  if (flags.measure) {
-    RANKEX_ASSIGN_OR_RETURN(times, Measure(ranker, search));
-  }
-  std::cout << (flags.format == "dot" ? DrawPrograms : ListPrograms)(ranker.profile(), times);
+  const auto show = of_score ? ShowScore : ShowProgram;
+  RANKEX_ASSIGN_OR_RETURN(const std::string text, show(flags, workload.profiles[job.profile],
+                                                       workload.documents, job.query));
+  std::cout << (flags.format == "json" ? text : Harmless(text));
   return absl::OkStatus();
 }
 

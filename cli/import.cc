@@ -7,9 +7,10 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
-#include "api/model_runner.h"
+#include "api/model_access.h"
 #include "cli/command.h"
-#include "cli/model_flags.h"
+#include "cli/flags.h"
+#include "cli/output.h"
 #include "importer/folder.h"
 #include "tensor/literal.h"
 #include "tensor/npy.h"
@@ -57,9 +58,9 @@ absl::Status Compare(const std::string& name, const NdArray& got, const NdArray&
                  " differ by more than --rtol and --atol allow; nothing was written");
 }
 
-absl::Status Verify(const Model& model, const NamedArrays& saved, const Flags& flags,
-                    const Limits& limits) {
-  NamedArrays inputs;
+absl::Status Verify(const api::Model& handle, const NamedArrays& saved, const Flags& flags) {
+  const Model& model = api::Access::Of(handle).model;
+  std::map<std::string, api::Array> inputs;
   std::vector<std::string> outputs;
   std::vector<const NdArray*> expected;
   for (const auto& [key, array] : saved) {
@@ -67,7 +68,7 @@ absl::Status Verify(const Model& model, const NamedArrays& saved, const Flags& f
     const std::string input(absl::StripPrefix(key, "inputs/"));
     const std::string output(absl::StripPrefix(key, "outputs/"));
     if (FindPort(model.inputs, input) != nullptr) {
-      inputs[input] = array;
+      inputs[input] = api::ToArray(array);
     } else if (FindPort(model.outputs, output) != nullptr) {
       outputs.push_back(output);
       expected.push_back(&array);
@@ -77,39 +78,20 @@ absl::Status Verify(const Model& model, const NamedArrays& saved, const Flags& f
     }
   }
   if (outputs.empty()) return Invalid("it holds none of the outputs ", ListPorts(model.outputs));
-  RANKEX_ASSIGN_OR_RETURN(ModelRunner runner, ModelRunner::Create(model, outputs, {{}, limits}));
-  RANKEX_ASSIGN_OR_RETURN(const std::vector<NdArray> results, runner.Run(inputs));
+  RANKEX_ASSIGN_OR_RETURN(const auto results, Checked(handle.Run(inputs, outputs)));
   absl::Status status;
-  for (size_t i = 0; i < results.size(); ++i) {
-    status.Update(Compare(outputs[i], results[i], *expected[i], flags));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    RANKEX_ASSIGN_OR_RETURN(const NdArray result, api::ToNdArray(results.at(outputs[i])));
+    status.Update(Compare(outputs[i], result, *expected[i], flags));
   }
   return status;
 }
 
-absl::Status Import(const Flags& flags) {
-  RANKEX_ASSIGN_OR_RETURN(ImportOptions options, flags.model.ToImportOptions());
-  NamedArrays saved;
-  if (!flags.verify.empty()) {
-    RANKEX_ASSIGN_OR_RETURN(saved, ReadNpz(flags.verify));
-    // The saved inputs settle the sizes that are open, but for the batch.
-    options.choose_shape = [&](const std::string& input, const std::optional<Shape>& declared) {
-      auto found = saved.find("inputs/" + input);
-      if (found == saved.end()) found = saved.find(input);
-      if (found == saved.end()) return std::optional<Shape>();
-      Shape shape = found->second.shape;
-      if (declared && !shape.empty() && declared->front() == kOpen) shape[0] = 1;
-      return std::optional(shape);
-    };
-  }
-  RANKEX_ASSIGN_OR_RETURN(const Model model, ImportModel(flags.model.path, options));
-  PrintRemarks("warning", model.warnings);
-  if (!flags.verify.empty()) {
-    RANKEX_RETURN_IF_ERROR(At(flags.verify, Verify(model, saved, flags, options.limits)));
-  }
-  RANKEX_RETURN_IF_ERROR(WriteModelFolder(model, flags.folder));
-  PrintRemarks("in Vespa", NeedsBeyondVespa(model));
+// What the profile calls the model's parts, and what Vespa would need besides.
+void Report(const Model& model, const std::string& folder) {
+  for (const std::string& need : NeedsBeyondVespa(model)) Remark("in Vespa: ", need);
   std::cout << "Wrote " << model.module.functions().size() << " functions and "
-            << model.module.constants().size() << " constants to " << flags.folder << "\n";
+            << model.module.constants().size() << " constants to " << Harmless(folder) << "\n";
   for (const auto& [role, ports] :
        {std::pair("input ", &model.inputs), {"output", &model.outputs}}) {
     for (const Port& port : *ports) {
@@ -117,6 +99,23 @@ absl::Status Import(const Flags& flags) {
       std::cout << "  " << role << " " << port.identifier << ": " << port.type.ToString() << "\n";
     }
   }
+}
+
+absl::Status Import(const Flags& flags) {
+  RANKEX_ASSIGN_OR_RETURN(api::ModelOptions options, flags.model.Read());
+  NamedArrays saved;
+  if (!flags.verify.empty()) {
+    RANKEX_ASSIGN_OR_RETURN(saved, ReadNpz(flags.verify));
+  }
+  for (const auto& [key, array] : saved) {
+    const std::string name(absl::StripPrefix(key, "inputs/"));
+    if (name != key || !saved.contains("inputs/" + key)) options.sample_shapes[name] = array.shape;
+  }
+  const api::Model model = flags.model.Import(options);
+  if (!flags.verify.empty()) RANKEX_RETURN_IF_ERROR(At(flags.verify, Verify(model, saved, flags)));
+  RANKEX_RETURN_IF_ERROR(
+      WriteUninterrupted(flags.folder, [&] { return Checked(model.Write(flags.folder)); }));
+  Report(api::Access::Of(model).model, flags.folder);
   return absl::OkStatus();
 }
 
@@ -131,7 +130,7 @@ Command ImportCommand() {
       "rankex import exported --verify batch.npz --to ranker",
       flags->model.With({
           {"--to", &flags->folder, "The folder to write", true},
-          {"--output", &flags->model.options.outputs, "An output or an inner tensor (all outputs)"},
+          {"--output", &flags->model.direct.outputs, "An output or an inner tensor (all outputs)"},
           {"--verify", &flags->verify, "An .npz file of inputs and outputs to compare with"},
           {"--rtol", &flags->rtol, "The relative tolerance of --verify (1e-4)"},
           {"--atol", &flags->atol, "The absolute tolerance of --verify (1e-5)"},

@@ -5,8 +5,10 @@
 #include <memory>
 
 #include "absl/strings/str_join.h"
+#include "api/model_access.h"
 #include "cli/command.h"
-#include "cli/model_flags.h"
+#include "cli/flags.h"
+#include "cli/output.h"
 #include "importer/tensorflow/tensorflow.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
@@ -51,8 +53,9 @@ void PrintPorts(absl::string_view title, const std::vector<ModelSummary::Port>& 
 }
 
 absl::Status Inspect(const ModelFlags& flags) {
-  RANKEX_ASSIGN_OR_RETURN(const ImportOptions options, flags.ToImportOptions());
-  RANKEX_ASSIGN_OR_RETURN(const ModelSummary summary, InspectModel(flags.path, options));
+  RANKEX_ASSIGN_OR_RETURN(const api::ModelOptions options, flags.Read());
+  RANKEX_ASSIGN_OR_RETURN(const ModelSummary summary,
+                          InspectModel(flags.path, api::ToImportOptions(options)));
   std::cout << summary.format << "\n";
   for (const auto& [fact, value] : summary.facts) {
     const std::string quoted = Quote(value);
@@ -68,10 +71,11 @@ absl::Status Inspect(const ModelFlags& flags) {
       counts.push_back(absl::StrCat(Shown(op), " ", count));
     if (!counts.empty()) std::cout << "  operations\n" << Wrapped(counts, "    ");
     for (const std::string& warning : signature.warnings)
-      std::cout << "  warning: " << warning << "\n";
+      std::cout << "  warning: " << Harmless(warning) << "\n";
     std::cout << (signature.problems.empty() ? "  can be imported\n"
                                              : "  cannot be imported as it is\n");
-    for (const std::string& problem : signature.problems) std::cout << "    " << problem << "\n";
+    for (const std::string& problem : signature.problems)
+      std::cout << "    " << Harmless(problem) << "\n";
   }
   return absl::OkStatus();
 }
@@ -97,7 +101,7 @@ Command InspectCommand() {
   return {
       "inspect", "Show a model's inputs, outputs and operations, and what would stop its import",
       "rankex inspect models/blog\nrankex inspect frozen.pb --output scores --shape tokens=1x32",
-      flags->With({{"--output", &flags->options.outputs, "Look only at what this tensor needs"}}),
+      flags->With({{"--output", &flags->direct.outputs, "Look only at what this tensor needs"}}),
       [flags] { return Inspect(*flags); }};
 }
 

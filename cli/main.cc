@@ -5,5 +5,5 @@ int main(int argc, char** argv) {
   return RunCommandLine(
       {RankCommand(), CheckCommand(), TestCommand(), ExplainCommand(), BenchCommand(),
        EvalCommand(), InspectCommand(), ImportCommand(), RunCommand(), OpsCommand()},
-      RANKEX_VERSION, argc, argv);
+      rankex::api::Version(), argc, argv);
 }

@@ -4,12 +4,15 @@
 #include <iostream>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
 #include "cli/command.h"
+#include "cli/judgments.h"
+#include "cli/output.h"
 #include "cli/workload.h"
+#include "profile/documents/documents.h"
 #include "profile/listing.h"
-#include "profile/ranker.h"
-#include "profile/result.h"
 #include "tensor/file.h"
+#include "tensor/json.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -29,27 +32,58 @@ struct RankFlags {
   int64_t depth = 10;
 };
 
-std::string Cell(const Tensor& value) {
-  if (value.type().is_scalar()) return absl::StrCat(value.AsDouble());
-  const std::string literal = PrintLiteral(value);
-  const std::string cells = literal.substr(literal.find("):") + 2);
-  return cells.size() <= kMaxCellText ? cells : absl::StrCat("(", value.cell_count(), " cells)");
+// Without the schema.
+std::string ShortName(const api::Profile& profile) {
+  return profile.name().substr(profile.name().find('.') + 1);
 }
 
-std::string Table(const Ranking& ranking, const BoundProfile& profile, const Documents& documents,
-                  const Query& query) {
+std::string Cell(const api::Value& value) {
+  if (value.type() == "double") return absl::StrCat(value.AsDouble());
+  const std::string literal = value.ToString();
+  const std::string cells = literal.substr(literal.find("):") + 2);
+  if (cells.size() <= kMaxCellText) return cells;
+  return absl::StrCat("(", value.ToDoubles().size(), " cells)");
+}
+
+std::string Table(const api::Ranking& ranking, const api::Profile& profile) {
+  const std::vector<std::string> match = profile.match_features();
+  const std::vector<std::string> summary = profile.summary_features();
   std::vector<std::vector<std::string>> rows = {{"rank", "relevance", "id"}};
-  for (const auto* list : {&profile.match_features, &profile.summary_features}) {
-    for (const NamedNode& feature : *list) rows[0].push_back(feature.name);
+  for (const auto* names : {&match, &summary}) {
+    for (const std::string& name : *names) rows[0].push_back(Harmless(name));
   }
-  for (const Hit& hit : ranking.hits) {
-    rows.push_back({absl::StrCat(query.offset + rows.size()), absl::StrCat(hit.score),
-                    Printable(documents.id(hit.row))});
-    for (const auto* list : {&hit.match_features, &hit.summary_features}) {
-      for (const Tensor& value : *list) rows.back().push_back(Cell(value));
+  for (const api::Hit& hit : ranking.hits) {
+    rows.push_back(
+        {absl::StrCat(ranking.offset + rows.size()), absl::StrCat(hit.score), Printable(hit.id)});
+    for (const std::string& name : match) rows.back().push_back(Cell(hit.match_features.at(name)));
+    for (const std::string& name : summary) {
+      rows.back().push_back(Cell(hit.summary_features.at(name)));
     }
   }
   return FormatTable(rows, "r");
+}
+
+// Vespa's result, on one line.
+std::string Json(const api::Ranking& ranking, const api::Profile& profile) {
+  std::vector<std::string> children;
+  for (const api::Hit& hit : ranking.hits) {
+    std::vector<std::string> fields;
+    const auto add = [&](absl::string_view key, const std::vector<std::string>& names,
+                         const std::map<std::string, api::Value>& values) {
+      const auto member = [&](std::string* out, const std::string& name) {
+        absl::StrAppend(out, JsonString(name), ":", values.at(name).ToJson());
+      };
+      if (names.empty()) return;
+      fields.push_back(absl::StrCat("\"", key, "\":{", absl::StrJoin(names, ",", member), "}"));
+    };
+    add("matchfeatures", profile.match_features(), hit.match_features);
+    add("summaryfeatures", profile.summary_features(), hit.summary_features);
+    children.push_back(absl::StrCat("{\"id\":", JsonString(hit.id),
+                                    ",\"relevance\":", JsonNumber(hit.score), ",\"fields\":{",
+                                    absl::StrJoin(fields, ","), "}}"));
+  }
+  return absl::StrCat(R"({"root":{"id":"toplevel","relevance":1.0,"fields":{"totalCount":)",
+                      ranking.total, "},\"children\":[", absl::StrJoin(children, ","), "]}}\n");
 }
 
 // A column of a TREC run can hold no blanks, so they are written as in a URL.
@@ -61,14 +95,13 @@ std::string TrecWord(absl::string_view text) {
   return word.empty() ? "%00" : word;
 }
 
-std::string TrecRun(const Ranking& ranking, const BoundProfile& profile, const Documents& documents,
-                    const Query& query) {
+std::string TrecRun(const api::Ranking& ranking, const api::Profile& profile,
+                    const std::string& query) {
   std::string text;
-  size_t rank = query.offset;
-  for (const Hit& hit : ranking.hits) {
-    const std::string id = documents.id(hit.row);
-    absl::StrAppend(&text, TrecWord(query.id), " Q0 ", TrecWord(SplitDocumentId(id).key), " ",
-                    ++rank, " ", PrintNumber(hit.score), " ", profile.name.profile, "\n");
+  size_t rank = ranking.offset;
+  for (const api::Hit& hit : ranking.hits) {
+    absl::StrAppend(&text, TrecWord(query), " Q0 ", TrecWord(SplitDocumentId(hit.id).key), " ",
+                    ++rank, " ", PrintNumber(hit.score), " ", TrecWord(ShortName(profile)), "\n");
   }
   return text;
 }
@@ -78,13 +111,11 @@ class RankRun {
   RankRun(const RankFlags& flags, Workload workload)
       : flags_(flags), workload_(std::move(workload)) {}
 
-  absl::Status Start() {
-    for (size_t i = 0; i < workload_.profiles.size(); ++i) {
-      Ranker& ranker = rankers_.emplace_back(workload_.profiles[i], flags_.workload.threads);
-      PreparedPhases& prepared = prepared_.emplace_back();
-      if (workload_.jobs.size() == 1) continue;
-      RANKEX_ASSIGN_OR_RETURN(prepared,
-                              ranker.Prepare(workload_.documents, kFirstPhase, kPreparedBytes));
+  absl::Status Prepare() {
+    if (workload_.jobs.size() == 1) return absl::OkStatus();
+    for (const api::Profile& profile : workload_.profiles) {
+      RANKEX_RETURN_IF_ERROR(
+          Checked(workload_.documents.PrepareFirstPhase(profile, kPreparedBytes)));
     }
     return absl::OkStatus();
   }
@@ -92,17 +123,17 @@ class RankRun {
   absl::StatusOr<std::string> Results() {
     std::string text;
     for (const Workload::Job& job : workload_.jobs) {
-      RANKEX_ASSIGN_OR_RETURN(const Ranking ranking, Rank(job.profile, job.query));
-      const BoundProfile& profile = workload_.profiles[job.profile]->bound();
+      const api::Profile& profile = workload_.profiles[job.profile];
+      RANKEX_ASSIGN_OR_RETURN(const api::Ranking ranking, Rank(profile, job));
       if (flags_.format == "json") {
-        absl::StrAppend(&text, ResultJson(ranking, profile, workload_.documents), "\n");
+        text += Json(ranking, profile);
       } else if (flags_.format == "trec") {
-        text += TrecRun(ranking, profile, workload_.documents, job.query);
+        text += TrecRun(ranking, profile, job.id);
       } else {
         if (workload_.jobs.size() > 1) {
-          absl::StrAppend(&text, text.empty() ? "" : "\n", "query ", Printable(job.query.id), "\n");
+          absl::StrAppend(&text, text.empty() ? "" : "\n", "query ", Printable(job.id), "\n");
         }
-        text += Table(ranking, profile, workload_.documents, job.query);
+        text += Table(ranking, profile);
       }
     }
     return text;
@@ -113,16 +144,17 @@ class RankRun {
     std::vector<Judgments::Quality> sums(flags_.rival.empty() ? 1 : 2);
     size_t judged = 0;
     for (Workload::Job& job : workload_.jobs) {
-      if (!judgments.Covers(job.query.id)) continue;
+      if (!judgments.Covers(job.id)) continue;
       ++judged;
-      job.query.offset = 0;
-      job.query.hits = flags_.depth;
+      RANKEX_RETURN_IF_ERROR(Checked(job.query.Set("offset", "0")));
+      RANKEX_RETURN_IF_ERROR(Checked(job.query.Set("hits", absl::StrCat(flags_.depth))));
       for (size_t side = 0; side < sums.size(); ++side) {
-        RANKEX_ASSIGN_OR_RETURN(const Ranking ranking,
-                                Rank(side == 0 ? job.profile : workload_.rival, job.query));
+        const auto& profile =
+            side == 0 ? workload_.profiles[job.profile] : workload_.profiles.back();
+        RANKEX_ASSIGN_OR_RETURN(const api::Ranking ranking, Rank(profile, job));
         std::vector<std::string> ids;
-        for (const Hit& hit : ranking.hits) ids.push_back(workload_.documents.id(hit.row));
-        const Judgments::Quality quality = judgments.Judge(job.query.id, ids, flags_.depth);
+        for (const api::Hit& hit : ranking.hits) ids.push_back(hit.id);
+        const Judgments::Quality quality = judgments.Judge(job.id, ids, flags_.depth);
         sums[side].ndcg += quality.ndcg;
         sums[side].reciprocal_rank += quality.reciprocal_rank;
       }
@@ -130,27 +162,27 @@ class RankRun {
     if (judged == 0) {
       return Invalid(flags_.qrels,
                      ": no judgment is for any of the queries, the first of which is ",
-                     Quote(workload_.jobs[0].query.id), "; a query's \"id\" names it");
+                     Quote(workload_.jobs[0].id), "; a query's \"id\" names it");
     }
     for (Judgments::Quality& sum : sums) sum = {sum.ndcg / judged, sum.reciprocal_rank / judged};
     return Report(sums, judged);
   }
 
  private:
-  absl::StatusOr<Ranking> Rank(size_t profile, const Query& query) {
-    absl::StatusOr<Ranking> ranking = rankers_[profile].Rank(
-        {.documents = workload_.documents, .query = query, .prepared = &prepared_[profile]});
-    if (workload_.jobs.size() == 1) return ranking;
-    progress_.Show("ranking", ++done_, workload_.jobs.size() * (flags_.rival.empty() ? 1 : 2));
-    if (ranking.ok()) return ranking;
-    return At(absl::StrCat("query ", Printable(query.id)), ranking.status());
+  absl::StatusOr<api::Ranking> Rank(const api::Profile& profile, const Workload::Job& job) {
+    api::Result<api::Ranking> ranking = profile.Rank(workload_.documents, job.query);
+    if (workload_.jobs.size() > 1) {
+      progress_.Show("ranking", ++done_, workload_.jobs.size() * (flags_.rival.empty() ? 1 : 2));
+      RANKEX_RETURN_IF_ERROR(At("query " + Printable(job.id), Checked(ranking.status())));
+    }
+    return std::move(ranking).value();
   }
 
   std::string Report(const std::vector<Judgments::Quality>& means, size_t judged) const {
     const size_t own_profiles = workload_.profiles.size() - (means.size() - 1);
     const std::string names[] = {!flags_.workload.expression.empty() ? "(expression)"
                                  : own_profiles > 1                  ? "(several)"
-                                                    : workload_.profiles[0]->bound().name.profile,
+                                                    : ShortName(workload_.profiles[0]),
                                  flags_.rival};
     std::vector<std::vector<std::string>> rows = {
         {""}, {absl::StrCat("nDCG@", flags_.depth)}, {absl::StrCat("MRR@", flags_.depth)}};
@@ -173,8 +205,6 @@ class RankRun {
 
   const RankFlags& flags_;
   Workload workload_;
-  std::vector<Ranker> rankers_;
-  std::vector<PreparedPhases> prepared_;
   Progress progress_;
   size_t done_ = 0;
 };
@@ -188,7 +218,7 @@ absl::StatusOr<std::string> RankToText(const RankFlags& flags) {
   }
   RANKEX_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(flags.workload, {.rival = flags.rival}));
   RankRun run(flags, std::move(workload));
-  RANKEX_RETURN_IF_ERROR(run.Start());
+  RANKEX_RETURN_IF_ERROR(run.Prepare());
   return judgments ? run.Quality(*judgments) : run.Results();
 }
 
@@ -200,7 +230,7 @@ absl::Status Rank(const RankFlags& flags) {
   if (flags.depth < 1) return UsageError("--depth must be at least 1");
   // Nothing is written until every query has succeeded.
   RANKEX_ASSIGN_OR_RETURN(const std::string text, RankToText(flags));
-  if (!flags.output.empty()) return WriteFile(flags.output, text);
+  if (!flags.output.empty()) return WriteOutput(flags.output, text);
   std::cout << text;
   return absl::OkStatus();
 }

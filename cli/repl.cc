@@ -1,4 +1,4 @@
-// The interactive form of `rankex eval`.
+#include "cli/repl.h"
 
 #include <editline/readline.h>
 #include <unistd.h>
@@ -7,11 +7,12 @@
 #include <clocale>
 #include <cstdlib>
 #include <iostream>
-#include <map>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "cli/calculator.h"
+#include "cli/command.h"
+#include "cli/output.h"
+#include "cli/value_forms.h"
 #include "tensor/status_macros.h"
 
 namespace rankex::cli {
@@ -63,12 +64,13 @@ size_t FindAssignment(absl::string_view line) {
   return assigns ? equals : absl::string_view::npos;
 }
 
-absl::Status RunLine(Calculator& calculator, const std::string& line) {
+absl::Status RunLine(api::Calculator& calculator, const std::string& format,
+                     const std::string& line) {
   const absl::string_view command = absl::StripAsciiWhitespace(line);
   if (command.empty() || command[0] == '#') return absl::OkStatus();
   if (command == ":list") {
-    for (const auto& [name, value] : std::map(calculator.values.begin(), calculator.values.end())) {
-      std::cout << name << "  " << value.type().ToString() << '\n';
+    for (const auto& [name, value] : calculator.values()) {
+      std::cout << name << "  " << value.type() << '\n';
     }
     return absl::OkStatus();
   }
@@ -76,24 +78,23 @@ absl::Status RunLine(Calculator& calculator, const std::string& line) {
     std::cout << kHelp;
     return absl::OkStatus();
   }
-  SourceRange expression = SourceRange::Of("<input>", line);
   const size_t equals = FindAssignment(line);
-  if (equals != std::string::npos) expression.begin = equals + 1;
-  RANKEX_ASSIGN_OR_RETURN(const Tensor value, calculator.Evaluate(expression));
-  if (equals != std::string::npos)
-    RANKEX_RETURN_IF_ERROR(calculator.Define(line.substr(0, equals), value));
-  std::cout << calculator.Format(value) << '\n';
-  return calculator.Define("_", value);
+  const bool assigns = equals != std::string::npos;
+  RANKEX_ASSIGN_OR_RETURN(const api::Value value,
+                          Checked(calculator.Evaluate(line, "<input>", assigns ? equals + 1 : 0)));
+  if (assigns) RANKEX_RETURN_IF_ERROR(Checked(calculator.Define(line.substr(0, equals), value)));
+  std::cout << FormatValue(value, format) << '\n';
+  return Checked(calculator.Define("_", value));
 }
 
 }  // namespace
 
-absl::Status RunRepl(Calculator& calculator) {
+absl::Status RunRepl(api::Calculator& calculator, const std::string& format) {
   const LineReader reader;
   bool failed = false;
   for (std::string line; reader.Next(line) && absl::StripAsciiWhitespace(line) != ":quit";) {
-    const absl::Status status = RunLine(calculator, line);
-    if (!status.ok()) std::cerr << status.message() << '\n';
+    const absl::Status status = RunLine(calculator, format, line);
+    if (!status.ok()) Remark("", status.message());
     failed |= !status.ok();
   }
   // A script's mistakes count; a person has seen theirs.

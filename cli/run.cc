@@ -3,9 +3,10 @@
 #include <iostream>
 #include <memory>
 
-#include "api/model_runner.h"
+#include "api/model_access.h"
 #include "cli/command.h"
-#include "cli/model_flags.h"
+#include "cli/flags.h"
+#include "cli/output.h"
 #include "tensor/literal.h"
 #include "tensor/npy.h"
 #include "tensor/status_macros.h"
@@ -42,15 +43,16 @@ std::string PrintArray(const NdArray& array) {
 }
 
 absl::Status Run(const Flags& flags) {
-  RANKEX_ASSIGN_OR_RETURN(ImportOptions options, flags.model.ToImportOptions());
-  if (flags.threads < 1 || flags.threads > 1024) return UsageError("--threads must be 1 to 1024");
-  NamedArrays inputs;
+  RANKEX_ASSIGN_OR_RETURN(api::ModelOptions options, flags.model.Read());
+  RANKEX_ASSIGN_OR_RETURN(options.threads, ReadThreads(flags.threads));
+  std::map<std::string, api::Array> inputs;
   for (const std::string& argument : flags.inputs) {
     RANKEX_ASSIGN_OR_RETURN(const auto assignment, SplitAssignment("--input", argument));
     const auto& [name, path] = assignment;
     if (inputs.contains(name)) return UsageError("--input names " + Quote(name) + " twice");
-    RANKEX_ASSIGN_OR_RETURN(inputs[name], ReadNpy(path));
-    options.shapes.try_emplace(name, inputs[name].shape);
+    RANKEX_ASSIGN_OR_RETURN(NdArray array, ReadNpy(path));
+    options.shapes.try_emplace(name, array.shape);
+    inputs[name] = api::ToArray(std::move(array));
   }
   std::vector<std::string> paths;
   for (const std::string& argument : flags.outputs) {
@@ -59,19 +61,19 @@ absl::Status Run(const Flags& flags) {
     paths.push_back(argument.substr(std::min(sign + 1, argument.size())));
   }
 
-  RANKEX_ASSIGN_OR_RETURN(const Model model, ImportModel(flags.model.path, options));
-  PrintRemarks("warning", model.warnings);
-  const RunnerOptions how{{}, options.limits, static_cast<int>(flags.threads), flags.reference};
-  RANKEX_ASSIGN_OR_RETURN(ModelRunner runner, ModelRunner::Create(model, options.outputs, how));
-  RANKEX_ASSIGN_OR_RETURN(const std::vector<NdArray> results, runner.Run(inputs));
-  paths.resize(results.size());
-  for (size_t i = 0; i < results.size(); ++i) {
+  const api::Model model = flags.model.Import(options);
+  api::Access::Of(model).runner_options.reference = flags.reference;
+  const std::map<std::string, api::Array> results = model.Run(inputs).value();
+  paths.resize(model.outputs().size());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const std::string& name = model.outputs()[i].name;
+    RANKEX_ASSIGN_OR_RETURN(const NdArray result, api::ToNdArray(results.at(name)));
     if (!paths[i].empty()) {
-      RANKEX_RETURN_IF_ERROR(WriteFile(paths[i], EncodeNpy(results[i])));
+      RANKEX_RETURN_IF_ERROR(WriteOutput(paths[i], EncodeNpy(result)));
       continue;
     }
-    std::cout << PrintLabel(runner.outputs()[i]) << ": " << Info(results[i].type).name
-              << PrintShape(results[i].shape) << " " << PrintArray(results[i]) << "\n";
+    std::cout << PrintLabel(name) << ": " << Info(result.type).name << PrintShape(result.shape)
+              << " " << PrintArray(result) << "\n";
   }
   return absl::OkStatus();
 }

@@ -4,8 +4,10 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "api/access.h"
 #include "cli/command.h"
-#include "cli/workload.h"
+#include "cli/flags.h"
+#include "cli/output.h"
 #include "profile/listing.h"
 #include "profile/testing/test_runner.h"
 #include "tensor/literal.h"
@@ -27,20 +29,28 @@ void Print(const TestResult& result) {
             << result.line << ": " << Printable(result.name) << '\n';
   if (result.failure.empty()) return;
   const absl::string_view failure = absl::StripTrailingAsciiWhitespace(result.failure);
-  std::cout << "    " << absl::StrReplaceAll(failure, {{"\n", "\n    "}}) << "\n\n";
+  std::cout << "    " << absl::StrReplaceAll(Harmless(failure), {{"\n", "\n    "}}) << "\n\n";
 }
 
 absl::Status Test(const TestFlags& flags) {
   TestOptions options = flags.options;
-  RANKEX_ASSIGN_OR_RETURN(options.profile, flags.compile.Read());
-  options.limits = flags.compile.limits();
+  RANKEX_ASSIGN_OR_RETURN(options.profile, api::ToProfileOptions(flags.compile.Read()));
+  RANKEX_ASSIGN_OR_RETURN(const api::Limits limits, flags.compile.limits.Read());
+  options.limits = api::ToLimits(limits);
   TestRunner runner(std::move(options));
   std::vector<TestResult> results;
   size_t failed = 0;
   for (const std::string& path : flags.paths) {
     RANKEX_ASSIGN_OR_RETURN(const std::vector<std::string> files, FindTestFiles(path));
     for (const std::string& file : files) {
-      for (TestResult& result : runner.RunFile(file)) {
+      std::vector<TestResult> ran;
+      const auto run = [&] {
+        ran = runner.RunFile(file);
+        return absl::OkStatus();
+      };
+      RANKEX_RETURN_IF_ERROR(flags.options.update_snapshots ? WriteUninterrupted(file, run)
+                                                            : run());
+      for (TestResult& result : ran) {
         failed += result.failure.empty() ? 0 : 1;
         if (flags.verbose || !result.failure.empty()) Print(result);
         results.push_back(std::move(result));
@@ -48,9 +58,9 @@ absl::Status Test(const TestFlags& flags) {
     }
   }
   if (results.empty()) return Invalid("no test's name contains ", Quote(flags.options.filter));
-  std::cout << runner.CoverageReport() << results.size() - failed << " of " << results.size()
-            << " tests passed\n";
-  if (!flags.junit.empty()) RANKEX_RETURN_IF_ERROR(WriteFile(flags.junit, JunitXml(results)));
+  std::cout << Harmless(runner.CoverageReport()) << results.size() - failed << " of "
+            << results.size() << " tests passed\n";
+  if (!flags.junit.empty()) RANKEX_RETURN_IF_ERROR(WriteOutput(flags.junit, JunitXml(results)));
   return failed == 0 ? absl::OkStatus()
                      : Invalid(failed, failed == 1 ? " test" : " tests", " failed");
 }

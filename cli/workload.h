@@ -3,31 +3,12 @@
 #ifndef RANKEX_CLI_WORKLOAD_H_
 #define RANKEX_CLI_WORKLOAD_H_
 
-#include <memory>
 #include <string>
 #include <vector>
 
-#include "absl/status/statusor.h"
-#include "cli/command_line.h"
-#include "profile/compiled_profile.h"
+#include "cli/flags.h"
 
 namespace rankex::cli {
-
-// How to compile; `check` takes these too.
-struct CompileFlags {
-  std::vector<std::string> supplied;
-  std::vector<std::string> disabled_passes;
-  std::string instruction_set;
-  bool join_to_smaller_size = false;
-  int64_t max_cells = Limits().cells;
-  int64_t max_nodes = Limits().nodes;
-  int64_t max_nesting = Limits().nesting;
-  int64_t max_scratch_bytes = Limits().scratch_bytes;
-
-  void AddTo(std::vector<Option>& options);
-  absl::StatusOr<ProfileOptions> Read() const;
-  Limits limits() const;
-};
 
 struct WorkloadFlags {
   std::string application;
@@ -51,38 +32,25 @@ struct WorkloadFlags {
 
 struct Workload {
   struct Job {
-    Query query;
+    api::Query query;
+    std::string id;      // The query's own, or else its number.
     size_t profile = 0;  // Among `profiles`.
   };
 
-  std::vector<std::shared_ptr<const CompiledProfile>> profiles;
+  std::vector<api::Profile> profiles;
   std::vector<Job> jobs;  // At least one.
-  Documents documents;
-  size_t rival = 0;  // The profile that LoadOptions::rival names.
+  api::Documents documents;
 };
 
 struct LoadOptions {
-  // A further profile to compile and to read the documents for.
+  // A further profile to compile and to read the documents for. It comes last.
   std::string rival;
-  bool outline = false;
+  bool explain = false;
   // There is no application, and `expression` stands alone.
   bool expression_alone = false;
 };
 
 absl::StatusOr<Workload> LoadWorkload(const WorkloadFlags& flags, const LoadOptions& options = {});
-
-// Shows one line of progress if standard error is a terminal, and clears it at the end.
-class Progress {
- public:
-  ~Progress() { Clear(); }
-
-  void Show(absl::string_view activity, size_t done, size_t total = 0);
-  void Clear();
-
- private:
-  double next_second_ = 0;
-  bool shown_ = false;
-};
 
 }  // namespace rankex::cli
 

@@ -95,6 +95,8 @@ class Value {
   // A number, a literal such as "tensor(x[2]):[1,2]", or one of Vespa's JSON forms. Given `type`,
   // the text may leave its own out.
   static Result<Value> Parse(const std::string& text, const std::string& type = "");
+  // Vespa's binary form, as in a .tbf file.
+  static Result<Value> FromBinary(const std::string& bytes);
   // A dense tensor from row-major cells, with its dimensions in the order of their names.
   static Result<Value> Dense(const std::string& type, std::span<const double> cells);
   // The same without a copy: `cells` points at `bytes` bytes of the type's own cells.
@@ -113,8 +115,12 @@ class Value {
   // The number itself, or the sum of the cells.
   double AsDouble() const;
 
-  std::string ToString() const;
+  // Parse() reads all but kGrid, which is for people.
+  enum class Form : uint8_t { kShort, kVerbose, kHex, kGrid };
+  std::string Print(Form form) const;
+  std::string ToString() const;  // The short form.
   std::string ToJson() const;
+  std::string ToBinary() const;
   // The cells that are not as `expected` spells them; empty if there are none.
   std::string Difference(const std::string& expected, double tolerance = 1e-6) const;
 
@@ -134,11 +140,14 @@ class Query {
 
   // A Vespa query body. The profile that it names is available as profile(), for the host to pick.
   static Result<Query> FromJson(const std::string& body);
+  // A file of one or many such bodies; "-" is standard input.
+  static Result<std::vector<Query>> ReadAll(const std::string& path);
   // Any key of such a body: "query", "hits", "yql", "input.query(q)", "ranking.rerankCount"...
   Status Set(const std::string& key, const std::string& value);
   // `name` is "query(q)" or just "q".
   void SetInput(const std::string& name, const Value& value);
 
+  const std::string& id() const;  // The body's "id", by which judgments know the query.
   const std::string& profile() const;
   const std::string& text() const;
 
@@ -178,12 +187,27 @@ struct HostFeature {
       compute;
 };
 
+class FeedFile;
+
 struct Options {
   // Replaces the first phase's expression.
   std::string expression;
   std::vector<HostFeature> features;
   // How many threads share the documents of one query.
   int threads = 1;
+
+  // The documents that will be read for the profile. They supply the features that the first of
+  // them comes with, and compiling fails if the profile needs others that nobody gives.
+  FeedFile* feed = nullptr;
+  // Readies the profile for Explain(), so that documents read for it also keep what only an
+  // explanation shows.
+  bool explain = false;
+  // Where a dimension has two sizes in a join, uses the smaller, as older Vespa versions do.
+  bool join_to_smaller_size = false;
+  // Such as "avx2", to get the same scores on different processors. By default the best there is.
+  std::string instruction_set;
+  // Optimizer passes to leave out, while looking for a fault. Their names may change.
+  std::vector<std::string> disabled_passes;
 };
 
 struct Feature {
@@ -209,6 +233,7 @@ struct Hit {
 struct Ranking {
   size_t total = 0;       // The candidates that no drop limit removed.
   std::vector<Hit> hits;  // Best first; of equal scores, the earlier candidate.
+  size_t offset = 0;      // How many better hits the query asked to skip.
 };
 
 struct Explanation {
@@ -226,6 +251,13 @@ class Profile {
   static Result<Profile> FromExpression(const std::string& expression, const Options& options = {},
                                         const Limits& limits = {});
 
+  // As "schema.profile"; empty for a lone expression.
+  std::string name() const;
+  // Whether it has a second or a global phase, which Score() leaves out.
+  bool reranks() const;
+  // The keys of each hit's features, in the order in which the profile lists them.
+  std::vector<std::string> match_features() const;
+  std::vector<std::string> summary_features() const;
   // What it reads from outside, by name.
   const std::vector<Feature>& features() const;
   const std::vector<std::string>& warnings() const;
@@ -259,6 +291,8 @@ class Application {
 
   // Each as "schema.profile".
   std::vector<std::string> profiles() const;
+  // The one that a query asks for, itself or through the application's query profiles.
+  Result<std::string> ProfileFor(const Query& query) const;
   // The schema may be left out of the name where that leaves no doubt.
   Result<Profile> Compile(const std::string& profile, const Options& options = {}) const;
 
@@ -274,6 +308,8 @@ struct ReadOptions {
   bool ignore_unknown_fields = false;
   // If set, a bad document is reported to it and left out.
   std::function<void(const Status&)> on_bad_document;
+  // Told now and then how many have been read.
+  std::function<void(size_t)> on_progress;
 };
 
 // The host's own memory as a column. Numbers are doubles; tensors have their type's cells.
@@ -303,6 +339,8 @@ class Documents {
 
   size_t size() const;
   std::string id(size_t row) const;
+  // The row of an id, or else of the only id that ends in ":" and this key. Looks at every row.
+  std::optional<uint32_t> Find(const std::string& id) const;
   Status SetIds(std::span<const std::string> ids);
 
   // Nothing is copied, so the memory must stay as it is while these documents are used.
@@ -315,11 +353,30 @@ class Documents {
   // Does now the profile's work that needs no query, and keeps at most `budget_bytes` of it for
   // each phase. Scores stay the same. Changing a column undoes it.
   Status Prepare(const Profile& profile, size_t budget_bytes = SIZE_MAX);
+  // The same without the later phases, for when few of the documents will ever reach them.
+  Status PrepareFirstPhase(const Profile& profile, size_t budget_bytes = SIZE_MAX);
 
  private:
   friend struct Access;
   struct Impl;
   std::unique_ptr<Impl> impl_;
+};
+
+// A file of documents that bring "features" of their own, which a profile must know of when it is
+// compiled: open it, compile with Options::feed, and then read it. Serves one thread.
+class FeedFile {
+ public:
+  // "-" is standard input.
+  static Result<FeedFile> Open(const std::string& path);
+
+  // As Documents::Read, and only once.
+  Result<Documents> Read(const std::vector<Profile>& profiles, const ReadOptions& options = {});
+
+ private:
+  friend struct Access;
+  struct Impl;
+  FeedFile() = default;
+  std::shared_ptr<Impl> impl_;
 };
 
 // The profile in service. A query that took one with Get() keeps it, however often it is replaced.
@@ -345,6 +402,27 @@ class ProfileSlot {
 Result<Value> Evaluate(const std::string& expression,
                        const std::map<std::string, Value>& inputs = {});
 
+// Named values, and expressions that read those and no rank feature.
+class Calculator {
+ public:
+  // Takes `join_to_smaller_size`, `instruction_set` and `disabled_passes` from the options.
+  explicit Calculator(const Options& options = {}, const Limits& limits = {});
+
+  // `name` is a bare name or a feature, such as query(q) or $q.
+  Status Define(const std::string& name, const Value& value);
+  const std::map<std::string, Value>& values() const { return values_; }
+
+  // The expression starts at byte `begin` of `text`. Errors call the text `origin`.
+  Result<Value> Evaluate(const std::string& text, const std::string& origin = "<expression>",
+                         size_t begin = 0) const;
+
+ private:
+  friend struct Access;
+  struct Impl;
+  std::shared_ptr<Impl> impl_;
+  std::map<std::string, Value> values_;
+};
+
 // An array as NumPy has it.
 struct Array {
   std::string dtype = "float32";  // As NumPy spells it, or "string".
@@ -358,6 +436,19 @@ struct ModelOptions {
   std::vector<std::string> outputs;  // By default all of the model's; any inner tensor will do.
   std::map<std::string, std::vector<int64_t>> shapes;  // Of inputs with open sizes.
   int threads = 1;
+
+  std::vector<std::string> tags;  // Of a SavedModel's graph.
+  std::string checkpoint;         // The prefix of the files with a bare graph's variables.
+  // The shapes of sample inputs. They settle the sizes that `shapes` leaves open, but for a batch.
+  std::map<std::string, std::vector<int64_t>> sample_shapes;
+  // Inputs that are fixed from now on, such as those that decide shapes.
+  std::map<std::string, std::vector<double>> values;
+  int64_t max_iterations = 0;   // The steps to unroll of a loop without a bound.
+  bool raw_margin = false;      // Of trees: their sum instead of the prediction.
+  bool absent_is_zero = false;  // Of trees: NaN is 0 instead of missing.
+  Limits limits;
+  // Leaves compiling to the first Run(), for a model that may only be written.
+  bool lazy = false;
 };
 
 // A TensorFlow, ONNX, XGBoost or LightGBM model, imported and compiled. Calls take turns.
@@ -373,11 +464,16 @@ class Model {
 
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
+  const std::vector<std::string>& warnings() const;
   Result<std::map<std::string, Array>> Run(const std::map<std::string, Array>& inputs) const;
+  // Only these outputs, from the inputs that they need. Another choice than last time is compiled.
+  Result<std::map<std::string, Array>> Run(const std::map<std::string, Array>& inputs,
+                                           const std::vector<std::string>& outputs) const;
   // Writes functions and constant files, as `rankex import` does.
   Status Write(const std::string& folder) const;
 
  private:
+  friend struct Access;
   struct Impl;
   Model() = default;
   std::shared_ptr<Impl> impl_;

@@ -1,7 +1,7 @@
-// Rankings as text, and how good they are.
+// How good a ranking is.
 
-#ifndef RANKEX_PROFILE_RESULT_H_
-#define RANKEX_PROFILE_RESULT_H_
+#ifndef RANKEX_CLI_JUDGMENTS_H_
+#define RANKEX_CLI_JUDGMENTS_H_
 
 #include <map>
 #include <string>
@@ -9,13 +9,8 @@
 
 #include "absl/status/statusor.h"
 #include "expression/source.h"
-#include "profile/ranker.h"
 
-namespace rankex {
-
-// Vespa's result JSON, on one line.
-std::string ResultJson(const Ranking& ranking, const BoundProfile& profile,
-                       const Documents& documents);
+namespace rankex::cli {
 
 // Relevance judgments in TREC's form, a line for each: query, an unused column, document, grade.
 // BEIR's form, without that column and with a header, is read too.
@@ -36,6 +31,6 @@ class Judgments {
   std::map<std::string, std::map<std::string, double, std::less<>>> grades_;
 };
 
-}  // namespace rankex
+}  // namespace rankex::cli
 
-#endif  // RANKEX_PROFILE_RESULT_H_
+#endif  // RANKEX_CLI_JUDGMENTS_H_

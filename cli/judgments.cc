@@ -1,26 +1,14 @@
-#include "profile/result.h"
+#include "cli/judgments.h"
 
 #include <algorithm>
 #include <cmath>
 
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "tensor/json.h"
+#include "profile/documents/documents.h"
 #include "tensor/literal.h"
 
-namespace rankex {
+namespace rankex::cli {
 namespace {
-
-void AddFeatures(absl::string_view key, const std::vector<NamedNode>& names,
-                 const std::vector<Tensor>& values, std::vector<std::string>& fields) {
-  if (values.empty()) return;
-  std::string json = absl::StrCat("\"", key, "\":{");
-  for (size_t i = 0; i < values.size(); ++i) {
-    absl::StrAppend(&json, i > 0 ? "," : "", JsonString(names[i].name), ":",
-                    PrintJsonTensor(values[i]));
-  }
-  fields.push_back(json + "}");
-}
 
 double Discounted(const std::vector<double>& grades, size_t depth) {
   double sum = 0;
@@ -31,21 +19,6 @@ double Discounted(const std::vector<double>& grades, size_t depth) {
 }
 
 }  // namespace
-
-std::string ResultJson(const Ranking& ranking, const BoundProfile& profile,
-                       const Documents& documents) {
-  std::vector<std::string> children;
-  for (const Hit& hit : ranking.hits) {
-    std::vector<std::string> fields;
-    AddFeatures("matchfeatures", profile.match_features, hit.match_features, fields);
-    AddFeatures("summaryfeatures", profile.summary_features, hit.summary_features, fields);
-    children.push_back(absl::StrCat("{\"id\":", JsonString(documents.id(hit.row)),
-                                    ",\"relevance\":", JsonNumber(hit.score), ",\"fields\":{",
-                                    absl::StrJoin(fields, ","), "}}"));
-  }
-  return absl::StrCat(R"({"root":{"id":"toplevel","relevance":1.0,"fields":{"totalCount":)",
-                      ranking.total, "},\"children\":[", absl::StrJoin(children, ","), "]}}");
-}
 
 absl::StatusOr<Judgments> Judgments::Parse(const SourceRange& file) {
   Judgments judgments;
@@ -89,4 +62,4 @@ Judgments::Quality Judgments::Judge(const std::string& query, const std::vector<
   return quality;
 }
 
-}  // namespace rankex
+}  // namespace rankex::cli

@@ -1,0 +1,75 @@
+#include "cli/output.h"
+
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <iostream>
+#include <map>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/strings/str_cat.h"
+#include "tensor/file.h"
+#include "tensor/literal.h"
+
+namespace rankex::cli {
+namespace {
+
+volatile std::sig_atomic_t held_signal = 0;
+
+}  // namespace
+
+std::string Harmless(absl::string_view text) {
+  std::string shown;
+  while (!text.empty()) {
+    // Quote() would also escape these, which do no harm.
+    const size_t end = std::min(text.find_first_of("\n\t\"\\"), text.size());
+    const std::string quoted = Quote(text.substr(0, end));
+    absl::StrAppend(&shown, quoted.substr(1, quoted.size() - 2), text.substr(end, 1));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return shown;
+}
+
+void Remark(absl::string_view label, absl::string_view text) {
+  std::cerr << label << Harmless(text) << '\n';
+}
+
+absl::Status WriteUninterrupted(const std::string& path, absl::FunctionRef<absl::Status()> write) {
+  // A pipe or a device has no draft, and may keep us waiting for ever.
+  if (std::error_code ignored; std::filesystem::is_other(path, ignored)) return write();
+  std::map<int, void (*)(int)> before;
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) {
+    before[signal] = std::signal(signal, [](int number) { held_signal = number; });
+  }
+  const absl::Cleanup release = [&] {
+    for (const auto& [signal, handler] : before) std::signal(signal, handler);
+    if (held_signal != 0) std::raise(held_signal);
+  };
+  return write();
+}
+
+absl::Status WriteOutput(const std::string& path, absl::string_view contents) {
+  return WriteUninterrupted(path, [&] { return WriteFile(path, contents); });
+}
+
+void Progress::Show(absl::string_view activity, size_t done, size_t total) {
+  static const bool is_terminal = isatty(STDERR_FILENO) != 0;
+  if (!is_terminal) return;
+  const double now =
+      std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+  // Work that ends soon shows nothing.
+  if (next_second_ == 0) next_second_ = now + 0.3;
+  if (now < next_second_) return;
+  next_second_ = now + 0.1;
+  shown_ = true;
+  std::cerr << '\r' << activity << ": " << done << (total > 0 ? absl::StrCat(" of ", total) : "")
+            << "\033[K" << std::flush;
+}
+
+void Progress::Clear() {
+  if (std::exchange(shown_, false)) std::cerr << "\r\033[K" << std::flush;
+}
+
+}  // namespace rankex::cli
