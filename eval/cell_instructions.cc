@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "eval/cell_program.h"
@@ -169,18 +170,14 @@ CellType FoldPrecision(const Fold& fold) {
 
 Dimensions Select(const Dimensions& shape, const std::vector<std::string>& names, bool among) {
   Dimensions selected;
-  std::copy_if(shape.begin(), shape.end(), std::back_inserter(selected), [&](const Dimension& d) {
-    return (std::find(names.begin(), names.end(), d.name) != names.end()) == among;
-  });
+  std::copy_if(shape.begin(), shape.end(), std::back_inserter(selected),
+               [&](const Dimension& d) { return absl::c_linear_search(names, d.name) == among; });
   return selected;
 }
 
 Dimensions StoredOrder(const Dimensions& shape, const std::vector<Cells>& operands) {
   for (const Cells& cells : operands) {
-    Dimensions order = shape;
-    std::stable_sort(order.begin(), order.end(), [&](const Dimension& x, const Dimension& y) {
-      return cells.Stride(x.name) > cells.Stride(y.name);
-    });
+    Dimensions order = cells.OutermostFirst(shape);
     if (cells.IsContiguous(order)) return order;
   }
   return shape;
@@ -256,7 +253,7 @@ Cells EmitFold(Emitter& emitter, FrameId frame, Fold fold) {
   Dimensions order;
   Dimensions inner;
   for (const Dimension& dimension : fold.shape) {
-    if (std::count(kept.begin(), kept.end(), dimension) > 0) {
+    if (absl::c_linear_search(kept, dimension)) {
       inner.push_back(dimension);
     } else if (dimension.size > 1 && !fold.segments) {
       order.insert(order.end(), inner.begin(), inner.end());
@@ -265,8 +262,7 @@ Cells EmitFold(Emitter& emitter, FrameId frame, Fold fold) {
   }
   const size_t groups_per_row = CellsOf(order);
   const size_t width = CellsOf(inner);
-  order.insert(order.end(), reduced.begin(), reduced.end());
-  order.insert(order.end(), inner.begin(), inner.end());
+  order = Chain(Chain(order, reduced), inner);
 
   const std::vector<Cells> inputs = ImportAll(emitter, std::move(fold.operands), frame);
   CellProgram program(graph, fold.lambda, inputs, order, fold.cell_type, precision,

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
 
 namespace rankex {
@@ -12,7 +13,7 @@ namespace {
 using enum ScalarOp;
 
 bool IsOneOf(const Node& node, std::initializer_list<ScalarOp> ops) {
-  return node.op == Op::kApply && std::find(ops.begin(), ops.end(), node.scalar_op) != ops.end();
+  return node.op == Op::kApply && absl::c_linear_search(ops, node.scalar_op);
 }
 
 bool Narrows(const Node& node) { return IsOneOf(node, {kToFloat, kToBFloat16, kToInt8}); }
@@ -39,8 +40,6 @@ bool Jumps(const Node& node) {
 bool Approximates(const Node& node) {
   return IsOneOf(node, {kElu, kErf, kExp, kLog, kSigmoid, kTanh});
 }
-
-size_t Padded(size_t count) { return (count + kStripPadding - 1) / kStripPadding * kStripPadding; }
 
 }  // namespace
 
@@ -266,7 +265,7 @@ Strip CellProgram::RunStep(const Step& step, const Machine& machine, const Strip
   const Strip in[3] = {registers[step.operands[0]], registers[step.operands[1]],
                        registers[step.operands[2]]};
   const size_t mask = in[0].mask | in[1].mask | in[2].mask;
-  const size_t padded = mask == 0 ? kStripPadding : Padded(count);
+  const size_t padded = mask == 0 ? kStripPadding : RoundUp(count, kStripPadding);
   if (step.kind == Step::kKernel) {
     step.kernel(in, out, padded);
   } else if (step.kind == Step::kConvert) {

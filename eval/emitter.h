@@ -103,6 +103,10 @@ class Emitter {
   // Some instruction must fill `map` and set the new frame's count.
   FrameId NewFrame(FrameId parent, Slot map, double rows_per_parent_row);
   const Frame& frame(FrameId id) const { return listing_.frames[id]; }
+  // An estimate.
+  double SubspacesPerRow(const Index& index) const {
+    return frame(index.subspaces).rows / frame(index.frame).rows;
+  }
   Slot CountOf(FrameId id) const { return frame(id).count; }
 
   // The cells that an earlier call with this key made, or else those that `make` does.

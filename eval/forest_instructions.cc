@@ -107,9 +107,8 @@ Cells EmitForest(Emitter& emitter, FrameId frame, const Forest& forest,
   Slots query_reads;
   Slots reads;
   for (const Cells& operand : operands) {
-    const auto varies = [&](const Dimension& d) { return operand.Stride(d.name) != 0; };
     is_of_query.push_back(frame != kUnitFrame && operand.frame == kUnitFrame &&
-                          std::ranges::none_of(shape, varies));
+                          operand.Varying(shape).empty());
     const Cells cells = emitter.Import(operand, frame);
     (is_of_query.back() ? query_reads : reads).Add(cells);
     readers.emplace_back(cells, shape, emitter.kernels());

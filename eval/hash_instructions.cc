@@ -4,49 +4,17 @@
 #include <bit>
 #include <numeric>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
 #include "eval/index_instructions.h"
+#include "eval/label_table.h"
 
 namespace rankex {
 namespace {
 
-constexpr uint32_t kNone = ~uint32_t{0};
-// Multiplying by 2^32 over the golden ratio spreads consecutive ids over the top bits.
-constexpr uint32_t kSpread = 0x9E3779B1;
-
 // A table that is built once and probed for every document is made so sparse that nearly every
 // miss finds an empty bucket, and still fits the first-level cache.
 constexpr size_t kSharedBuckets = 4096;
-
-// Some of the labels of each subspace.
-struct Keys {
-  const LabelId* labels;
-  size_t width;
-  absl::Span<const uint32_t> columns;
-
-  LabelId At(size_t subspace, size_t key) const { return labels[subspace * width + columns[key]]; }
-
-  // The rows of a block share one table, so the row is part of the key.
-  uint32_t Hash(size_t subspace, uint32_t row) const {
-    uint32_t hash = row * kSpread;
-    for (size_t k = 0; k < columns.size(); ++k)
-      hash = (std::rotl(hash, 13) + At(subspace, k)) * kSpread;
-    return hash;
-  }
-
-  bool Equal(size_t subspace, const Keys& other, size_t other_subspace) const {
-    for (size_t k = 0; k < columns.size(); ++k) {
-      if (At(subspace, k) != other.At(other_subspace, k)) return false;
-    }
-    return true;
-  }
-};
-
-size_t BucketsFor(size_t keys, size_t least) {
-  return std::bit_ceil(std::clamp<size_t>(4 * keys, least, size_t{1} << 31));
-}
-
-int ShiftFor(size_t buckets) { return 32 - std::countr_zero(buckets); }
 
 // One side of a match.
 struct Side {
@@ -64,36 +32,6 @@ struct Side {
   std::vector<uint32_t> kept;    // The columns that go into the result.
   Slot subspaces;                // Receives this side's subspace for each pair.
 };
-
-// A chained table over a side's subspaces: the number of buckets, the first subspace in each
-// bucket, and then the next subspace after each.
-Slot EmitTable(Emitter& emitter, const Side& side) {
-  const Slot table = emitter.NewMap();
-  const auto run = [=, row_count = emitter.CountOf(side.index.frame)](Machine& machine) {
-    const size_t rows = machine.Count(row_count);
-    const auto* offsets = machine.Read<uint32_t>(side.index.offsets);
-    const size_t buckets =
-        BucketsFor(offsets[rows], side.index.frame == kUnitFrame ? kSharedBuckets : 2);
-    auto* heads = machine.Write<uint32_t>(table, 1 + buckets + offsets[rows]);
-    *heads++ = buckets;
-    uint32_t* next = std::fill_n(heads, buckets, kNone);
-    const Keys keys = side.KeysIn(machine);
-    // Backwards, so that each chain is in rising order.
-    for (size_t r = rows; r-- > 0;) {
-      for (uint32_t s = offsets[r + 1]; s-- > offsets[r];) {
-        next[s] = std::exchange(heads[keys.Hash(s, r) >> ShiftFor(buckets)], s);
-      }
-    }
-  };
-  emitter.Emit({.kernel = "hash",
-                .description = "a table of the labels of $0",
-                .frame = side.index.subspaces,
-                .reads = {side.index, emitter.CountOf(side.index.frame)},
-                .writes = table,
-                .cost = 8,
-                .run = run});
-  return table;
-}
 
 struct Match {
   // Collects pairs in the two sides' slots.
@@ -148,25 +86,22 @@ struct Match {
   // `probed` and `built` each point at the bounds of a row's subspaces.
   void Probe(Machine& machine, const uint32_t* probed, const uint32_t* built, uint32_t row,
              Output& output) const {
-    const auto* heads = machine.Read<uint32_t>(table) + 1;
-    const int shift = ShiftFor(heads[-1]);
-    const uint32_t* next = heads + heads[-1];
+    const LabelTable chains(machine, table);
     const Keys keys = probe.KeysIn(machine);
     const Keys others = build.KeysIn(machine);
 
     // Hits cannot be predicted, so the subspaces that reach a bucket are first found without
     // branches.
-    const uint32_t seed = std::rotl(row * kSpread, 13);
+    const uint32_t seed = HashLabel(0, row);
     for (uint32_t first = probed[0]; first < probed[1]; first += 64) {
       uint64_t hits = 0;
       for (uint32_t s = std::min(first + 64, probed[1]); s-- > first;) {
-        const uint32_t hash =
-            keys.width == 1 ? (seed + keys.labels[s]) * kSpread : keys.Hash(s, row);
-        hits = 2 * hits + (heads[hash >> shift] != kNone ? 1 : 0);
+        const uint32_t hash = keys.width == 1 ? HashLabel(seed, keys.labels[s]) : keys.Hash(s, row);
+        hits = 2 * hits + (chains.First(hash) != kNoSubspace ? 1 : 0);
       }
       for (; hits != 0; hits &= hits - 1) {
         const uint32_t s = first + std::countr_zero(hits);
-        for (uint32_t t = heads[keys.Hash(s, row) >> shift]; t < built[1]; t = next[t]) {
+        for (uint32_t t = chains.First(keys.Hash(s, row)); t < built[1]; t = chains.Next(t)) {
           if (t >= built[0] && keys.Equal(s, others, t)) output.Add(s, t);
         }
       }
@@ -222,7 +157,7 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
   for (size_t r = 0; r < rows; offsets[++r] = groups) {
     const size_t buckets = BucketsFor(starts[r + 1] - starts[r], 2);
     auto* firsts = machine.Borrow<uint32_t>(Machine::kSecond, buckets);
-    std::fill_n(firsts, buckets, kNone);
+    std::fill_n(firsts, buckets, kNoSubspace);
     for (uint32_t s = starts[r]; s < starts[r + 1]; ++s) {
       // A group's members usually come together.
       if (s > starts[r] && keys.Equal(s, keys, s - 1)) {
@@ -230,10 +165,10 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
         continue;
       }
       size_t bucket = keys.Hash(s, 0) >> ShiftFor(buckets);
-      while (firsts[bucket] != kNone && !keys.Equal(s, keys, firsts[bucket])) {
+      while (firsts[bucket] != kNoSubspace && !keys.Equal(s, keys, firsts[bucket])) {
         bucket = (bucket + 1) & (buckets - 1);
       }
-      if (firsts[bucket] == kNone) {
+      if (firsts[bucket] == kNoSubspace) {
         firsts[bucket] = s;
         ends[group_of[s] = groups++] = 0;
         for (size_t k = 0; k < columns.size(); ++k) *labels++ = keys.At(s, k);
@@ -249,6 +184,34 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
 
 }  // namespace
 
+Slot LabelTable::Emit(Emitter& emitter, const Index& index, const std::vector<uint32_t>& columns) {
+  const Slot table = emitter.NewMap();
+  const auto run = [=, row_count = emitter.CountOf(index.frame)](Machine& machine) {
+    const size_t rows = machine.Count(row_count);
+    const auto* offsets = machine.Read<uint32_t>(index.offsets);
+    const size_t buckets =
+        BucketsFor(offsets[rows], index.frame == kUnitFrame ? kSharedBuckets : 2);
+    auto* heads = machine.Write<uint32_t>(table, 1 + buckets + offsets[rows]);
+    *heads++ = buckets;
+    uint32_t* next = std::fill_n(heads, buckets, kNoSubspace);
+    const Keys keys{machine.Read<LabelId>(index.labels), index.names.size(), columns};
+    // Backwards, so that each chain is in rising order.
+    for (size_t r = rows; r-- > 0;) {
+      for (uint32_t s = offsets[r + 1]; s-- > offsets[r];) {
+        next[s] = std::exchange(heads[keys.Hash(s, r) >> ShiftFor(buckets)], s);
+      }
+    }
+  };
+  emitter.Emit({.kernel = "hash",
+                .description = "a table of the labels of $0",
+                .frame = index.subspaces,
+                .reads = {index, emitter.CountOf(index.frame)},
+                .writes = table,
+                .cost = 8,
+                .run = run});
+  return table;
+}
+
 Pairs EmitMatch(Emitter& emitter, FrameId frame, const Index& left, const Index& right,
                 const std::vector<std::string>& dropped) {
   // The table is built over the side that changes less often.
@@ -261,27 +224,24 @@ Pairs EmitMatch(Emitter& emitter, FrameId frame, const Index& left, const Index&
   const bool swapped = lateness(right) > lateness(left);
   const Index& probed = swapped ? right : left;
   const Index& built = swapped ? left : right;
-  const auto among = [](const std::vector<std::string>& names, const std::string& name) {
-    return std::find(names.begin(), names.end(), name) != names.end();
-  };
   std::vector<std::string> shared;
   std::vector<std::string> names;
   std::vector<std::string> added;
   for (const std::string& name : probed.names) {
-    if (!among(dropped, name)) names.push_back(name);
+    if (!absl::c_linear_search(dropped, name)) names.push_back(name);
   }
   for (const std::string& name : built.names)
-    (among(probed.names, name) ? shared : added).push_back(name);
+    (absl::c_linear_search(probed.names, name) ? shared : added).push_back(name);
 
   const auto side = [&](const Index& index, const std::vector<std::string>& kept) {
     return Side{index, emitter.MapBetween(frame, index.frame), index.Columns(shared),
                 index.Columns(kept), emitter.NewMap()};
   };
   Match match{side(probed, names), side(built, added)};
-  if (!shared.empty()) match.table = EmitTable(emitter, match.build);
+  if (!shared.empty()) match.table = LabelTable::Emit(emitter, built, match.build.shared);
   names.insert(names.end(), added.begin(), added.end());
-  const double probes = emitter.frame(probed.subspaces).rows / emitter.frame(probed.frame).rows;
-  const double entries = emitter.frame(built.subspaces).rows / emitter.frame(built.frame).rows;
+  const double probes = emitter.SubspacesPerRow(probed);
+  const double entries = emitter.SubspacesPerRow(built);
   match.result =
       NewIndex(emitter, frame, std::move(names), added.empty() ? probes : probes * entries);
   match.row_count = emitter.CountOf(frame);
@@ -309,7 +269,7 @@ Pairs EmitMatch(Emitter& emitter, FrameId frame, const Index& left, const Index&
 }
 
 Groups EmitGroup(Emitter& emitter, const Index& index, const std::vector<std::string>& kept) {
-  const double per_row = emitter.frame(index.subspaces).rows / emitter.frame(index.frame).rows;
+  const double per_row = emitter.SubspacesPerRow(index);
   Groups groups{NewIndex(emitter, index.frame, kept, kept.empty() ? 1 : per_row / 4),
                 emitter.NewMap()};
   groups.segments = {emitter.NewMap(), groups.index.subspaces};

@@ -12,8 +12,6 @@ namespace {
 // What cost estimates and the block size assume of a sparse tensor.
 constexpr double kUsualSubspaces = 32;
 
-constexpr uint32_t kNone = ~uint32_t{0};
-
 struct Selection {
   Slot offsets;
   Slot labels;
@@ -53,12 +51,8 @@ LabelId* CopyLabels(const LabelId* from, const std::vector<uint32_t>& columns, L
   return to;
 }
 
-double RowsPerRow(const Emitter& emitter, const Index& index) {
-  return emitter.frame(index.subspaces).rows / emitter.frame(index.frame).rows;
-}
-
 Combined NewCombined(Emitter& emitter, FrameId frame, const Index& like) {
-  return {NewIndex(emitter, frame, like.names, RowsPerRow(emitter, like)), emitter.NewMap(),
+  return {NewIndex(emitter, frame, like.names, emitter.SubspacesPerRow(like)), emitter.NewMap(),
           emitter.NewMap()};
 }
 
@@ -137,7 +131,7 @@ Value EmitRepeat(Emitter& emitter, FrameId frame, const Value& value) {
   const Index& old = *value.index;
   const Selection from{old.offsets, old.labels, emitter.MapBetween(frame, old.frame),
                        old.frame == kUnitFrame};
-  const Index index = NewIndex(emitter, frame, old.names, RowsPerRow(emitter, old));
+  const Index index = NewIndex(emitter, frame, old.names, emitter.SubspacesPerRow(old));
   const Slot map = emitter.NewMap();
   const Slot count = emitter.CountOf(index.subspaces);
   emitter.Emit({.kernel = "labels",
@@ -145,7 +139,7 @@ Value EmitRepeat(Emitter& emitter, FrameId frame, const Value& value) {
                 .frame = frame,
                 .reads = {old, from.rows},
                 .writes = {index, map, count},
-                .cost = RowsPerRow(emitter, old),
+                .cost = emitter.SubspacesPerRow(old),
                 .run = [=, rows = emitter.CountOf(frame)](Machine& machine) {
                   CopyRows(machine, from, machine.Count(rows), index, map, count);
                 }});
@@ -188,7 +182,7 @@ Index EmitAddress(Emitter& emitter, FrameId frame, const std::vector<AddressLabe
 }
 
 Index EmitSubset(Emitter& emitter, const Index& index, FrameId chosen) {
-  Index subset = NewIndex(emitter, index.frame, index.names, RowsPerRow(emitter, index) / 2);
+  Index subset = NewIndex(emitter, index.frame, index.names, emitter.SubspacesPerRow(index) / 2);
   const Frame kept = emitter.frame(chosen);
   const Slot count = emitter.CountOf(subset.subspaces);
   emitter.Emit({.kernel = "labels",
@@ -196,7 +190,7 @@ Index EmitSubset(Emitter& emitter, const Index& index, FrameId chosen) {
                 .frame = index.frame,
                 .reads = {index, kept.map, kept.count},
                 .writes = {subset, count},
-                .cost = RowsPerRow(emitter, index),
+                .cost = emitter.SubspacesPerRow(index),
                 .run = [=, row_count = emitter.CountOf(index.frame)](Machine& machine) {
                   const size_t rows = machine.Count(row_count);
                   const size_t total = machine.Count(kept.count);
@@ -232,7 +226,7 @@ Combined EmitUnion(Emitter& emitter, const Index& first, const Index& second, co
     auto* a_places = machine.Write<uint32_t>(out.first, a[rows]);
     // Holds each subspace's twin in the first index, until it gets its place.
     auto* b_places = machine.Write<uint32_t>(out.second, b[rows]);
-    std::fill_n(b_places, b[rows], kNone);
+    std::fill_n(b_places, b[rows], kNoSubspace);
     for (size_t p = 0; p < machine.Count(pair_count); ++p) {
       b_places[machine.Read<uint32_t>(pairs.right)[p]] = machine.Read<uint32_t>(pairs.left)[p];
     }
@@ -244,10 +238,10 @@ Combined EmitUnion(Emitter& emitter, const Index& first, const Index& second, co
                            (a[r + 1] - a[r]) * width, labels);
       for (size_t s = a[r]; s < a[r + 1]; ++s) a_places[s] = next++;
       for (size_t s = b[r]; s < b[r + 1]; ++s) {
-        if (b_places[s] == kNone) {
+        if (b_places[s] == kNoSubspace) {
           labels = CopyLabels(machine.Read<LabelId>(second.labels) + s * width, columns, labels);
         }
-        b_places[s] = b_places[s] == kNone ? next++ : a_places[b_places[s]];
+        b_places[s] = b_places[s] == kNoSubspace ? next++ : a_places[b_places[s]];
       }
     }
   };
@@ -256,7 +250,7 @@ Combined EmitUnion(Emitter& emitter, const Index& first, const Index& second, co
                 .frame = first.frame,
                 .reads = {first, second, pairs.left, pairs.right, pair_count},
                 .writes = {out.index, out.first, out.second, count},
-                .cost = 2 * RowsPerRow(emitter, first),
+                .cost = 2 * emitter.SubspacesPerRow(first),
                 .run = run});
   FinishIndex(emitter, out.index);
   return out;
@@ -298,7 +292,7 @@ Combined EmitRejoin(Emitter& emitter, FrameId frame, const Index& first, const I
                 .frame = frame,
                 .reads = {first, second, taken.map, taken.count},
                 .writes = {out.index, out.first, out.second, count},
-                .cost = RowsPerRow(emitter, first),
+                .cost = emitter.SubspacesPerRow(first),
                 .run = run});
   FinishIndex(emitter, out.index);
   return out;
@@ -310,10 +304,8 @@ Cells EmitCellOrder(Emitter& emitter, FrameId frame, const Value& value, const T
   const Index index = value.index.value_or(Index{.subspaces = frame});
   const Cells cells = Compact(emitter, value.cells, index.subspaces, shape, CellType::kDouble);
   const Cells ranks = emitter.NewCells(index.subspaces, CellType::kDouble, shape);
-  std::vector<std::string> sorted = index.names;
-  std::sort(sorted.begin(), sorted.end());
   const Slot count = emitter.CountOf(index.subspaces);
-  const auto run = [=, size = type.subspace_size(), columns = index.Columns(sorted),
+  const auto run = [=, size = type.subspace_size(), columns = index.SortedColumns(),
                     row_count = emitter.CountOf(frame)](Machine& machine) {
     const auto* values = Rows(machine, cells).At<double>(0);
     const auto* offsets = machine.Read<uint32_t>(index.offsets);

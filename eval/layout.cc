@@ -28,6 +28,18 @@ Axes Cells::Collapse(const Dimensions& shape) const {
   return axes;
 }
 
+Dimensions Cells::Varying(Dimensions shape) const {
+  std::erase_if(shape, [&](const Dimension& d) { return Stride(d.name) == 0; });
+  return shape;
+}
+
+Dimensions Cells::OutermostFirst(Dimensions shape) const {
+  std::stable_sort(shape.begin(), shape.end(), [&](const Dimension& x, const Dimension& y) {
+    return std::abs(Stride(x.name)) > std::abs(Stride(y.name));
+  });
+  return shape;
+}
+
 bool Cells::IsContiguous(const Dimensions& shape) const {
   const Axes axes = Collapse(shape);
   return axes.size() == 1 && axes[0].stride == 1;
@@ -51,6 +63,12 @@ std::vector<uint32_t> Index::Columns(const std::vector<std::string>& dimensions)
   return columns;
 }
 
+std::vector<uint32_t> Index::SortedColumns() const {
+  std::vector<std::string> sorted = names;
+  std::sort(sorted.begin(), sorted.end());
+  return Columns(sorted);
+}
+
 Walk::Walk(absl::Span<const Axis> axes, size_t position) : axes_(axes) {
   for (size_t d = axes.size(); d-- > 0; position /= axes[d].size) {
     indexes_[d] = position % axes[d].size;
@@ -63,6 +81,11 @@ std::vector<int64_t> OffsetsOf(absl::Span<const Axis> axes) {
   std::vector<int64_t> offsets = {0};
   while (walk.Next()) offsets.push_back(walk.offset());
   return offsets;
+}
+
+Dimensions Chain(Dimensions first, const Dimensions& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 std::string ShapeText(const Dimensions& shape) {

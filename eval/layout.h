@@ -50,9 +50,15 @@ struct Cells {
   int64_t Stride(const std::string& dimension) const;
   // The fewest axes that walk `shape` in row-major order; never none.
   Axes Collapse(const Dimensions& shape) const;
+  // The dimensions of `shape` along which the cells change.
+  Dimensions Varying(Dimensions shape) const;
+  // `shape` in the order in which the cells are stored.
+  Dimensions OutermostFirst(Dimensions shape) const;
   bool IsContiguous(const Dimensions& shape) const;
   void LayOutRowMajor(const Dimensions& shape);
 };
+
+inline constexpr uint32_t kNoSubspace = ~uint32_t{0};
 
 // The labels of a sparse or mixed tensor, for each row of a frame.
 struct Index {
@@ -65,6 +71,8 @@ struct Index {
   friend bool operator==(const Index&, const Index&) = default;
   // Where the labels of these dimensions are within a subspace's.
   std::vector<uint32_t> Columns(const std::vector<std::string>& dimensions) const;
+  // The same for all of them, in the order of their names.
+  std::vector<uint32_t> SortedColumns() const;
 };
 
 // The contiguous bytes that some cells are the bits of.
@@ -128,6 +136,10 @@ class Walk {
 
 // Every offset of a walk.
 std::vector<int64_t> OffsetsOf(absl::Span<const Axis> axes);
+
+Dimensions Chain(Dimensions first, const Dimensions& second);
+
+inline size_t RoundUp(size_t count, size_t unit) { return (count + unit - 1) / unit * unit; }
 
 // "x[3],y[2]".
 std::string ShapeText(const Dimensions& shape);

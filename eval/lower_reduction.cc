@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/algorithm/container.h"
 #include "eval/lower_operation.h"
 #include "eval/matrix_instructions.h"
 #include "expression/operations.h"
@@ -10,13 +11,10 @@
 namespace rankex {
 namespace {
 
-bool Contains(const std::vector<std::string>& names, const std::string& name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
 std::vector<std::string> Except(std::vector<std::string> names,
                                 const std::vector<std::string>& dropped) {
-  std::erase_if(names, [&](const std::string& name) { return Contains(dropped, name); });
+  std::erase_if(names,
+                [&](const std::string& name) { return absl::c_linear_search(dropped, name); });
   return names;
 }
 
@@ -106,10 +104,8 @@ class ContractionLowering {
     const int side = IsTable(factors_[1]) ? 1 : 0;
     const Value& table = factors_[side];
     const Value& other = factors_[1 - side];
-    const auto varies = [&](const Dimension& d) { return other.cells.Stride(d.name) != 0; };
     if (!IsTable(table) || CellsOf(product_.shape) == CellsOf(kept_) ||
-        std::any_of(kept_.begin(), kept_.end(), varies) ||
-        ReducesLabels(table.index, product_.reduced) ||
+        !other.cells.Varying(kept_).empty() || ReducesLabels(table.index, product_.reduced) ||
         ReducesLabels(other.index, product_.reduced) ||
         (other.index ? ReducesLabels(other.index, table.index->names) : frame_ == kUnitFrame)) {
       return std::nullopt;

@@ -15,29 +15,13 @@ constexpr size_t kChunkBytes = 256 << 10;
 // The most columns that a panel has: two vectors of 16 floats.
 constexpr size_t kWidestPanel = 32;
 
-Dimensions Chain(Dimensions first, const Dimensions& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
-// The dimensions of `shape` along which the cells change.
-Dimensions Varying(const Cells& cells, Dimensions shape) {
-  std::erase_if(shape, [&](const Dimension& d) { return cells.Stride(d.name) == 0; });
-  return shape;
-}
-
-size_t RoundUp(size_t count, size_t unit) { return (count + unit - 1) / unit * unit; }
-
 // The left matrix, and the order in which its rows are summed.
 struct LeftMatrix {
   LeftMatrix(Emitter& emitter, FrameId frame, const Product& product, Dimensions order)
-      : cells(product.a), reduced(std::move(order)) {
-    std::stable_sort(reduced.begin(), reduced.end(), [&](const Dimension& x, const Dimension& y) {
-      return std::abs(cells.Stride(x.name)) > std::abs(cells.Stride(y.name));
-    });
+      : cells(product.a), reduced(cells.OutermostFirst(std::move(order))) {
     // Windows are read where they lie. Scattered cells are better copied, unless they are many.
     const Dimensions whole =
-        Chain(Varying(cells, Select(product.shape, product.reduced, false)), reduced);
+        Chain(cells.Varying(Select(product.shape, product.reduced, false)), reduced);
     const Axis inner = cells.Collapse(reduced).back();
     const bool scattered = inner.stride != 1 && CellsOf(whole) <= (size_t{1} << 24);
     if (scattered || cells.cell_type != product.precision) {
@@ -57,10 +41,8 @@ struct LeftMatrix {
   }
 
   template <typename T>
-  Gemm<T> Job(const T* const* a_rows, T* const* c_rows) const {
-    return {.a_rows = a_rows,
-            .c_rows = c_rows,
-            .run_offsets = run_offsets.data(),
+  Gemm<T> Job() const {
+    return {.run_offsets = run_offsets.data(),
             .runs = run_offsets.size(),
             .run_length = run_length,
             .a_is_cold = is_cold};
@@ -82,7 +64,7 @@ struct Packer {
           return emitter.kernels().Of<decltype(cell)>().panel_width;
         })) {
     if (cells.cell_type != product.precision) {
-      cells = Materialize(emitter, cells, Varying(cells, product.shape), product.precision);
+      cells = Materialize(emitter, cells, cells.Varying(product.shape), product.precision);
     }
     depths = OffsetsOf(cells.Collapse(reduced));
     columns = OffsetsOf(cells.Collapse(right));
@@ -180,7 +162,9 @@ struct MatrixProduct {
     const T* a_rows[kMostGemmRows];
     const T* bias_rows[kMostGemmRows];
     T* c_rows[kMostGemmRows];
-    Gemm<T> job = left.Job<T>(a_rows, c_rows);
+    Gemm<T> job = left.Job<T>();
+    job.a_rows = a_rows;
+    job.c_rows = c_rows;
     job.n = n;
     job.bias_rows = has_bias ? bias_rows : nullptr;
     job.relu = activation == ScalarOp::kRelu;
@@ -288,7 +272,8 @@ struct FloatsTimesTable {
   template <typename T>
   void Run(Machine& machine, const KernelsOf<T>& kernels) const {
     const T* a_rows[kMostGemmRows];
-    Gemm<T> job = left.Job<T>(a_rows, nullptr);
+    Gemm<T> job = left.Job<T>();
+    job.a_rows = a_rows;
     job.n = rows.Width(machine);
     job.packed_b = machine.Read<T>(packed);
     const Rows a(machine, left.cells);
@@ -417,7 +402,7 @@ Cells EmitMatrixProduct(Emitter& emitter, FrameId frame, Product& product,
 
   if (product.bias) {
     const Dimensions whole =
-        Chain(Varying(*product.bias, Chain(shape.shared, shape.left)), shape.right);
+        Chain(product.bias->Varying(Chain(shape.shared, shape.left)), shape.right);
     job.bias = *std::exchange(product.bias, std::nullopt);
     if (job.bias.cell_type != product.precision || !job.bias.IsContiguous(shape.right)) {
       job.bias = Materialize(emitter, job.bias, whole, product.precision);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
 #include "eval/matrix_instructions.h"
 #include "optimizer/regions.h"
@@ -26,7 +27,7 @@ ProductShape SortDimensions(const Product& product) {
   ProductShape shape;
   for (const Dimension& dimension : product.shape) {
     if (dimension.size == 1) continue;
-    const bool reduced = !Select({dimension}, product.reduced, true).empty();
+    const bool reduced = absl::c_linear_search(product.reduced, dimension.name);
     const bool in_a = product.a.Stride(dimension.name) != 0;
     const bool in_b = product.b.Stride(dimension.name) != 0;
     (reduced ? shape.reduced
@@ -46,10 +47,7 @@ Cells EmitPairs(Emitter& emitter, FrameId frame, const Product& product, CellTyp
   const Dimensions reduced = Select(product.shape, product.reduced, true);
   const auto vectors = [&](Cells cells) {
     if (cells.cell_type != operand_type || !cells.IsContiguous(reduced)) {
-      Dimensions whole = kept;
-      std::erase_if(whole, [&](const Dimension& d) { return cells.Stride(d.name) == 0; });
-      whole.insert(whole.end(), reduced.begin(), reduced.end());
-      cells = Materialize(emitter, cells, whole, operand_type);
+      cells = Materialize(emitter, cells, Chain(cells.Varying(kept), reduced), operand_type);
     }
     return emitter.Import(cells, frame);
   };
@@ -107,11 +105,7 @@ Dimensions LanesOf(const Cells& a, const Cells& b, Dimensions kept) {
 
 // Lays out b as a is, if that gives them lanes in common. It costs little when b is known earlier.
 void AlignLanes(Emitter& emitter, Product& product, const Dimensions& kept) {
-  Dimensions order = product.shape;
-  std::erase_if(order, [&](const Dimension& d) { return product.b.Stride(d.name) == 0; });
-  std::stable_sort(order.begin(), order.end(), [&](const Dimension& x, const Dimension& y) {
-    return product.a.Stride(x.name) > product.a.Stride(y.name);
-  });
+  const Dimensions order = product.a.OutermostFirst(product.b.Varying(product.shape));
   Cells aligned;
   aligned.LayOutRowMajor(order);
   if (CellsOf(LanesOf(product.a, aligned, kept)) < kShortestVector) return;
@@ -122,8 +116,7 @@ void AlignLanes(Emitter& emitter, Product& product, const Dimensions& kept) {
 Cells EmitLanes(Emitter& emitter, FrameId frame, const Product& product, const Dimensions& lanes) {
   const Dimensions reduced = Select(product.shape, product.reduced, true);
   Dimensions order = Select(product.shape, product.reduced, false);
-  std::erase_if(order,
-                [&](const Dimension& d) { return std::count(lanes.begin(), lanes.end(), d) > 0; });
+  std::erase_if(order, [&](const Dimension& d) { return absl::c_linear_search(lanes, d); });
   const Cells a = emitter.Import(product.a, frame);
   const Cells b = emitter.Import(product.b, frame);
   const Axes a_axes = a.Collapse(order);

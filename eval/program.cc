@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
 #include "eval/code.h"
 #include "optimizer/optimize.h"
@@ -126,7 +127,7 @@ std::vector<Step> Program::steps() const {
         for (const Slot slot : instruction.reads) {
           const SlotInfo& info = listing.slots[slot];
           const std::string& name = info.name.empty() ? names[slot] : info.name;
-          const bool listed = std::count(step.operands.begin(), step.operands.end(), name) > 0;
+          const bool listed = absl::c_linear_search(step.operands, name);
           if (info.is_map != maps || name.empty() || (listed && (maps || step.kernel == "load")))
             continue;
           step.operands.push_back(name);

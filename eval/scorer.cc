@@ -28,6 +28,9 @@ size_t Prepared::bytes() const {
 
 namespace {
 
+// With a large model, the query stage or one block takes too long to wait for its end.
+constexpr double kOperationsBetweenChecks = 1e7;
+
 // Points the slots at a column, with `first` as their row 0.
 void LendColumn(Machine& machine, const ColumnSlots& slots, const TensorType& type,
                 const ColumnView& view, size_t first) {
@@ -44,9 +47,7 @@ void LendColumn(Machine& machine, const ColumnSlots& slots, const TensorType& ty
 void AppendOutput(Machine& machine, const Value& output, size_t rows, Column& column) {
   ColumnView view{Rows(machine, output.cells).At(0)};
   if (output.index) {
-    std::vector<std::string> sorted = output.index->names;
-    std::sort(sorted.begin(), sorted.end());
-    const std::vector<uint32_t> columns = output.index->Columns(sorted);
+    const std::vector<uint32_t> columns = output.index->SortedColumns();
     view.offsets = machine.Read<uint32_t>(output.index->offsets);
     const auto* from = machine.Read<LabelId>(output.index->labels);
     auto* labels = machine.Borrow<LabelId>(Machine::kFirst, view.offsets[rows], columns.size());
@@ -90,8 +91,17 @@ struct Scorer::State {
         std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - start).count();
   }
 
-  void Execute(Worker& worker, const Schedule& schedule) const {
-    for (const uint32_t number : schedule) Execute(worker, number);
+  // For so many documents, or for one query.
+  void Execute(Worker& worker, const Schedule& schedule, size_t count = 1) const {
+    double operations = 0;
+    for (const uint32_t number : schedule) {
+      if (operations > kOperationsBetweenChecks && interrupt) {
+        if (absl::Status status = interrupt(); !status.ok()) throw Halt{std::move(status)};
+        operations = 0;
+      }
+      Execute(worker, number);
+      operations += code.listing.instructions[number].cost * static_cast<double>(count);
+    }
   }
 
   // Preparing needs no inputs of the pair stage.
@@ -183,7 +193,7 @@ struct Scorer::State {
     const Schedule& schedule =
         batch.prepared != nullptr ? batch.prepared->columns().remaining : code.block_stages;
     return ForEachBlock(batch, in_order, [&](const Block& block) {
-      Execute(workers[block.worker], schedule);
+      Execute(workers[block.worker], schedule, block.count);
       take(workers[block.worker].machine, block);
     });
   }
@@ -287,7 +297,7 @@ absl::StatusOr<Prepared> Scorer::Prepare(absl::Span<const ColumnView> columns, s
   RANKEX_RETURN_IF_ERROR(
       state.ForEachBlock({columns, count}, false, [&](const State::Block& block) {
         State::Worker& worker = state.workers[block.worker];
-        state.Execute(worker, schedule);
+        state.Execute(worker, schedule, block.count);
         for (size_t i = 0; i < slots.size(); ++i) {
           const size_t bytes = code.listing.slots[slots[i]].row_bytes;
           std::memcpy(prepared->cells[i].data() + block.first * bytes,

@@ -3,29 +3,17 @@
 #include <algorithm>
 #include <bit>
 
+#include "eval/label_table.h"
 #include "eval/product_instructions.h"
 
 namespace rankex {
 namespace {
 
-// The shared vector. Few of a row's labels are in it, so a filter on their low bits comes first,
-// which costs neither a multiplication nor a branch. Vector gathers measure slower than this.
-struct Table {
-  struct Entry {
-    LabelId label;
-    double weight;
-  };
-
+// Few of a row's labels are in the shared vector, so a filter on their low bits comes before the
+// table. It costs neither a multiplication nor a branch. Vector gathers measure slower than this.
+struct Filter {
   // Label ids are consecutive numbers, so their low bits are spread well.
-  static constexpr size_t kFilterSize = size_t{1} << 14;
-
-  // By open addressing: the label's entry, or the empty one where it would be.
-  Entry& Find(LabelId label) const {
-    size_t place = label * 0x9E3779B1U >> shift;
-    while (entries[place].label != label && entries[place].label != kNoLabel)
-      place = (place + 1) & mask;
-    return entries[place];
-  }
+  static constexpr size_t kSize = size_t{1} << 14;
 
   // A bit for each of up to 64 labels that may be in the table.
   uint64_t Candidates(const LabelId* labels, size_t count) const {
@@ -34,45 +22,38 @@ struct Table {
     for (; i + 8 <= count; i += 8) {
       uint64_t eight = 0;
 #pragma GCC unroll 8
-      for (size_t j = 8; j-- > 0;) eight = 2 * eight + filter[labels[i + j] % kFilterSize];
+      for (size_t j = 8; j-- > 0;) eight = 2 * eight + marks[labels[i + j] % kSize];
       bits |= eight << i;
     }
-    for (; i < count; ++i) bits |= uint64_t{filter[labels[i] % kFilterSize]} << i;
+    for (; i < count; ++i) bits |= uint64_t{marks[labels[i] % kSize]} << i;
     return bits;
   }
 
-  Entry* entries;
-  size_t mask;
-  int shift;
-  uint8_t filter[kFilterSize];
+  uint8_t marks[kSize];
 };
 
-void BuildTable(Machine& machine, Slot slot, absl::Span<const LabelId> labels,
-                const double* weights) {
-  const size_t places = std::bit_ceil(std::clamp<size_t>(4 * labels.size(), 512, size_t{1} << 32));
-  void* memory = machine.Write(slot, sizeof(Table) + places * sizeof(Table::Entry));
-  auto* table = new (memory) Table{nullptr, places - 1, 32 - std::countr_zero(places)};
-  table->entries = reinterpret_cast<Table::Entry*>(table + 1);
-  std::fill_n(table->entries, places, Table::Entry{kNoLabel, 0});
-  for (size_t i = 0; i < labels.size(); ++i) {
-    table->Find(labels[i]) = {labels[i], weights[i]};
-    table->filter[labels[i] % Table::kFilterSize] = 1;
-  }
-}
+struct SharedVector {
+  const Filter& filter;
+  LabelTable table;
+  const LabelId* labels;
+  const double* weights;
+};
 
 // Products are rounded to `Product`, the cell type of the join, and summed in double.
 template <typename Cell, typename Product>
-void Multiply(const Table& table, const uint32_t* offsets, size_t rows, const LabelId* labels,
-              const Rows& cells, double* out) {
+void Multiply(const SharedVector& shared, const uint32_t* offsets, size_t rows,
+              const LabelId* labels, const Rows& cells, double* out) {
   for (size_t r = 0; r < rows; ++r) {
     double sum = 0;
     for (size_t first = offsets[r], end = offsets[r + 1]; first < end; first += 64) {
-      for (uint64_t bits = table.Candidates(labels + first, std::min<size_t>(64, end - first));
+      for (uint64_t bits =
+               shared.filter.Candidates(labels + first, std::min<size_t>(64, end - first));
            bits != 0; bits &= bits - 1) {
         const size_t s = first + std::countr_zero(bits);
-        const Table::Entry& entry = table.Find(labels[s]);
-        if (entry.label != kNoLabel)
-          sum += static_cast<Product>(entry.weight * static_cast<double>(*cells.At<Cell>(s)));
+        uint32_t t = shared.table.First(HashLabel(0, labels[s]));
+        while (t != kNoSubspace && shared.labels[t] != labels[s]) t = shared.table.Next(t);
+        if (t == kNoSubspace) continue;
+        sum += static_cast<Product>(shared.weights[t] * static_cast<double>(*cells.At<Cell>(s)));
       }
     }
     out[r] = sum;
@@ -84,17 +65,18 @@ void Multiply(const Table& table, const uint32_t* offsets, size_t rows, const La
 Cells EmitSparseDot(Emitter& emitter, const Value& rows, const Value& table, CellType precision) {
   const Index shared = *table.index;
   const Cells weights = Compact(emitter, table.cells, shared.subspaces, {}, CellType::kDouble);
-  const Slot hashed = emitter.NewSlot();
-  emitter.Emit({.kernel = "hash",
-                .description = "a table of the cells of $0 by label",
+  const Slot hashed = LabelTable::Emit(emitter, shared, {0});
+  const Slot filter = emitter.NewMap();
+  emitter.Emit({.kernel = "filter",
+                .description = "a filter for the labels of $0",
                 .frame = shared.subspaces,
-                .reads = {weights, shared.labels},
-                .writes = hashed,
-                .cost = 30,
+                .reads = shared.labels,
+                .writes = filter,
                 .run = [=, count = emitter.CountOf(shared.subspaces)](Machine& machine) {
-                  BuildTable(machine, hashed,
-                             {machine.Read<LabelId>(shared.labels), machine.Count(count)},
-                             Rows(machine, weights).At<double>(0));
+                  uint8_t* marks = (new (machine.Write<Filter>(filter, 1)) Filter())->marks;
+                  const auto* labels = machine.Read<LabelId>(shared.labels);
+                  for (size_t s = 0; s < machine.Count(count); ++s)
+                    marks[labels[s] % Filter::kSize] = 1;
                 }});
 
   const Index index = *rows.index;
@@ -108,12 +90,16 @@ Cells EmitSparseDot(Emitter& emitter, const Value& rows, const Value& table, Cel
       {.kernel = "probe-dot",
        .description = "sum over " + index.names[0] + " of $0 * $1",
        .frame = index.frame,
-       .reads = {cells, hashed, index},
+       .reads = {cells, weights, shared.labels, hashed, filter, index},
        .writes = result.data,
-       .cost = 4 * emitter.frame(index.subspaces).rows / emitter.frame(index.frame).rows,
+       .cost = 4 * emitter.SubspacesPerRow(index),
        .run = [=, out = result.data, count = emitter.CountOf(index.frame)](Machine& machine) {
-         multiply(*machine.Read<Table>(hashed), machine.Read<uint32_t>(index.offsets),
-                  machine.Count(count), machine.Read<LabelId>(index.labels), Rows(machine, cells),
+         const SharedVector vector = {*machine.Read<Filter>(filter),
+                                      {machine, hashed},
+                                      machine.Read<LabelId>(shared.labels),
+                                      Rows(machine, weights).At<double>(0)};
+         multiply(vector, machine.Read<uint32_t>(index.offsets), machine.Count(count),
+                  machine.Read<LabelId>(index.labels), Rows(machine, cells),
                   machine.Write<double>(out, machine.Count(count)));
        }});
   return result;

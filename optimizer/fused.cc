@@ -1,14 +1,13 @@
 #include "optimizer/fused.h"
 
-#include <algorithm>
-
+#include "absl/algorithm/container.h"
 #include "expression/operations.h"
 
 namespace rankex {
 
 bool IsCommuting(const Graph& graph, NodeId body, ScalarOp op) {
   const Node& node = graph[body];
-  if (node.op != Op::kApply || node.scalar_op != op) return false;
+  if (!IsApply(node, op)) return false;
   const Node& a = graph[node.operands[0]];
   const Node& b = graph[node.operands[1]];
   return a.op == Op::kArgument && b.op == Op::kArgument && a.number + b.number == 1;
@@ -32,7 +31,7 @@ std::vector<ViewAxis> AxesOf(const TensorType& type) {
 NodeId AddView(Graph& graph, NodeId tensor, const std::vector<ViewAxis>& axes, int64_t offset) {
   std::vector<Dimension> dimensions;
   for (const ViewAxis& axis : axes) {
-    if (std::count(dimensions.begin(), dimensions.end(), axis.dimension) == 0) {
+    if (!absl::c_linear_search(dimensions, axis.dimension)) {
       dimensions.push_back(axis.dimension);
     }
   }
@@ -54,7 +53,7 @@ TensorType JoinedType(const Graph& graph, absl::Span<const NodeId> operands) {
   std::vector<const TensorType*> types;
   for (const NodeId operand : operands) {
     const TensorType* type = &graph.type(operand);
-    if (std::count(types.begin(), types.end(), type) == 0) types.push_back(type);
+    if (!absl::c_linear_search(types, type)) types.push_back(type);
   }
   return *JoinType(types);
 }

@@ -28,6 +28,10 @@ struct Contraction {
   }
 };
 
+inline bool IsApply(const Node& node, ScalarOp op) {
+  return node.op == Op::kApply && node.scalar_op == op;
+}
+
 // Whether a join's or a contraction's lambda is `op` on its two arguments, in either order.
 bool IsCommuting(const Graph& graph, NodeId body, ScalarOp op);
 bool IsSumOfProducts(const Graph& graph, const Node& node);

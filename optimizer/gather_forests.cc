@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "expression/operations.h"
 #include "optimizer/forest.h"
+#include "optimizer/fused.h"
 #include "optimizer/rewrite.h"
 
 namespace rankex {
@@ -20,10 +21,6 @@ constexpr double kFewestStumps = 16;
 // A forest computes all its operands. In one smaller than this, an `if` may well be there to avoid
 // that.
 constexpr double kFewestSplitsOverCostlyValues = 64;
-
-bool IsApply(const Node& node, ScalarOp op) {
-  return node.op == Op::kApply && node.scalar_op == op;
-}
 
 // A condition as a forest's test on some value.
 struct Split {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "absl/algorithm/container.h"
 #include "expression/operations.h"
 #include "optimizer/fused.h"
 #include "optimizer/index_map.h"
@@ -91,7 +92,7 @@ class Lifter {
     std::vector<Dimension> all = type.dimensions();
     for (const NodeId operand : operands) {
       for (const Dimension& d : graph_.type(operand).dimensions()) {
-        if (d.name[0] == '#' && std::count(all.begin(), all.end(), d) == 0) all.push_back(d);
+        if (d.name[0] == '#' && !absl::c_linear_search(all, d)) all.push_back(d);
       }
     }
     return *TensorType::Make(type.cell_type(), std::move(all));

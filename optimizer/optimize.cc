@@ -1,7 +1,6 @@
 #include "optimizer/optimize.h"
 
-#include <algorithm>
-
+#include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
 #include "optimizer/flatten_concats.h"
 #include "optimizer/fold_constants.h"
@@ -71,12 +70,12 @@ absl::StatusOr<Graph> Optimize(Graph graph, absl::Span<const std::string> disabl
                                Report& report) {
   const std::vector<std::string> names = PassNames();
   for (const std::string& name : disabled) {
-    if (std::count(names.begin(), names.end(), name) > 0) continue;
+    if (absl::c_linear_search(names, name)) continue;
     return Invalid("there is no pass '", name, "'; the passes are ", absl::StrJoin(names, ", "));
   }
   CountSharing(graph, report);
   for (const Pass& pass : kPasses) {
-    if (std::count(disabled.begin(), disabled.end(), pass.name) > 0) continue;
+    if (absl::c_linear_search(disabled, pass.name)) continue;
     graph = pass.run(std::move(graph), report);
   }
   return graph;

@@ -9,8 +9,6 @@
 namespace rankex {
 namespace {
 
-bool Is(const Node& node, ScalarOp op) { return node.op == Op::kApply && node.scalar_op == op; }
-
 // Matches the body of one generator.
 class Matcher {
  public:
@@ -18,7 +16,8 @@ class Matcher {
 
   NodeId Match() {
     const Node* fold = &graph_[graph_[generator_].body];
-    const bool limited = Is(*fold, ScalarOp::kMin) && graph_[fold->operands[1]].op == Op::kNumber;
+    const bool limited =
+        IsApply(*fold, ScalarOp::kMin) && graph_[fold->operands[1]].op == Op::kNumber;
     if (limited) {
       sequence_.number = graph_[fold->operands[1]].number;
       fold = &graph_[fold->operands[0]];
@@ -39,20 +38,20 @@ class Matcher {
 
  private:
   NodeId MatchOrder(const Node& term) {
-    if (!Is(term, ScalarOp::kOr) || sequence_.aggregator != Aggregator::kSum ||
+    if (!IsApply(term, ScalarOp::kOr) || sequence_.aggregator != Aggregator::kSum ||
         !(sequence_.number >= 1)) {
       return kNoNode;
     }
     const Node& before = graph_[term.operands[0]];
     const Node& tie = graph_[term.operands[1]];
-    if ((!Is(before, ScalarOp::kGreater) && !Is(before, ScalarOp::kLess)) ||
-        !Is(tie, ScalarOp::kAnd)) {
+    if ((!IsApply(before, ScalarOp::kGreater) && !IsApply(before, ScalarOp::kLess)) ||
+        !IsApply(tie, ScalarOp::kAnd)) {
       return kNoNode;
     }
     const Node& equal = graph_[tie.operands[0]];
     const Node& earlier = graph_[tie.operands[1]];
-    if (!Is(equal, ScalarOp::kEqual) || equal.operands != before.operands ||
-        !Is(earlier, ScalarOp::kLess) || earlier.operands[0] != j_ ||
+    if (!IsApply(equal, ScalarOp::kEqual) || equal.operands != before.operands ||
+        !IsApply(earlier, ScalarOp::kLess) || earlier.operands[0] != j_ ||
         !TakeOuterIndex(earlier.operands[1], true)) {
       return kNoNode;
     }

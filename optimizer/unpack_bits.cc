@@ -10,7 +10,7 @@ namespace {
 // Equal expressions are one node, so the way to match a body is to build the one expected.
 NodeId MatchGenerator(Graph& graph, NodeId id) {
   const Node& body = graph[graph[id].body];
-  if (body.op != Op::kApply || body.scalar_op != ScalarOp::kBit) return id;
+  if (!IsApply(body, ScalarOp::kBit)) return id;
   const Node& byte = graph[body.operands[0]];
   if (byte.op != Op::kPeek) return id;
   const NodeId source = byte.operands[0];

@@ -93,7 +93,7 @@ std::vector<Plan> Plans() {
        200},
       {"sum(q * d)",
        {{"q", "tensor<float>(t{})"}, {"d", "tensor<float>(t{})"}},
-       {"hash"},
+       {"hash", "filter"},
        {},
        {"probe-dot"},
        400},
@@ -168,6 +168,14 @@ TEST(Scorer, RefusesCallsThatDoNotFitItsProgram) {
               HasSubstr("only 2 documents were prepared"));
   scorer.set_interrupt([] { return absl::DeadlineExceededError("too late"); });
   EXPECT_EQ(score({subject.columns(), 5}), "too late");
+}
+
+TEST(Interrupts, EndALongQueryStage) {
+  const Subject subject("sum(sum(tanh(sum(q * rename(q, x, z), y)), z) * d)",
+                        {{"q", "tensor<float>(x[200],y[200])"}, {"d", "tensor<float>(x[200])"}}, 1);
+  Scorer scorer(subject.program());
+  scorer.set_interrupt([] { return absl::CancelledError("enough"); });
+  EXPECT_EQ(scorer.SetQuery(subject.query()).message(), "enough");
 }
 
 TEST(Branches, RunOnlyForTheDocumentsThatTakeThem) {
