@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 #include <rankex/matchers.h>
 #include <rankex/rankex.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <fstream>
@@ -17,7 +18,9 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::FieldsAre;
 using ::testing::HasSubstr;
+using ::testing::Lt;
 using ::testing::Not;
+using ::testing::SizeIs;
 
 std::string Contents(const std::string& path) {
   std::ostringstream text;
@@ -52,6 +55,59 @@ TEST(Values, AreParsedEvaluatedAndMatched) {
   EXPECT_THAT(Value::Parse("{a: 1}", "tensor(k{})").value().labels(0), ElementsAre("a"));
   EXPECT_THAT(Value::Dense("tensor(x[3])", std::vector<double>{1}), FailsWith("expected 3 cells"));
   EXPECT_EQ(t.Difference("[1, 3]"), "{x:1}: expected 3, but got 2");
+}
+
+TEST(Values, ComeBackFromEachOfTheirForms) {
+  const Value value = Value::Parse("tensor<float>(k{},x[2]):{a: [1, -0.0]}").value();
+  for (const Value::Form form : {Value::Form::kShort, Value::Form::kVerbose, Value::Form::kHex}) {
+    EXPECT_EQ(Value::Parse(value.Print(form)).value().ToBinary(), value.ToBinary());
+  }
+  EXPECT_EQ(Value::FromBinary(value.ToBinary()).value().ToString(), value.ToString());
+  EXPECT_THAT(Evaluate("1 / x", {{"x", Value::Parse("-0").value()}}).value().AsDouble(), Lt(0));
+}
+
+TEST(Calculators, KnowOnlyTheirOwnValues) {
+  Calculator calculator({}, {.cells = 10});
+  ASSERT_TRUE(calculator.Define("$q", 2).ok());
+  EXPECT_THAT(calculator.Evaluate("query(q) + 1"), HasValue(3));
+  EXPECT_THAT(calculator.Evaluate("x = query(r)", "line", 3), FailsWith("line:1:5"));
+  EXPECT_THAT(calculator.Evaluate("tensor(x[11])(x)"), FailsWith("limit"));
+  EXPECT_THAT(calculator.Define("1 + 1", 2), FailsWith("neither a name nor a feature"));
+}
+
+TEST(Applications, FindTheProfileOfAQueryThroughTheirQueryProfiles) {
+  const Application application = Application::FromFiles(
+                                      {{"schemas/a.sd", R"(schema a { document a {} rank-profile p {
+                function z() { expression: 1 }
+                function y() { expression: 2 }
+                first-phase { expression: 1 }
+                match-features: z y }})"},
+                                       {"search/query-profiles/default.xml",
+                                        R"(<query-profile id="default">
+                <field name="ranking.profile">p</field><field name="offset">1</field>
+              </query-profile>)"}}).value();
+  const Profile profile = application.Compile(application.ProfileFor(Query()).value()).value();
+  EXPECT_EQ(profile.name(), "a.p");
+  EXPECT_FALSE(profile.reranks());
+  EXPECT_THAT(profile.match_features(), ElementsAre("z", "y"));
+  EXPECT_THAT(profile.Rank(Documents(3), Query()).value(), FieldsAre(3, SizeIs(2), 1));
+}
+
+TEST(FeedFiles, SupplyTheFeaturesOfTheirDocumentsOnce) {
+  const std::string path = ::testing::TempDir() + "rankex-feed-" + std::to_string(getpid());
+  std::ofstream(path) << R"json({"put": "id:a:item::x", "fields": {"price": 1},
+                                 "features": {"attribute(price)": 7}})json";
+  FeedFile file = FeedFile::Open(path).value();
+  FeedFile again = FeedFile::Open(path).value();
+  std::remove(path.c_str());
+  EXPECT_THAT(Shop("nativeRank").Compile("default", {.feed = &again}),
+              FailsWith("does not compute nativeRank"));
+  const Profile profile = Shop("attribute(price)").Compile("default", {.feed = &file}).value();
+  EXPECT_THAT(again.Read({profile}), FailsWith("one schema in one application"));
+  const Documents documents = file.Read({profile}).value();
+  EXPECT_THAT(profile.Rank(documents, Query()), HasScore("id:a:item::x", 7));
+  EXPECT_EQ(documents.Find("x"), 0);
+  EXPECT_THAT(file.Read({profile}), FailsWith("read already"));
 }
 
 TEST(Profiles, SayWhatTheyNeedAndRankLentColumns) {
@@ -168,6 +224,17 @@ TEST(Models, RunOnArrays) {
   EXPECT_NEAR(prediction.dtype == "float32" ? *static_cast<const float*>(data)
                                             : *static_cast<const double*>(data),
               0.7663463, 1e-6);
+}
+
+TEST(Models, NameTheirOutputsAsTheCallerDid) {
+  const Model model = Model::Import("testdata/tensorflow/models/frozen.pbtxt",
+                                    {.outputs = {"mean:0"}, .lazy = true})
+                          .value();
+  const auto ids = std::make_shared<std::array<int32_t, 2>>();
+  EXPECT_THAT(model.Run({{"ids", {"int32", {1, 2}, ids}}}).value(),
+              ElementsAre(::testing::Key(model.outputs()[0].name)));
+  EXPECT_THAT(Model::Import("examples/trees/models/purchase.json", {.threads = 0}),
+              FailsWith("number of threads"));
 }
 
 // `./check threads` runs these two under ThreadSanitizer.

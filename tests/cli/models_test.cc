@@ -2,7 +2,12 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
+#include <csignal>
 #include <filesystem>
 
 #include "tensor/npy.h"
@@ -63,6 +68,53 @@ TEST(Import, SaysWhatVespaAloneCannotDo) {
   const Outcome outcome = RunRankex({"import", Fixture("keras2"), "--to", scratch.path()});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("FarmHash Fingerprint64 modulo 7"));
+}
+
+// What a folder holds, at its top.
+std::vector<std::string> Names(const ScratchFolder& folder) {
+  std::vector<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    names.push_back(entry.path().filename());
+  }
+  return names;
+}
+
+TEST(Import, FinishesWritingBeforeASignalEndsIt) {
+  const ScratchFolder scratch;
+  pollfd changes = {inotify_init1(IN_CLOEXEC), POLLIN};
+  ASSERT_GE(inotify_add_watch(changes.fd, scratch.path().c_str(), IN_CREATE), 0);
+  const auto stop_at_the_draft = [&](int process) {
+    poll(&changes, 1, 60'000);
+    kill(process, SIGTERM);
+  };
+  const Outcome outcome =
+      RunRankex({"import", "examples/blog/models/blog", "--to", scratch.path() + "/m"}, "",
+                stop_at_the_draft);
+  close(changes.fd);
+  // It may also have been done before the signal came.
+  EXPECT_THAT(outcome.status, ::testing::AnyOf(128 + SIGTERM, 0));
+  EXPECT_THAT(Names(scratch), ::testing::ElementsAre("m"));
+  EXPECT_EQ(RunRankex({"inspect", scratch.path() + "/m"}).status, 0);
+}
+
+TEST(Output, StaysAsItWasWhenThereIsNoRoom) {
+  const ScratchFolder scratch;
+  const std::string file = scratch.Write("file", "before");
+  const std::string large = "tensor(x[9999])(x)";
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small = {4096, usual.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &small);
+  const Outcome outcomes[] = {
+      RunRankex({"import", "examples/blog/models/blog", "--to", scratch.path() + "/m"}),
+      RunRankex({"eval", large, "--output", file}), RunRankex({"eval", large})};
+  setrlimit(RLIMIT_FSIZE, &usual);
+  for (const Outcome& outcome : outcomes) {
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.err, HasSubstr("cannot write"));
+  }
+  EXPECT_THAT(Names(scratch), ::testing::ElementsAre("file"));
+  EXPECT_EQ(scratch.Read("file"), "before");
 }
 
 TEST(Run, WritesOrPrintsOutputs) {

@@ -126,6 +126,23 @@ TEST_F(Shop, EscapesIdsInEveryFormat) {
             "1 Q0 a%20\"b\"%1B[2J 1 1 dear\n");
 }
 
+TEST_F(Shop, KeepsControlCharactersFromTheTerminal) {
+  folder_.Write("schemas/item/more.profile",
+                "rank-profile broken { first-phase { expression: 1 + \x1b[2J } }\n"
+                "rank-profile odd { first-phase { expression: f(\"\x1b[2J\") + 1 } }");
+  const std::vector<std::string> commands[] = {
+      {"check", folder_.path()},
+      {"explain", folder_.path(), "--profile", "broken"},
+      {"explain", folder_.path(), "--profile", "odd"},
+      {"explain", folder_.path(), "--profile", "odd", "--format", "dot"},
+      {"rank", folder_.path(), "--docs", "\x1b[2J"},
+      {"eval", "tensor(k{}):{\"\x1b[2J\": 1}", "--format", "grid"}};
+  for (const std::vector<std::string>& command : commands) {
+    const Outcome outcome = RunRankex(command);
+    EXPECT_THAT(outcome.out + outcome.err, AllOf(HasSubstr("[2J"), Not(HasSubstr("\x1b"))));
+  }
+}
+
 TEST_F(Shop, ReadsGzipAndUtf16) {
   // {"price":7} in one stored block.
   const std::string gzip(

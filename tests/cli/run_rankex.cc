@@ -12,7 +12,8 @@
 
 namespace rankex {
 
-Outcome RunRankex(const std::vector<std::string>& arguments, const std::string& input) {
+Outcome RunRankex(const std::vector<std::string>& arguments, const std::string& input,
+                  const std::function<void(int)>& meanwhile) {
   const ScratchFolder streams;
   const std::string paths[] = {streams.Write("in", input), streams.Write("out", ""),
                                streams.Write("err", "")};
@@ -28,6 +29,7 @@ Outcome RunRankex(const std::vector<std::string>& arguments, const std::string& 
   pid_t child = 0;
   const int error = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
+  if (error == 0 && meanwhile) meanwhile(child);
   int status = 0;
   if (error != 0 || waitpid(child, &status, 0) != child)
     throw std::runtime_error("cannot run rankex");

@@ -3,6 +3,7 @@
 #ifndef RANKEX_TESTS_CLI_RUN_RANKEX_H_
 #define RANKEX_TESTS_CLI_RUN_RANKEX_H_
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,9 @@ struct Outcome {
   std::string err;
 };
 
-Outcome RunRankex(const std::vector<std::string>& arguments, const std::string& input = "");
+// `meanwhile` gets the id of the process, which is waited for afterwards.
+Outcome RunRankex(const std::vector<std::string>& arguments, const std::string& input = "",
+                  const std::function<void(int)>& meanwhile = nullptr);
 
 // A folder that is removed with this object.
 class ScratchFolder {
