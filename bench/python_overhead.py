@@ -2,6 +2,8 @@
 
 Takes turns between `profile.score` and the bare call that it wraps, given a query and an array that
 exist already. The bare call still crosses into C++, so that is timed on an empty batch and added.
+Times are the thread's CPU time, and the difference is the median over rounds, so a machine that is
+busy or changes its speed affects both sides alike.
 """
 
 import time
@@ -11,13 +13,13 @@ from pathlib import Path
 import numpy as np
 import rankex
 
-ROUNDS = 500
+ROUNDS = 1000
 
 
 def seconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    start = time.thread_time()
     call()
-    return time.perf_counter() - start
+    return time.thread_time() - start
 
 
 def measure(prepared: bool) -> None:
@@ -41,11 +43,12 @@ def measure(prepared: bool) -> None:
     for row in times:
         for index in random.permutation(len(calls)):
             row[index] = seconds(calls[index])
-    whole, bare, crossing = np.quantile(times, 0.1, axis=0)
-    added = whole - bare + crossing
+    whole, bare, crossing = times.T
+    added = np.median(whole - bare + crossing)
+    scoring = np.median(bare - crossing)
     name = "prepared" if prepared else "not prepared"
-    share = added / (whole - added)
-    print(f"{name}: {1e6 * whole:.0f} us, of which Python adds {1e6 * added:.0f} us ({share:.1%})")
+    share = added / scoring
+    print(f"{name}: Python adds {1e6 * added:.0f} us to {1e6 * scoring:.0f} us ({share:.1%})")
 
 
 if __name__ == "__main__":

@@ -51,14 +51,6 @@ struct SharedDocuments {
   mutable std::shared_mutex mutex;
 };
 
-ReadOptions ToReadOptions(const std::string& stemming, bool ignore_unknown_fields,
-                          std::vector<std::string>* skipped) {
-  ReadOptions options = {stemming, ignore_unknown_fields, nullptr};
-  if (skipped == nullptr) return options;
-  options.on_bad_document = [skipped](const Status& error) { skipped->push_back(error.message); };
-  return options;
-}
-
 Options ToOptions(const std::string& expression, const std::map<std::string, std::string>& features,
                   int threads) {
   Options options = {expression, {}, threads};
@@ -153,8 +145,10 @@ void BindDocuments(nb::module_& module) {
              const std::vector<Profile>& profiles, const std::string& stemming,
              bool ignore_unknown_fields, bool skip_bad) {
             std::vector<std::string> skipped;
-            const ReadOptions options =
-                ToReadOptions(stemming, ignore_unknown_fields, skip_bad ? &skipped : nullptr);
+            ReadOptions options = {stemming, ignore_unknown_fields};
+            if (skip_bad) {
+              options.on_bad_document = [&](const Status& bad) { skipped.push_back(bad.message); };
+            }
             const std::unique_lock lock(self.mutex);
             self.documents = (is_path ? Documents::Read(source, profiles, options)
                                       : Documents::Parse(source, profiles, options))
@@ -191,11 +185,20 @@ void BindDocuments(nb::module_& module) {
 void BindProfiles(nb::module_& module) {
   using Types = std::map<std::string, std::string>;
   using Features = std::map<std::string, Value>;
+  nb::class_<Limits>(module, "Limits")
+      .def(nb::init<>())
+      .def_rw("cells", &Limits::cells)
+      .def_rw("nesting", &Limits::nesting)
+      .def_rw("nodes", &Limits::nodes)
+      .def_rw("scratch_bytes", &Limits::scratch_bytes);
+
   nb::class_<Profile>(module, "Profile")
       .def_static(
           "from_expression",
-          [](const std::string& expression, const Types& features, int threads) {
-            return Profile::FromExpression(expression, ToOptions("", features, threads)).value();
+          [](const std::string& expression, const Types& features, int threads,
+             const Limits& limits) {
+            return Profile::FromExpression(expression, ToOptions("", features, threads), limits)
+                .value();
           },
           WithoutGil())
       .def("features",
@@ -248,15 +251,18 @@ void BindProfiles(nb::module_& module) {
 
   nb::class_<Application>(module, "Application")
       .def_static(
-          "load", [](const std::string& folder) { return Application::Load(folder).value(); },
+          "load",
+          [](const std::string& folder, const Limits& limits) {
+            return Application::Load(folder, limits).value();
+          },
           WithoutGil())
       .def_static("from_files",
-                  [](const std::map<std::string, nb::bytes>& files) {
+                  [](const std::map<std::string, nb::bytes>& files, const Limits& limits) {
                     std::map<std::string, std::string> contents;
                     for (const auto& [path, bytes] : files)
                       contents[path] = {bytes.c_str(), bytes.size()};
                     const nb::gil_scoped_release release;
-                    return Application::FromFiles(std::move(contents)).value();
+                    return Application::FromFiles(std::move(contents), limits).value();
                   })
       .def("profiles", &Application::profiles)
       .def(
@@ -285,6 +291,20 @@ void BindModels(nb::module_& module) {
         return View(array.data.get(), size, array.data);
       });
 
+  nb::class_<ModelOptions>(module, "ModelOptions")
+      .def(nb::init<>())
+      .def_rw("signature", &ModelOptions::signature)
+      .def_rw("tags", &ModelOptions::tags)
+      .def_rw("checkpoint", &ModelOptions::checkpoint)
+      .def_rw("outputs", &ModelOptions::outputs)
+      .def_rw("shapes", &ModelOptions::shapes)
+      .def_rw("values", &ModelOptions::values)
+      .def_rw("max_iterations", &ModelOptions::max_iterations)
+      .def_rw("raw_margin", &ModelOptions::raw_margin)
+      .def_rw("absent_is_zero", &ModelOptions::absent_is_zero)
+      .def_rw("limits", &ModelOptions::limits)
+      .def_rw("threads", &ModelOptions::threads);
+
   const auto ports = [](const std::vector<Model::Port>& list) {
     std::vector<std::tuple<std::string, std::string, Shape>> tuples;
     tuples.reserve(list.size());
@@ -294,13 +314,12 @@ void BindModels(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def_static(
           "load",
-          [](const std::string& path, const std::string& signature,
-             const std::vector<std::string>& outputs, const std::map<std::string, Shape>& shapes,
-             int threads) {
-            return Model::Import(path, {signature, outputs, shapes, threads}).value();
+          [](const std::string& path, const ModelOptions& options) {
+            return Model::Import(path, options).value();
           },
           WithoutGil())
       .def("inputs", [ports](const Model& model) { return ports(model.inputs()); })
+      .def("warnings", &Model::warnings)
       .def("outputs", [ports](const Model& model) { return ports(model.outputs()); })
       .def(
           "run",

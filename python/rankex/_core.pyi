@@ -54,10 +54,16 @@ class Documents:
     def set(self, feature: str, values: Sequence[Value], /) -> None: ...
     def prepare(self, profile: Profile, /) -> None: ...
 
+class Limits:
+    cells: int
+    nesting: int
+    nodes: int
+    scratch_bytes: int
+
 class Profile:
     @staticmethod
     def from_expression(
-        expression: str, features: Mapping[str, str], threads: int, /
+        expression: str, features: Mapping[str, str], threads: int, limits: Limits, /
     ) -> Profile: ...
     def features(self) -> list[tuple[str, str, int]]: ...
     def warnings(self) -> list[str]: ...
@@ -71,9 +77,9 @@ class Profile:
 
 class Application:
     @staticmethod
-    def load(folder: str, /) -> Application: ...
+    def load(folder: str, limits: Limits, /) -> Application: ...
     @staticmethod
-    def from_files(files: Mapping[str, bytes], /) -> Application: ...
+    def from_files(files: Mapping[str, bytes], limits: Limits, /) -> Application: ...
     def profiles(self) -> list[str]: ...
     def compile(
         self, name: str, expression: str, features: Mapping[str, str], threads: int, /
@@ -88,16 +94,23 @@ class Array:
     ) -> None: ...
     def data(self, size: int, /) -> NDArray[np.uint8]: ...
 
+class ModelOptions:
+    signature: str
+    tags: list[str]
+    checkpoint: str
+    outputs: list[str]
+    shapes: dict[str, list[int]]
+    values: dict[str, list[float]]
+    max_iterations: int
+    raw_margin: bool
+    absent_is_zero: bool
+    limits: Limits
+    threads: int
+
 class Model:
     @staticmethod
-    def load(
-        path: str,
-        signature: str,
-        outputs: Sequence[str],
-        shapes: Mapping[str, Sequence[int]],
-        threads: int,
-        /,
-    ) -> Model: ...
+    def load(path: str, options: ModelOptions, /) -> Model: ...
+    def warnings(self) -> list[str]: ...
     def inputs(self) -> list[tuple[str, str, list[int]]]: ...
     def outputs(self) -> list[tuple[str, str, list[int]]]: ...
     def run(self, inputs: Mapping[str, Array], /) -> dict[str, Array]: ...

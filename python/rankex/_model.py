@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rankex import _core
+from rankex._profile import to_limits
 from rankex._tensor import as_bytes
 
 
@@ -56,10 +57,32 @@ class Model:
         outputs: Sequence[str] = (),
         shapes: Mapping[str, Sequence[int]] | None = None,
         threads: int = 1,
+        tags: Sequence[str] = (),
+        checkpoint: str | os.PathLike[str] = "",
+        values: Mapping[str, ArrayLike] | None = None,
+        max_iterations: int = 0,
+        raw_margin: bool = False,
+        absent_is_zero: bool = False,
+        limits: Mapping[str, int] | None = None,
     ) -> None:
-        self._core = _core.Model.load(
-            os.fspath(path), signature, list(outputs), dict(shapes or {}), threads
-        )
+        """The options are those of `rankex run`."""
+        options = _core.ModelOptions()
+        options.signature = signature
+        options.outputs = list(outputs)
+        options.shapes = {name: list(shape) for name, shape in (shapes or {}).items()}
+        options.threads = threads
+        options.tags = list(tags)
+        options.checkpoint = os.fspath(checkpoint)
+        options.values = {
+            name: np.asarray(value, float).ravel().tolist()
+            for name, value in (values or {}).items()
+        }
+        options.max_iterations = max_iterations
+        options.raw_margin = raw_margin
+        options.absent_is_zero = absent_is_zero
+        options.limits = to_limits(limits)
+        self._core = _core.Model.load(os.fspath(path), options)
+        self.warnings = self._core.warnings()
         self.inputs = [Port(*port) for port in self._core.inputs()]
         self.outputs = [Port(*port) for port in self._core.outputs()]
 

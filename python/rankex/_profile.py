@@ -56,6 +56,15 @@ class Query:
 QueryLike = Query | Mapping[str, Any] | str | None
 
 
+def to_limits(limits: Mapping[str, int] | None) -> _core.Limits:
+    core = _core.Limits()
+    for name, value in (limits or {}).items():
+        if not hasattr(core, name):
+            raise _core.Error(f"there is no limit {name!r}")
+        setattr(core, name, value)
+    return core
+
+
 def _named(values: Mapping[str, _core.Value]) -> dict[str, float | Tensor]:
     return {name: from_value(value) for name, value in values.items()}
 
@@ -80,10 +89,17 @@ class Profile:
 
     @staticmethod
     def from_expression(
-        expression: str, features: Mapping[str, str] | None = None, threads: int = 1
+        expression: str,
+        features: Mapping[str, str] | None = None,
+        threads: int = 1,
+        limits: Mapping[str, int] | None = None,
     ) -> Profile:
         """An expression without a schema. `features` gives types by name; the rest are numbers."""
-        return Profile(_core.Profile.from_expression(expression, dict(features or {}), threads))
+        return Profile(
+            _core.Profile.from_expression(
+                expression, dict(features or {}), threads, to_limits(limits)
+            )
+        )
 
     def rank(self, documents: Documents, query: QueryLike = None) -> Ranking:
         """All phases, and the features of the hits."""
@@ -158,15 +174,19 @@ class Profile:
 class Application:
     """A Vespa application, from its folder or from its files' contents by path."""
 
-    def __init__(self, source: str | os.PathLike[str] | Mapping[str, str | bytes]) -> None:
+    def __init__(
+        self,
+        source: str | os.PathLike[str] | Mapping[str, str | bytes],
+        limits: Mapping[str, int] | None = None,
+    ) -> None:
         if isinstance(source, Mapping):
             files = {
                 path: text.encode() if isinstance(text, str) else text
                 for path, text in source.items()
             }
-            self._core = _core.Application.from_files(files)
+            self._core = _core.Application.from_files(files, to_limits(limits))
         else:
-            self._core = _core.Application.load(os.fspath(source))
+            self._core = _core.Application.load(os.fspath(source), to_limits(limits))
         self.profiles = self._core.profiles()
         """Each as "schema.profile"."""
 

@@ -100,6 +100,18 @@ def test_a_written_model_gives_the_same_values(tmp_path):
     assert again.tolist() == expected.tolist()
 
 
+def test_options_and_limits_reach_the_engine():
+    path, rows = "examples/trees/models/purchase.json", np.array([[1.0, 0.8, 4.5]])
+    margin = rankex.Model(path, raw_margin=True).run(features=rows)["prediction"]
+    assert np.allclose(
+        1 / (1 + np.exp(-margin)), rankex.Model(path).run(features=rows)["prediction"]
+    )
+    with pytest.raises(rankex.Error, match="limit"):
+        rankex.Application("examples/blog", limits={"cells": 10}).compile("neural")
+    with pytest.raises(rankex.Error, match="no limit 'cell'"):
+        rankex.Profile.from_expression("1", limits={"cell": 10})
+
+
 def test_other_threads_run_during_a_call(tmp_path):
     # Reading from a pipe blocks until this thread writes to it, which takes the GIL.
     pipe = tmp_path / "pipe"
