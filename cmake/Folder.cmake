@@ -1,5 +1,22 @@
+# A condition for options that make one file faster, which a sanitized build does without.
+set(RANKEX_FOR_SPEED $<CONFIG:Release>)
+if(RANKEX_SANITIZE)
+  set(RANKEX_FOR_SPEED 0)
+endif()
+
 # The options that all of our own code is compiled with.
 function(rankex_compile_options target level)
+  if(RANKEX_SANITIZE MATCHES fuzzer)
+    # Optimizing doubles the time to compile, so it is for the code that every fuzz target runs.
+    set(level -O0)
+    if(target MATCHES "^rankex_(tensor|expression|optimizer|eval)$")
+      set(level -O1)
+    endif()
+    target_precompile_headers(${target} PRIVATE ${RANKEX_PRECOMPILED})
+    if(target MATCHES _test$)
+      target_precompile_headers(${target} PRIVATE <gmock/gmock.h>)
+    endif()
+  endif()
   # Fused multiply-add is always written out, so that the compiler cannot change a score.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra
                          -Wno-missing-field-initializers $<$<CONFIG:Release>:${level}>

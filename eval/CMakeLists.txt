@@ -2,6 +2,13 @@ find_package(hwy REQUIRED)
 
 rankex_folder(eval HOT PUBLIC rankex_optimizer PRIVATE hwy::hwy Threads::Threads)
 
+# Checks of arithmetic, inlined into every unrolled tile, would make these take minutes to compile.
+if(RANKEX_SANITIZE MATCHES fuzzer)
+  file(GLOB kernels kernels/*_kernel*.cc)
+  set_source_files_properties(${kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                              COMPILE_FLAGS -fno-sanitize=undefined,fuzzer-no-link)
+endif()
+
 # This pass of GCC's moves each addition next to its only use, which turns interleaved sums into
 # one long chain after another.
 set_source_files_properties(kernels/product_kernels.cc PROPERTIES

@@ -22,4 +22,4 @@ endforeach()
 target_include_directories(rankex_importer SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 # Most of the time to load a large tree model goes into reading its JSON.
-set_source_files_properties(trees/document.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set_source_files_properties(trees/document.cc PROPERTIES COMPILE_OPTIONS $<${RANKEX_FOR_SPEED}:-O2>)

@@ -5,8 +5,12 @@
 
 // Each target compiles every kernel once more, so those that add little are left out. The kernels
 // keep vectors in arrays, which SVE does not allow.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+#define HWY_DISABLED_TARGETS (~(HWY_AVX2 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#else
 #define HWY_DISABLED_TARGETS \
   (HWY_SSSE3 | HWY_AVX3_DL | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
+#endif
 #define HWY_COMPILE_ALL_ATTAINABLE
 
 // The exported function as compiled for one target, which need not be the best one.

@@ -1,4 +1,4 @@
-# The fuzzers' targets run in every build on what was once found. The preset `fuzz` adds libFuzzer.
+# The fuzzers' targets run in every build on what was once found. The preset `sanitize` adds libFuzzer.
 add_library(fuzz_targets STATIC EXCLUDE_FROM_ALL targets.cc)
 target_link_libraries(fuzz_targets PUBLIC rankex_api rankex_profile)
 rankex_compile_options(fuzz_targets -O0)
