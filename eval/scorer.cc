@@ -30,6 +30,8 @@ namespace {
 
 // With a large model, the query stage or one block takes too long to wait for its end.
 constexpr double kOperationsBetweenChecks = 1e7;
+// The work of one query is limited to this many operations for each cell that a tensor may have.
+constexpr double kBatchOperationsPerCell = 1 << 16;
 
 // Points the slots at a column, with `first` as their row 0.
 void LendColumn(Machine& machine, const ColumnSlots& slots, const TensorType& type,
@@ -190,6 +192,13 @@ struct Scorer::State {
                    absl::FunctionRef<void(Machine&, const Block&)> take) {
     if (!has_query) return absl::FailedPreconditionError("the scorer has no query");
     RANKEX_RETURN_IF_ERROR(Check(batch, true));
+    const double work = document_work * static_cast<double>(batch.count);
+    const double most = kBatchOperationsPerCell * static_cast<double>(code.limits.cells);
+    if (work > most) {
+      return absl::ResourceExhaustedError(absl::StrCat("the expression takes about ", work,
+                                                       " operations for ", batch.count,
+                                                       " documents; the limit is ", most));
+    }
     const Schedule& schedule =
         batch.prepared != nullptr ? batch.prepared->columns().remaining : code.block_stages;
     return ForEachBlock(batch, in_order, [&](const Block& block) {
@@ -200,6 +209,7 @@ struct Scorer::State {
 
   std::shared_ptr<const Program> program;
   const Program::Code& code;
+  const double document_work = code.Cost(code.block_stages);
   Team team;
   std::vector<Worker> workers;  // The first also runs the query stage, and holds its results.
   std::vector<Tensor> query_values;
