@@ -10,6 +10,7 @@
 #include "cli/output.h"
 #include "tensor/json_value.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 namespace rankex::cli {
 namespace {
@@ -47,7 +48,7 @@ std::string ToText(const Verdict& verdict) {
   for (const std::string& warning : verdict.warnings)
     absl::StrAppend(&text, "\nwarning: ", warning);
   if (!verdict.status.ok()) absl::StrAppend(&text, "\n", verdict.status.message);
-  return absl::StrReplaceAll(Harmless(text), {{"\n", "\n          "}});
+  return absl::StrReplaceAll(EscapeControls(text), {{"\n", "\n          "}});
 }
 
 absl::Status Check(const CheckFlags& flags) {

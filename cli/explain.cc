@@ -11,6 +11,7 @@
 #include "profile/listing.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 namespace rankex::cli {
 namespace {
@@ -99,7 +100,7 @@ absl::Status RunExplain(ExplainFlags flags) {
   const auto show = of_score ? ShowScore : ShowProgram;
   RANKEX_ASSIGN_OR_RETURN(const std::string text, show(flags, workload.profiles[job.profile],
                                                        workload.documents, job.query));
-  std::cout << (flags.format == "json" ? text : Harmless(text));
+  std::cout << (flags.format == "json" ? text : EscapeControls(text));
   return absl::OkStatus();
 }
 

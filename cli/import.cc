@@ -15,6 +15,7 @@
 #include "tensor/literal.h"
 #include "tensor/npy.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 namespace rankex::cli {
 namespace {
@@ -91,7 +92,8 @@ absl::Status Verify(const api::Model& handle, const NamedArrays& saved, const Fl
 void Report(const Model& model, const std::string& folder) {
   for (const std::string& need : NeedsBeyondVespa(model)) Remark("in Vespa: ", need);
   std::cout << "Wrote " << model.module.functions().size() << " functions and "
-            << model.module.constants().size() << " constants to " << Harmless(folder) << "\n";
+            << model.module.constants().size() << " constants to " << EscapeControls(folder)
+            << "\n";
   for (const auto& [role, ports] :
        {std::pair("input ", &model.inputs), {"output", &model.outputs}}) {
     for (const Port& port : *ports) {

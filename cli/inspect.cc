@@ -12,6 +12,7 @@
 #include "importer/tensorflow/tensorflow.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 namespace rankex::cli {
 namespace {
@@ -71,11 +72,11 @@ absl::Status Inspect(const ModelFlags& flags) {
       counts.push_back(absl::StrCat(Shown(op), " ", count));
     if (!counts.empty()) std::cout << "  operations\n" << Wrapped(counts, "    ");
     for (const std::string& warning : signature.warnings)
-      std::cout << "  warning: " << Harmless(warning) << "\n";
+      std::cout << "  warning: " << EscapeControls(warning) << "\n";
     std::cout << (signature.problems.empty() ? "  can be imported\n"
                                              : "  cannot be imported as it is\n");
     for (const std::string& problem : signature.problems)
-      std::cout << "    " << Harmless(problem) << "\n";
+      std::cout << "    " << EscapeControls(problem) << "\n";
   }
   return absl::OkStatus();
 }

@@ -1,11 +1,17 @@
 #include "cli/judgments.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "profile/documents/documents.h"
+#include "profile/schema/statement.h"
 #include "tensor/literal.h"
+#include "tensor/text.h"
 
 namespace rankex::cli {
 namespace {
@@ -18,23 +24,65 @@ double Discounted(const std::vector<double>& grades, size_t depth) {
   return sum;
 }
 
+// How the lines of a file are split, and which of their words say what.
+struct Layout {
+  absl::string_view separators = " \t\r";
+  // Of the query, the document and the grade, if a header names them.
+  std::optional<std::array<size_t, 3>> columns;
+  size_t width = 0;
+
+  std::vector<std::string> Split(absl::string_view line) const {
+    std::vector<std::string> words;
+    for (const absl::string_view word : absl::StrSplit(line, absl::ByAnyChar(separators))) {
+      if (columns || !word.empty()) words.push_back(StripQuotes(word));
+    }
+    return words;
+  }
+};
+
+Layout FindLayout(absl::string_view first_line) {
+  constexpr absl::string_view kHeadings[] = {" query-id query_id qid query topic ",
+                                             " corpus-id doc_id docid docno document pid ",
+                                             " score relevance rel grade label "};
+  for (const absl::string_view separator : {"\t", ",", ";"}) {
+    Layout layout = {separator, std::array<size_t, 3>()};
+    const std::vector<std::string> words = layout.Split(absl::AsciiStrToLower(first_line));
+    layout.width = words.size();
+    for (size_t i = 0; i < std::size(kHeadings); ++i) {
+      const auto is_heading = [&](const std::string& word) {
+        return absl::StrContains(kHeadings[i], absl::StrCat(" ", word, " "));
+      };
+      (*layout.columns)[i] = std::ranges::find_if(words, is_heading) - words.begin();
+    }
+    if (std::ranges::max(*layout.columns) < words.size()) return layout;
+  }
+  return {};
+}
+
 }  // namespace
 
 absl::StatusOr<Judgments> Judgments::Parse(const SourceRange& file) {
   Judgments judgments;
-  bool may_be_header = true;
+  Layout layout;
+  bool is_first = true;
   for (const absl::string_view line : absl::StrSplit(file.text(), '\n', absl::SkipWhitespace())) {
-    const std::vector<absl::string_view> words =
-        absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
-    const bool fits = words.size() == 3 || words.size() == 4;
-    const std::optional<double> grade = fits ? ParseNumber(words.back()) : std::nullopt;
+    const uint32_t begin = file.begin + (line.data() - file.text().data());
+    const SourceRange at = {file.source, begin, begin};
+    if (!IsUtf8(line)) return ErrorAt(at, "this line is not UTF-8; save the file as UTF-8");
+    if (is_first) layout = FindLayout(line);
+    const std::vector<std::string> words = layout.Split(line);
+    const size_t count = words.size();
+    const bool fits = layout.columns ? count == layout.width : count == 3 || count == 4;
+    const auto [query, document, last] =
+        layout.columns.value_or(std::array<size_t, 3>{0, count - 2, count - 1});
+    const std::optional<double> grade = fits ? ParseNumber(words[last]) : std::nullopt;
     if (grade && std::isfinite(*grade)) {
-      judgments.grades_[std::string(words[0])][std::string(words[words.size() - 2])] = *grade;
-    } else if (!fits || !may_be_header) {
-      const uint32_t begin = file.begin + (line.data() - file.text().data());
-      return ErrorAt({file.source, begin, begin}, "expected: QUERY 0 DOCUMENT GRADE");
+      judgments.grades_[words[query]][words[document]] = *grade;
+    } else if (!fits || !is_first || words[last].find_first_of("0123456789") != std::string::npos) {
+      return ErrorAt(at, layout.columns ? "expected the header's columns, and a number as the grade"
+                                        : "expected: QUERY 0 DOCUMENT GRADE");
     }
-    may_be_header = false;
+    is_first = false;
   }
   return judgments;
 }

@@ -13,7 +13,7 @@
 namespace rankex::cli {
 
 // Relevance judgments in TREC's form, a line for each: query, an unused column, document, grade.
-// BEIR's form, without that column and with a header, is read too.
+// A table whose header names those columns is read too, such as BEIR's.
 class Judgments {
  public:
   static absl::StatusOr<Judgments> Parse(const SourceRange& file);

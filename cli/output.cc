@@ -11,7 +11,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "tensor/file.h"
-#include "tensor/literal.h"
+#include "tensor/text.h"
 
 namespace rankex::cli {
 namespace {
@@ -20,20 +20,8 @@ volatile std::sig_atomic_t held_signal = 0;
 
 }  // namespace
 
-std::string Harmless(absl::string_view text) {
-  std::string shown;
-  while (!text.empty()) {
-    // Quote() would also escape these, which do no harm.
-    const size_t end = std::min(text.find_first_of("\n\t\"\\"), text.size());
-    const std::string quoted = Quote(text.substr(0, end));
-    absl::StrAppend(&shown, quoted.substr(1, quoted.size() - 2), text.substr(end, 1));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return shown;
-}
-
 void Remark(absl::string_view label, absl::string_view text) {
-  std::cerr << label << Harmless(text) << '\n';
+  std::cerr << label << EscapeControls(text) << '\n';
 }
 
 absl::Status WriteUninterrupted(const std::string& path, absl::FunctionRef<absl::Status()> write) {

@@ -10,9 +10,6 @@
 
 namespace rankex::cli {
 
-// Lines of text with escapes in place of anything else that a terminal would act on.
-std::string Harmless(absl::string_view text);
-
 // A line on standard error.
 void Remark(absl::string_view label, absl::string_view text);
 

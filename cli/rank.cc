@@ -15,12 +15,15 @@
 #include "tensor/json.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
+#include "tensor/unpack.h"
 
 namespace rankex::cli {
 namespace {
 
 // Preparing pays from the second query on, but must not cost the machine its memory.
 constexpr size_t kPreparedBytes = size_t{1} << 30;
+constexpr size_t kMaxQrelsBytes = size_t{1} << 30;
 constexpr size_t kMaxCellText = 40;
 
 struct RankFlags {
@@ -50,7 +53,7 @@ std::string Table(const api::Ranking& ranking, const api::Profile& profile) {
   const std::vector<std::string> summary = profile.summary_features();
   std::vector<std::vector<std::string>> rows = {{"rank", "relevance", "id"}};
   for (const auto* names : {&match, &summary}) {
-    for (const std::string& name : *names) rows[0].push_back(Harmless(name));
+    for (const std::string& name : *names) rows[0].push_back(EscapeControls(name));
   }
   for (const api::Hit& hit : ranking.hits) {
     rows.push_back(
@@ -212,9 +215,12 @@ class RankRun {
 absl::StatusOr<std::string> RankToText(const RankFlags& flags) {
   std::optional<Judgments> judgments;
   if (!flags.qrels.empty()) {
-    RANKEX_ASSIGN_OR_RETURN(std::string text, ReadText(flags.qrels));
+    RANKEX_ASSIGN_OR_RETURN(const FileBytes packed, ReadBytes(flags.qrels));
+    const absl::StatusOr<FileBytes> file = Unpack(packed, kMaxQrelsBytes);
+    absl::StatusOr<std::string> text = file.ok() ? DecodeText(file->bytes) : file.status();
+    if (!text.ok()) return At(flags.qrels, text.status());
     RANKEX_ASSIGN_OR_RETURN(judgments,
-                            Judgments::Parse(SourceRange::Of(flags.qrels, std::move(text))));
+                            Judgments::Parse(SourceRange::Of(flags.qrels, *std::move(text))));
   }
   RANKEX_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(flags.workload, {.rival = flags.rival}));
   RankRun run(flags, std::move(workload));

@@ -12,6 +12,7 @@
 #include "profile/testing/test_runner.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 namespace rankex::cli {
 namespace {
@@ -29,7 +30,7 @@ void Print(const TestResult& result) {
             << result.line << ": " << Printable(result.name) << '\n';
   if (result.failure.empty()) return;
   const absl::string_view failure = absl::StripTrailingAsciiWhitespace(result.failure);
-  std::cout << "    " << absl::StrReplaceAll(Harmless(failure), {{"\n", "\n    "}}) << "\n\n";
+  std::cout << "    " << absl::StrReplaceAll(EscapeControls(failure), {{"\n", "\n    "}}) << "\n\n";
 }
 
 absl::Status Test(const TestFlags& flags) {
@@ -58,7 +59,7 @@ absl::Status Test(const TestFlags& flags) {
     }
   }
   if (results.empty()) return Invalid("no test's name contains ", Quote(flags.options.filter));
-  std::cout << Harmless(runner.CoverageReport()) << results.size() - failed << " of "
+  std::cout << EscapeControls(runner.CoverageReport()) << results.size() - failed << " of "
             << results.size() << " tests passed\n";
   if (!flags.junit.empty()) RANKEX_RETURN_IF_ERROR(WriteOutput(flags.junit, JunitXml(results)));
   return failed == 0 ? absl::OkStatus()

@@ -7,15 +7,18 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "importer/model.h"
+#include "tensor/limits.h"
 #include "tensor/literal.h"
 #include "tensor/npy.h"
 #include "tensor/status_macros.h"
+#include "tensor/unpack.h"
 
 namespace rankex::cli {
 namespace {
 
 // An array's axes become the dimensions d0, d1 and so on.
-absl::StatusOr<api::Value> DecodeValue(const FileBytes& file) {
+absl::StatusOr<api::Value> DecodeValue(const FileBytes& packed) {
+  RANKEX_ASSIGN_OR_RETURN(const FileBytes file, Unpack(packed, Limits().scratch_bytes));
   if (!absl::StartsWith(file.bytes, "\x93NUMPY")) {
     RANKEX_ASSIGN_OR_RETURN(const std::string text, DecodeText(file.bytes));
     return ParseValue(text);

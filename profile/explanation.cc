@@ -9,6 +9,7 @@
 #include "tensor/json.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 namespace rankex {
 namespace {
@@ -178,7 +179,7 @@ std::string Explanation::ToText() const {
     }
     text += '\n';
   }
-  return text;
+  return EscapeControls(text);
 }
 
 std::string Explanation::ToJson() const {

@@ -7,6 +7,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "tensor/confinement.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -14,6 +15,9 @@ namespace rankex {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Positions in a source have 32 bits.
+constexpr size_t kMaxSourceBytes = size_t{1} << 30;
 
 // The path in its shortest spelling.
 absl::StatusOr<std::string> Confine(const std::string& path) {
@@ -94,6 +98,7 @@ absl::StatusOr<FileBytes> ApplicationFiles::Read(const std::string& path) const 
 
 absl::StatusOr<SourceRange> ApplicationFiles::ReadSource(const std::string& path) const {
   RANKEX_ASSIGN_OR_RETURN(const FileBytes file, Read(path));
+  if (file.bytes.size() > kMaxSourceBytes) return Invalid(path, ": larger than the limit of 1 GiB");
   absl::StatusOr<std::string> text = DecodeText(file.bytes);
   if (!text.ok()) return At(path, text.status());
   return SourceRange::Of(path, *std::move(text));
@@ -119,6 +124,7 @@ absl::Status ApplicationFiles::WithPathOnDisk(
     fs::create_directories(fs::path(copy + name).parent_path(), error);
     RANKEX_RETURN_IF_ERROR(WriteFile(copy + name, *contents));
   }
+  const FileConfinement confinement(copy);
   const absl::Status status = use(copy + normal);
   return {status.code(), absl::StrReplaceAll(status.message(), {{copy, ""}})};
 }

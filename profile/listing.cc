@@ -8,6 +8,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "tensor/literal.h"
+#include "tensor/text.h"
 
 namespace rankex {
 namespace {
@@ -24,10 +25,6 @@ constexpr struct {
 };
 
 absl::string_view ColourOf(Stage stage) { return kStages[static_cast<size_t>(stage)].colour; }
-
-size_t Width(absl::string_view text) {
-  return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; });
-}
 
 std::string Cost(const Step& step, const std::vector<double>& times, size_t index) {
   if (times.empty()) return absl::StrFormat("%.0f ops", step.cost);
@@ -70,8 +67,8 @@ std::string ListProgram(const Program& program, const std::vector<double>& times
 
 std::string DotString(const std::vector<std::string>& lines) {
   const auto escape = [](std::string* out, const std::string& line) {
-    out->append(
-        absl::StrReplaceAll(line, {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", " "}, {"&", "&amp;"}}));
+    out->append(absl::StrReplaceAll(EscapeControls(line),
+                                    {{"\\", "\\\\"}, {"\"", "\\\""}, {"\n", " "}, {"&", "&amp;"}}));
   };
   return absl::StrCat("\"", absl::StrJoin(lines, "\\n", escape), "\"");
 }
@@ -141,19 +138,20 @@ std::string FormatTable(const std::vector<std::vector<std::string>>& rows,
   std::vector<size_t> widths;
   for (const std::vector<std::string>& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], Width(row[i]));
+    for (size_t i = 0; i < row.size(); ++i)
+      widths[i] = std::max(widths[i], CountCharacters(row[i]));
   }
   std::string text;
   for (const std::vector<std::string>& row : rows) {
     std::string line(indent);
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - Width(row[i]), ' ');
+      const std::string padding(widths[i] - CountCharacters(row[i]), ' ');
       const bool right = i < alignment.size() && alignment[i] == 'r';
       absl::StrAppend(&line, right ? padding : "", row[i], right ? "" : padding, "  ");
     }
     absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(line), "\n");
   }
-  return text;
+  return EscapeControls(text);
 }
 
 std::string Printable(absl::string_view text) {

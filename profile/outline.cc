@@ -4,6 +4,7 @@
 #include <set>
 
 #include "expression/printer.h"
+#include "tensor/text.h"
 
 namespace rankex {
 namespace {
@@ -11,19 +12,11 @@ namespace {
 // Beyond these nobody would read on.
 constexpr int kMaxDepth = 40;
 constexpr size_t kMaxTerms = 2000;
-constexpr size_t kMaxLabel = 72;
+constexpr size_t kMaxLabel = 69;
 
 bool IsSum(const Expr& expression) {
   return expression->kind == SyntaxKind::kOperator &&
          (expression->op == ScalarOp::kAdd || expression->op == ScalarOp::kSubtract);
-}
-
-std::string Label(const Expr& expression) {
-  std::string text = Print(expression);
-  if (text.size() <= kMaxLabel) return text;
-  size_t length = kMaxLabel - 3;
-  while ((text[length] & 0xC0) == 0x80) --length;
-  return text.substr(0, length) + "...";
 }
 
 class Outliner {
@@ -91,7 +84,7 @@ class Outliner {
   void Add(const Expr& expression, int depth, char sign) {
     const absl::StatusOr<NodeId> node = scope_.Bind(expression);
     if (!node.ok()) return;
-    terms_.push_back({{Label(expression), *node}, depth, sign});
+    terms_.push_back({{Shorten(Print(expression), kMaxLabel), *node}, depth, sign});
     if (depth == kMaxDepth || terms_.size() > kMaxTerms) return;
     if (const Function* function = Called(expression)) {
       if (!opened_.insert(Print(expression)).second) return;

@@ -9,6 +9,7 @@
 #include "absl/strings/strip.h"
 #include "expression/source.h"
 #include "profile/schema/statement.h"
+#include "tensor/cells.h"
 #include "tensor/json.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
@@ -144,19 +145,6 @@ absl::Status Flatten(JsonValue object, const std::string& prefix, Request& reque
     if (!value.is_null()) request.push_back({key, value.ToText()});
     return absl::OkStatus();
   });
-}
-
-absl::StatusOr<Tensor> ConvertCells(const Tensor& value, const TensorType& type) {
-  if (value.type() == type) return value;
-  if (value.type().dimensions() != type.dimensions()) {
-    return Invalid("expected ", type.ToString(), ", but found ", value.type().ToString());
-  }
-  TensorBuilder builder(type);
-  for (size_t subspace = 0, next = 0; subspace < value.subspace_count(); ++subspace) {
-    const absl::Span<const std::string> labels = value.labels(subspace);
-    for (double& cell : builder.Subspace({labels.begin(), labels.end()})) cell = value.cell(next++);
-  }
-  return builder.Build();
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "tensor/address.h"
 #include "tensor/literal.h"
+#include "tensor/text.h"
 
 namespace rankex {
 namespace {
@@ -23,10 +24,6 @@ std::vector<size_t> Shown(size_t count, size_t most) {
     shown.push_back(count > most && i >= most / 2 ? count - most + i : i);
   }
   return shown;
-}
-
-size_t Width(const std::string& text) {
-  return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xC0) != 0x80; });
 }
 
 }  // namespace
@@ -66,11 +63,13 @@ std::string PrintGrid(const Tensor& value) {
 
   std::vector<size_t> widths(columns.size() + 1);
   for (const std::vector<std::string>& line : table) {
-    for (size_t c = 0; c < line.size(); ++c) widths[c] = std::max(widths[c], Width(line[c]));
+    for (size_t c = 0; c < line.size(); ++c)
+      widths[c] = std::max(widths[c], CountCharacters(line[c]));
   }
   std::string text = type.ToString();
   for (const std::vector<std::string>& line : table) {
-    absl::StrAppend(&text, "\n", line[0], std::string(widths[0] - Width(line[0]), ' '), " |");
+    absl::StrAppend(&text, "\n", line[0], std::string(widths[0] - CountCharacters(line[0]), ' '),
+                    " |");
     for (size_t c = 1; c < line.size() && !line[c].empty(); ++c) {
       absl::StrAppend(&text, std::string(widths[c] - line[c].size() + (c == 1 ? 1 : 2), ' '),
                       line[c]);

@@ -5,11 +5,10 @@
 #include <cstring>
 #include <utility>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
+#include "tensor/cells.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -100,13 +99,7 @@ class Printer {
   void PrintValues(size_t subspace) {
     size_t next = subspace * type_.subspace_size();
     if (form_ != JsonForm::kHex || indexed_.empty()) return PrintNested(indexed_, next);
-    const size_t width = CellSize(type_.cell_type());
-    std::string bytes(static_cast<const char*>(value_.cells()) + next * width,
-                      type_.subspace_size() * width);
-    for (auto cell = bytes.begin(); cell != bytes.end(); cell += width) {
-      std::reverse(cell, cell + width);
-    }
-    absl::StrAppend(&text_, "\"", absl::AsciiStrToUpper(absl::BytesToHexString(bytes)), "\"");
+    absl::StrAppend(&text_, "\"", PrintHexCells(value_, subspace), "\"");
   }
 
   void PrintNested(absl::Span<const Dimension> dimensions, size_t& next) {
@@ -139,7 +132,8 @@ absl::Status JsonTensorReader::Append(JsonValue json, Column& column) {
     column.Append(number);
     return absl::OkStatus();
   }
-  if (std::exchange(column_, &column) != &column) known_labels_.Clear();
+  // A column that was emptied has let go of its labels.
+  if (std::exchange(column_, &column) != &column || column.size() == 0) known_labels_.Clear();
   // Unlike clear(), this keeps a large table's memory.
   addresses_.erase(addresses_.begin(), addresses_.end());
   subspaces_ = 0;

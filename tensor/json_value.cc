@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 namespace rankex {
 
@@ -126,13 +127,7 @@ std::string JsonValue::ToText() const { return is_string() ? std::string(string(
 
 std::string JsonValue::ToJson() const { return simdjson::minify(JsonAccess::Of(*this)); }
 
-std::string JsonValue::Excerpt() const {
-  size_t length = 40;
-  std::string text = ToJson();
-  if (text.size() <= length) return text;
-  while ((text[length] & 0xC0) == 0x80) --length;
-  return text.substr(0, length) + "...";
-}
+std::string JsonValue::Excerpt() const { return Shorten(ToJson(), 40); }
 
 size_t JsonValue::size() const {
   const element self = JsonAccess::Of(*this);

@@ -7,6 +7,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "tensor/address.h"
+#include "tensor/cells.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
@@ -168,32 +169,13 @@ class CellParser {
   const Limits& limits_;
 };
 
-Tensor Convert(const Tensor& value, const TensorType& type) {
-  if (value.type() == type) return value;
-  TensorBuilder builder(type);
-  for (size_t s = 0; s < value.subspace_count(); ++s) {
-    size_t next = s * type.subspace_size();
-    for (double& cell : builder.Subspace({value.labels(s).begin(), value.labels(s).end()})) {
-      cell = value.cell(next++);
-    }
-  }
-  return builder.Build();
-}
-
 // A subspace as nested lists, or as hex.
 std::string PrintBlock(const Tensor& value, size_t subspace, bool hex) {
   const TensorType& type = value.type();
   const size_t size = type.subspace_size();
   const std::vector<Dimension> indexed = type.indexed_dimensions();
+  if (hex && !indexed.empty()) return PrintHexCells(value, subspace);
   std::string text;
-  if (hex && !indexed.empty()) {
-    const size_t width = CellSize(type.cell_type());
-    const auto* bytes = static_cast<const unsigned char*>(value.cells()) + subspace * size * width;
-    for (size_t i = 0; i < size * width; ++i) {
-      absl::StrAppendFormat(&text, "%02X", bytes[i ^ (width - 1)]);
-    }
-    return text;
-  }
   // How many lists end just before this cell, and so how many start at it.
   const auto boundaries = [&](size_t cell) {
     size_t count = 0;
@@ -239,7 +221,7 @@ absl::StatusOr<Tensor> ParseLiteral(absl::string_view text, const TensorType* ex
     return Invalid(type.ToString(), " has more than ", limits.cells, " cells");
   }
   RANKEX_ASSIGN_OR_RETURN(Tensor value, CellParser(text, type, std::move(written), limits).Parse());
-  return expected != nullptr ? Convert(value, *expected) : value;
+  return expected != nullptr ? ConvertCells(value, *expected) : value;
 }
 
 std::string PrintAddress(const WrittenAddress& address) {

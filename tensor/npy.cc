@@ -13,14 +13,18 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "tensor/limits.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
+#include "tensor/unpack.h"
 
 namespace rankex {
 namespace {
 
 constexpr absl::string_view kMagic = "\x93NUMPY";
 constexpr size_t kHeaderAlignment = 64;
+constexpr size_t kMaxRank = 64;  // NumPy's own limit.
 
 struct Header {
   DataType type = DataType::kFloat;
@@ -49,8 +53,9 @@ absl::StatusOr<Header> ParseHeader(absl::string_view written) {
       return Invalid("its header has no shape");
     }
   }
-  if (!CountElements(header.shape))
-    return Invalid("no array has the shape ", PrintShape(header.shape));
+  if (header.shape.size() > kMaxRank || !CountElements(header.shape)) {
+    return Invalid("no array has the shape ", Shorten(PrintShape(header.shape), 100));
+  }
 
   const absl::string_view descr = Between(text, "'descr':'", '\'');
   if (absl::StartsWith(descr, "|O")) {
@@ -140,6 +145,7 @@ std::pair<std::string, std::string> EncodeStrings(const std::vector<std::string>
 }  // namespace
 
 absl::StatusOr<NdArray> DecodeNpy(const FileBytes& file) {
+  RANKEX_RETURN_IF_ERROR(RefuseLfsPointer(file.bytes));
   absl::string_view bytes = file.bytes;
   if (absl::StartsWith(bytes, "PK")) return Invalid("this is an .npz archive, not one .npy array");
   if (!absl::ConsumePrefix(&bytes, kMagic) || bytes.size() < 6) {
@@ -193,13 +199,15 @@ std::string EncodeNpy(const NdArray& array) {
 
 absl::StatusOr<NdArray> ReadNpy(const std::string& path) {
   RANKEX_ASSIGN_OR_RETURN(const FileBytes file, ReadBytes(path));
-  absl::StatusOr<NdArray> array = DecodeNpy(file);
+  const absl::StatusOr<FileBytes> unpacked = Unpack(file, Limits().scratch_bytes);
+  absl::StatusOr<NdArray> array = unpacked.ok() ? DecodeNpy(*unpacked) : unpacked.status();
   if (!array.ok()) return At(path, array.status());
   return array;
 }
 
 absl::StatusOr<std::map<std::string, NdArray>> ReadNpz(const std::string& path, size_t most_bytes) {
   RANKEX_ASSIGN_OR_RETURN(const FileBytes file, ReadBytes(path));
+  RANKEX_RETURN_IF_ERROR(At(path, RefuseLfsPointer(file.bytes)));
   zip_source_t* source = zip_source_buffer_create(file.bytes.data(), file.bytes.size(), 0, nullptr);
   zip_t* archive = source == nullptr ? nullptr : zip_open_from_source(source, ZIP_RDONLY, nullptr);
   if (archive == nullptr) {

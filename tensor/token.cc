@@ -1,7 +1,5 @@
 // The words of a literal: numbers, labels, quoted strings and hex cells.
 
-#include <utf8proc.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -12,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 namespace rankex {
 namespace {
@@ -69,23 +68,12 @@ std::string PrintLabel(absl::string_view label) {
 
 std::string Quote(absl::string_view text) {
   std::string quoted = "\"";
-  while (!text.empty()) {
-    utf8proc_int32_t code = 0;
-    const utf8proc_ssize_t length = utf8proc_iterate(
-        reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
-    const size_t escape = text[0] == '\'' ? absl::string_view::npos : kEscaped.find(text[0]);
-    size_t taken = 1;
-    if (escape != absl::string_view::npos) {
-      quoted += {'\\', kEscapeLetters[escape]};
-    } else if (length <= 0 || utf8proc_category(code) == UTF8PROC_CATEGORY_CC) {
-      absl::StrAppendFormat(&quoted, "\\x%02x", static_cast<unsigned char>(text[0]));
-    } else {
-      taken = length;
-      quoted.append(text.data(), taken);
-    }
-    text.remove_prefix(taken);
+  for (const char c : text) {
+    const size_t escape = c == '\'' ? absl::string_view::npos : kEscaped.find(c);
+    if (escape != absl::string_view::npos) quoted += '\\';
+    quoted += escape != absl::string_view::npos ? kEscapeLetters[escape] : c;
   }
-  return quoted + '"';
+  return EscapeControls(quoted) + '"';
 }
 
 absl::StatusOr<std::string> Unquote(absl::string_view quoted) {

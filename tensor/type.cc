@@ -1,7 +1,6 @@
 #include "tensor/type.h"
 
 #include <algorithm>
-#include <array>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -12,8 +11,6 @@
 
 namespace rankex {
 namespace {
-
-constexpr std::array<absl::string_view, 4> kCellTypeNames = {"double", "float", "bfloat16", "int8"};
 
 // Far beyond any memory, and small enough that offsets and byte counts cannot overflow.
 constexpr size_t kMaxSubspaceSize = size_t{1} << 48;
@@ -50,31 +47,6 @@ absl::Status At(absl::string_view place, const absl::Status& status) {
   status.ForEachPayload(
       [&](absl::string_view key, const absl::Cord& value) { placed.SetPayload(key, value); });
   return placed;
-}
-
-absl::string_view CellTypeName(CellType type) { return kCellTypeNames[static_cast<size_t>(type)]; }
-
-std::optional<CellType> ParseCellType(absl::string_view name) {
-  const auto* found = std::find(kCellTypeNames.begin(), kCellTypeNames.end(), name);
-  if (found == kCellTypeNames.end()) return std::nullopt;
-  return static_cast<CellType>(found - kCellTypeNames.begin());
-}
-
-double Narrow(CellType type, double value) {
-  return VisitCellType(
-      type, [&](auto cell) { return static_cast<double>(NarrowTo<decltype(cell)>(value)); });
-}
-
-double LoadCell(CellType type, const void* cells, size_t index) {
-  return VisitCellType(type, [&](auto cell) {
-    return static_cast<double>(static_cast<const decltype(cell)*>(cells)[index]);
-  });
-}
-
-void StoreCell(CellType type, void* cells, size_t index, double value) {
-  VisitCellType(type, [&](auto cell) {
-    static_cast<decltype(cell)*>(cells)[index] = NarrowTo<decltype(cell)>(value);
-  });
 }
 
 std::string Dimension::ToString() const {

@@ -12,6 +12,7 @@
 #include "tensor/file.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/unpack.h"
 
 namespace rankex {
 namespace {
@@ -31,6 +32,7 @@ absl::StatusOr<std::unique_ptr<JsonStream>> JsonStream::Open(const std::string& 
         absl::StrCat(path, ": cannot open: ", std::generic_category().message(errno)));
   }
   stream->Fill();
+  RANKEX_RETURN_IF_ERROR(At(path, RefuseLfsPointer(stream->buffer_)));
   if (stream->buffer_.starts_with("\xFF\xFE") || stream->buffer_.starts_with("\xFE\xFF")) {
     while (stream->Fill()) {
     }

@@ -20,19 +20,6 @@ bool Agree(double actual, double expected, double tolerance) {
   return std::abs(actual - expected) <= tolerance * std::max(1.0, std::abs(expected));
 }
 
-std::string Address(const TensorType& type, const Labels& labels, size_t offset) {
-  std::vector<std::string> parts;
-  auto label = labels.begin();
-  for (const Dimension& dimension : type.dimensions()) {
-    parts.push_back(
-        absl::StrCat(dimension.name, ":",
-                     dimension.is_mapped()
-                         ? PrintLabel(*label++)
-                         : absl::StrCat(offset / type.Stride(dimension.name) % dimension.size)));
-  }
-  return absl::StrCat("{", absl::StrJoin(parts, ","), "}");
-}
-
 }  // namespace
 
 std::string DescribeDifference(const Tensor& actual, const std::string& expected,
@@ -67,10 +54,10 @@ std::string DescribeDifference(const Tensor& actual, const std::string& expected
     for (size_t i = 0; i < type.subspace_size(); ++i) {
       if (want && got && Agree(actual.cell(*got + i), wanted->cell(*want + i), tolerance)) continue;
       if (++count > kCellsShown) continue;
-      lines.push_back(
-          absl::StrCat(type.is_scalar() ? "" : Address(type, labels, i) + ": ", "expected ",
-                       want ? PrintNumber(wanted->cell(*want + i)) : "no cell", ", but got ",
-                       got ? PrintNumber(actual.cell(*got + i), type.cell_type()) : "no cell"));
+      lines.push_back(absl::StrCat(
+          type.is_scalar() ? "" : PrintAddress(SpellAddress(type, labels, i)) + ": ", "expected ",
+          want ? PrintNumber(wanted->cell(*want + i)) : "no cell", ", but got ",
+          got ? PrintNumber(actual.cell(*got + i), type.cell_type()) : "no cell"));
     }
   }
   if (count > kCellsShown)

@@ -3,21 +3,11 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_format.h"
-#include "tensor/json_value.h"
+#include "tensor/text.h"
 
 namespace rankex {
 namespace {
-
-// XML has no way to write most control characters, or bytes that are not UTF-8.
-std::string Clean(absl::string_view text) {
-  JsonParser parser;
-  const std::optional<JsonValue> valid = parser.TryParse(JsonString(text));
-  std::string clean(valid ? valid->string() : "");
-  for (char& c : clean) c = absl::ascii_iscntrl(c) && c != '\n' ? ' ' : c;
-  return clean;
-}
 
 void Count(pugi::xml_node node, const char* name, int more) {
   pugi::xml_attribute total = node.attribute(name);
@@ -31,7 +21,7 @@ std::string JunitXml(const std::vector<TestResult>& results) {
   pugi::xml_document xml;
   pugi::xml_node root = xml.append_child("testsuites");
   for (const TestResult& result : results) {
-    const std::string file = Clean(result.file);
+    const std::string file = EscapeControls(result.file);
     pugi::xml_node suite = root.find_child_by_attribute("name", file.c_str());
     if (suite.empty()) {
       suite = root.append_child("testsuite");
@@ -42,13 +32,13 @@ std::string JunitXml(const std::vector<TestResult>& results) {
       Count(node, "failures", result.failure.empty() ? 0 : 1);
     }
     pugi::xml_node test = suite.append_child("testcase");
-    test.append_attribute("name") = Clean(result.name).c_str();
+    test.append_attribute("name") = EscapeControls(result.name).c_str();
     test.append_attribute("classname") = file.c_str();
     test.append_attribute("file") = file.c_str();
     test.append_attribute("line") = result.line;
     test.append_attribute("time") = absl::StrFormat("%.6f", result.seconds).c_str();
     if (result.failure.empty()) continue;
-    const std::string text = Clean(result.failure);
+    const std::string text = EscapeControls(result.failure);
     pugi::xml_node failure = test.append_child("failure");
     failure.append_attribute("message") = text.substr(0, text.find('\n')).c_str();
     failure.text() = text.c_str();

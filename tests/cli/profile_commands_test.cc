@@ -184,6 +184,17 @@ TEST_F(Shop, RunsManyQueriesAndJudgesThem) {
       "MRR@10   0.5000  1.0000\n"
       "1 of 2 queries have judgments\n");
   EXPECT_EQ(Rank({"--compare", "dear"}).status, 2);
+
+  for (const auto& [text, expected] :
+       {std::pair("x 0 b 3\rx 0 elsewhere 1\r", "0.5213"),
+        {"query-id\tcorpus-id\tscore\nx\tb\t3\nx\telse where\t1\n", "0.5213"},
+        {"Score,\"doc_id\",note,qid\r\n3,\"b\",,x\r\n1,elsewhere,hm,x", "0.5213"},
+        {"x 0 b 3,0\n", "qrels:1:1: expected"},
+        {"x 0 caf\xE9 3\n", "not UTF-8"}}) {
+    const Outcome outcome =
+        Rank({"--query", queries, "--profile", "cheap", "--qrels", folder_.Write("qrels", text)});
+    EXPECT_THAT(outcome.out + outcome.err, HasSubstr(expected)) << text;
+  }
 }
 
 TEST_F(Shop, ChecksEveryProfile) {

@@ -85,6 +85,18 @@ TEST(Feed, NamesTheLineAndFieldOfABadDocument) {
   EXPECT_THAT(Hits({kSchema, R"([{}, {"v": 1}])"}), StartsWith("docs:1: object 2: field v"));
 }
 
+TEST(Feed, KeepsLabelsApartAfterSkippingTheFirstDocument) {
+  Scenario scenario = {R"(
+    document { field a type tensor(k{}) { indexing: attribute }
+               field b type double { indexing: attribute } }
+    rank-profile default { first-phase { expression: attribute(a){k:red} + attribute(b) }
+                           match-features: attribute(a) })",
+                       R"({"a": {"green": 1, "blue": 2}, "b": "bad"}
+                          {"a": {"pink": 4, "green": 8, "blue": 16, "red": 32}, "b": 0})"};
+  scenario.feed.on_bad_document = [](const absl::Status&) {};
+  EXPECT_EQ(Hits(scenario), "2=32[tensor(k{}):{blue: 16, green: 8, pink: 4, red: 32}]");
+}
+
 TEST(Feed, DerivesFields) {
   const std::string schema = R"(
     document {

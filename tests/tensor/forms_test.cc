@@ -1,4 +1,8 @@
 #include <gmock/gmock.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <filesystem>
 
 #include "absl/strings/escaping.h"
 #include "tensor/binary.h"
@@ -6,6 +10,7 @@
 #include "tensor/file.h"
 #include "tensor/grid.h"
 #include "tensor/literal.h"
+#include "tensor/text.h"
 
 namespace rankex {
 namespace {
@@ -111,9 +116,38 @@ TEST(Labels, AreFreedWithTheirLastOwner) {
 
 TEST(Text, LosesItsByteOrderMark) {
   EXPECT_EQ(*DecodeText("\xEF\xBB\xBFx"), "x");
+  EXPECT_EQ(*DecodeText("a\rb\r"), "a\nb\n");
   EXPECT_EQ(*DecodeText(absl::string_view("\xFF\xFE\xE9\0", 4)), "é");
   EXPECT_THAT(std::string(ReadText("no/such/file").status().message()),
               HasSubstr("no/such/file: cannot open"));
+}
+
+TEST(Text, IsSafeToShow) {
+  EXPECT_EQ(EscapeControls("é\n\x1b[2J\xC2\x9B\xEF\xBF\xBF\xE9"),
+            "é\n\\x1b[2J\\xc2\\x9b\\xef\\xbf\\xbf\\xe9");
+  EXPECT_EQ(Shorten("aéé", 4), "aé...");
+  EXPECT_THAT(DecodeText("version https://git-lfs.github.com/spec/v1").status().ToString(),
+              HasSubstr("git lfs pull"));
+}
+
+TEST(WriteFile, LeavesTheOldFileAloneWhenThereIsNoRoom) {
+  std::string folder = std::filesystem::temp_directory_path() / "rankex-XXXXXX";
+  ASSERT_NE(mkdtemp(folder.data()), nullptr);
+  const std::string path = folder + "/out";
+  ASSERT_TRUE(WriteFile(path, "old").ok());
+  const auto write_too_much = [&] {
+    const rlimit cap = {100, 100};
+    std::signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &cap);
+    _exit(WriteFile(path, std::string(200, 'x')).ok() ? 1 : 0);
+  };
+  EXPECT_EXIT(write_too_much(), testing::ExitedWithCode(0), "");
+  EXPECT_EQ(ReadText(path).value_or(""), "old");
+
+  std::filesystem::permissions(path, std::filesystem::perms::owner_all);
+  ASSERT_TRUE(WriteFile(path, "new").ok());
+  EXPECT_EQ(std::filesystem::status(path).permissions(), std::filesystem::perms::owner_all);
+  EXPECT_EQ(std::filesystem::remove_all(folder), 2);
 }
 
 }  // namespace

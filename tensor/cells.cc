@@ -1,0 +1,66 @@
+#include "tensor/cells.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_format.h"
+#include "tensor/status_macros.h"
+
+namespace rankex {
+namespace {
+
+constexpr std::array<absl::string_view, 4> kCellTypeNames = {"double", "float", "bfloat16", "int8"};
+
+}  // namespace
+
+absl::string_view CellTypeName(CellType type) { return kCellTypeNames[static_cast<size_t>(type)]; }
+
+std::optional<CellType> ParseCellType(absl::string_view name) {
+  const auto* found = std::find(kCellTypeNames.begin(), kCellTypeNames.end(), name);
+  if (found == kCellTypeNames.end()) return std::nullopt;
+  return static_cast<CellType>(found - kCellTypeNames.begin());
+}
+
+double Narrow(CellType type, double value) {
+  return VisitCellType(
+      type, [&](auto cell) { return static_cast<double>(NarrowTo<decltype(cell)>(value)); });
+}
+
+double LoadCell(CellType type, const void* cells, size_t index) {
+  return VisitCellType(type, [&](auto cell) {
+    return static_cast<double>(static_cast<const decltype(cell)*>(cells)[index]);
+  });
+}
+
+void StoreCell(CellType type, void* cells, size_t index, double value) {
+  VisitCellType(type, [&](auto cell) {
+    static_cast<decltype(cell)*>(cells)[index] = NarrowTo<decltype(cell)>(value);
+  });
+}
+
+absl::StatusOr<Tensor> ConvertCells(const Tensor& value, const TensorType& type) {
+  if (value.type() == type) return value;
+  if (value.type().dimensions() != type.dimensions()) {
+    return Invalid("expected ", type.ToString(), ", but found ", value.type().ToString());
+  }
+  std::shared_ptr<void> cells = AllocateCells(type.cell_type(), value.cell_count());
+  for (size_t i = 0, count = value.cell_count(); i < count; ++i) {
+    StoreCell(type.cell_type(), cells.get(), i, value.cell(i));
+  }
+  std::vector<std::string> labels;
+  for (size_t s = 0; s < value.subspace_count(); ++s) {
+    labels.insert(labels.end(), value.labels(s).begin(), value.labels(s).end());
+  }
+  return Tensor::Wrap(type, std::move(cells), std::move(labels));
+}
+
+std::string PrintHexCells(const Tensor& value, size_t subspace) {
+  const size_t width = CellSize(value.type().cell_type());
+  const size_t size = value.type().subspace_size() * width;
+  const auto* bytes = static_cast<const unsigned char*>(value.cells()) + subspace * size;
+  std::string text;
+  for (size_t i = 0; i < size; ++i) absl::StrAppendFormat(&text, "%02X", bytes[i ^ (width - 1)]);
+  return text;
+}
+
+}  // namespace rankex
