@@ -79,7 +79,7 @@ IDENTIFIER: [A-Za-z0-9_@] [A-Za-z0-9_@$]*;
 STRING: '"' (~["\\] | '\\' .)* '"' | '\'' (~['\\] | '\\' .)* '\'';
 
 BLANK: [ \t\r\n\f]+ -> skip;
-COMMENT: '#' ~[\n]* -> skip;
+COMMENT: '#' ~[\r\n]* -> skip;
 // Left for the parser to refuse, so that every error is reported in one way.
 UNKNOWN: .;
 

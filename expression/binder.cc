@@ -20,6 +20,10 @@ constexpr int kMaxBinderDepth = 64;
 // Nothing is decided while binding, so a function that calls itself does so without end. Arguments
 // that are bound late make it look like that for a few levels.
 constexpr int kMaxReentries = 32;
+// An argument that may complete a feature's name is passed on as text, which each function can
+// double.
+constexpr size_t kLongestSpelling = 10'000;
+constexpr size_t kCharactersPerStep = 4;
 
 absl::Status CheckLambda(const Graph& graph, NodeId body, bool of_cells) {
   for (const NodeId id : graph.Reachable({body})) {
@@ -107,7 +111,7 @@ class Binder::Expander {
   absl::StatusOr<NodeId> Step(Frame& frame) {
     if (frame.tail) return frame.values.back();
     const size_t limit = graph.limits().nodes;
-    if (graph.size() + calls.size() > limit || ++steps_ > 16 * limit) {
+    if (graph.size() + calls.size() > limit || ++steps_ / 16 > limit) {
       return Invalid("the expression expands to more than ", limit, " operations");
     }
     const SyntaxNode& syntax = *frame.syntax;
@@ -331,8 +335,13 @@ class Binder::Expander {
       } else if (binding.value == kNoNode || arguments[i]->is_name()) {
         binding.spelling = Substitute(arguments[i], *frame.scope);
       }
-      call.key.push_back(
-          absl::StrCat(binding.value, " ", binding.spelling ? Print(binding.spelling) : ""));
+      const std::string spelling = binding.spelling ? Print(binding.spelling) : "";
+      if (spelling.size() > kLongestSpelling) {
+        return Invalid("the argument ", function.parameters[i], " grows to more than ",
+                       kLongestSpelling, " characters as functions pass it on");
+      }
+      steps_ += spelling.size() / kCharactersPerStep;
+      call.key.push_back(absl::StrCat(binding.value, " ", spelling));
       scope->bindings.emplace_back(function.parameters[i], std::move(binding));
     }
     if (const auto known = expanded_.find(std::pair(&function, call.key));

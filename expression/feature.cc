@@ -13,8 +13,9 @@
 namespace rankex {
 namespace {
 
-// Features inside features are put in normal form too, this many levels down.
-constexpr int kNormalizedDepth = 16;
+// Features inside features are put in normal form too, this many levels down. Each may double
+// the escapes in a string.
+constexpr int kNormalizedDepth = 8;
 
 // Whether the text is a name, a number or a whole feature, and so needs no quotes.
 bool IsPlain(absl::string_view argument) {

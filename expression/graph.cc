@@ -5,27 +5,40 @@
 #include <deque>
 #include <queue>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/container/node_hash_map.h"
 #include "absl/container/node_hash_set.h"
 
 namespace rankex {
 namespace {
 
-struct NodeHash {
-  size_t operator()(const Node* node) const {
-    return absl::HashOf(node->op, node->scalar_op, node->body,
-                        std::bit_cast<uint64_t>(node->number), node->operands, node->detail.hash(),
-                        node->type);
-  }
+// A node in the table of all nodes. With its hash at hand, the table grows without visiting them.
+struct Entry {
+  NodeId id;
+  uint32_t hash;
 };
 
-struct NodeEqual {
-  bool operator()(const Node* a, const Node* b) const {
-    return a->op == b->op && a->scalar_op == b->scalar_op && a->body == b->body &&
-           std::bit_cast<uint64_t>(a->number) == std::bit_cast<uint64_t>(b->number) &&
-           a->operands == b->operands && a->type == b->type && a->detail.Equals(b->detail);
+uint32_t HashOf(const Node& node) {
+  uint64_t operands = node.body;
+  for (const NodeId operand : node.operands) operands = operands * 0x9E3779B97F4A7C15 + operand;
+  return absl::HashOf(static_cast<int>(node.op) << 8 | static_cast<int>(node.scalar_op), operands,
+                      std::bit_cast<uint64_t>(node.number), node.detail.hash(), node.type);
+}
+
+struct EntryHash {
+  size_t operator()(Entry entry) const { return entry.hash * size_t{0x100000001}; }
+};
+
+struct EntryEqual {
+  bool operator()(Entry first, Entry second) const {
+    if (first.hash != second.hash) return false;
+    const Node& a = (*nodes)[first.id];
+    const Node& b = (*nodes)[second.id];
+    return a.op == b.op && a.scalar_op == b.scalar_op && a.body == b.body &&
+           std::bit_cast<uint64_t>(a.number) == std::bit_cast<uint64_t>(b.number) &&
+           a.operands == b.operands && a.type == b.type && a.detail.Equals(b.detail);
   }
+  const std::deque<Node>* nodes;
 };
 
 }  // namespace
@@ -63,7 +76,7 @@ struct Graph::Arena {
 
   Limits limits;
   std::deque<Node> nodes;
-  absl::flat_hash_map<const Node*, NodeId, NodeHash, NodeEqual> ids;
+  absl::flat_hash_set<Entry, EntryHash, EntryEqual> ids{0, {}, {&nodes}};
   absl::node_hash_set<TensorType> types;
   absl::node_hash_set<std::vector<Dimension>> index_sets;
   absl::node_hash_map<NodeId, std::string> origins;
@@ -119,13 +132,13 @@ void Graph::set_outputs(std::vector<NodeId> outputs) { arena_->outputs = std::mo
 NodeId Graph::Add(Node node, const TensorType& type) {
   node.type = type.is_scalar() ? arena_->scalar : &*arena_->types.insert(type).first;
   Node& added = arena_->nodes.emplace_back(std::move(node));
-  const auto [entry, is_new] = arena_->ids.try_emplace(&added, size() - 1);
+  const auto [entry, is_new] = arena_->ids.insert({static_cast<NodeId>(size() - 1), HashOf(added)});
   if (is_new) {
     arena_->Derive(added);
   } else {
     arena_->nodes.pop_back();
   }
-  return entry->second;
+  return entry->id;
 }
 
 NodeId Graph::AddNumber(double value) { return Add({.number = value}, *arena_->scalar); }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
 #include "expression/lambda.h"
@@ -12,6 +13,8 @@
 
 namespace rankex {
 namespace {
+
+constexpr double kMostConstantSteps = 1e4;
 
 const TensorType& Scalar() {
   static const TensorType* const scalar = new TensorType;
@@ -368,6 +371,16 @@ std::optional<double> ConstantNumber(const Graph& graph, NodeId scalar) {
   if (node.op == Op::kNumber) return node.number;
   if (node.stage != Stage::kConstant || !node.is_closed() || !node.type->is_scalar()) {
     return std::nullopt;
+  }
+  // The reference evaluator is slow, and a short generator can keep it busy for years.
+  absl::flat_hash_map<NodeId, double> steps;
+  for (const NodeId id : graph.Reachable({scalar})) {
+    const Node& part = graph[id];
+    double most = static_cast<double>(part.type->subspace_size());
+    if (part.body != kNoNode) most *= steps[part.body];
+    for (const NodeId operand : part.operands) most = std::max(most, steps[operand]);
+    if (most > kMostConstantSteps) return std::nullopt;
+    steps[id] = most;
   }
   const absl::StatusOr<Tensor> value = EvaluateReference(graph, scalar);
   return value.ok() ? std::optional(value->cell(0)) : std::nullopt;

@@ -10,6 +10,7 @@
 #include "expression/printer.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 // The ANTLR runtime undefines EOF, so it comes last.
 #include "ExpressionLexer.h"
@@ -22,13 +23,16 @@ using Grammar = grammar::ExpressionParser;
 using antlr4::ParserRuleContext;
 using antlr4::Token;
 
+// An operation is written with about this many tokens at most, as in `if(a, b, c)`.
+constexpr size_t kTokensPerNode = 4;
+constexpr size_t kLongestPair = 10'000;
+
 // Carries an error out through the generated parser and the tree walk, as far as ParseExpression.
 struct Refusal {
   absl::Status status;
 };
 
-// The text as ANTLR sees it: one character for each byte, so that token positions are byte offsets
-// and strings keep bytes that are not UTF-8.
+// The text as ANTLR sees it: one character for each byte, so that token positions are byte offsets.
 std::string Masked(absl::string_view text) {
   std::string masked(text);
   std::replace_if(
@@ -36,20 +40,31 @@ std::string Masked(absl::string_view text) {
   return masked;
 }
 
+// The rule that made a node, which is much quicker to ask than its type. Nothing for a token.
+std::optional<size_t> RuleOf(antlr4::tree::ParseTree* tree) {
+  if (tree->children.empty()) return std::nullopt;  // No rule matches empty text.
+  return static_cast<ParserRuleContext*>(tree)->getRuleIndex();
+}
+
 // Turns the parse tree into syntax. Recurses only into brackets, whose depth has been checked.
 class Builder : public antlr4::BaseErrorListener {
  public:
-  explicit Builder(SourceRange whole) : whole_(std::move(whole)) {}
+  Builder(SourceRange whole, const Limits& limits) : whole_(std::move(whole)), limits_(limits) {}
 
-  void CheckNesting(const std::vector<Token*>& tokens, size_t limit) const {
+  // Reads all the tokens, unless there are too many or they nest too deep for the parser.
+  void Fill(antlr4::CommonTokenStream& tokens) const {
     size_t depth = 0;
-    for (const Token* token : tokens) {
-      const absl::string_view text = Range(token, token).text();
-      if (text == ")" || text == "]" || text == "}") depth -= depth > 0;
-      if ((text == "(" || text == "[" || text == "{") && ++depth > limit) {
-        Refuse(Range(token, token), absl::StrCat("brackets nest more than ", limit, " deep"));
+    for (; tokens.LA(1) != Token::EOF; tokens.consume()) {
+      const Token* token = tokens.LT(1);
+      const char first = whole_.text()[token->getStartIndex()];
+      if (first == ')' || first == ']' || first == '}') depth -= depth > 0;
+      if ((first == '(' || first == '[' || first == '{') && ++depth > limits_.nesting) {
+        Refuse(Range(token, token),
+               absl::StrCat("brackets nest more than ", limits_.nesting, " deep"));
       }
+      if (tokens.index() / kTokensPerNode >= limits_.nodes) TooLarge(Range(token, token));
     }
+    tokens.seek(0);
   }
 
   void syntaxError(antlr4::Recognizer* recognizer, Token* token, size_t /*line*/, size_t /*column*/,
@@ -72,7 +87,7 @@ class Builder : public antlr4::BaseErrorListener {
     for (std::vector<antlr4::tree::ParseTree*> stack = {root}; !stack.empty();) {
       antlr4::tree::ParseTree* tree = stack.back();
       stack.pop_back();
-      if (typeid(*tree) == typeid(Grammar::ExpressionContext)) {
+      if (RuleOf(tree) == Grammar::RuleExpression) {
         chains.push_back(static_cast<Grammar::ExpressionContext*>(tree));
       }
       stack.insert(stack.end(), tree->children.begin(), tree->children.end());
@@ -105,13 +120,16 @@ class Builder : public antlr4::BaseErrorListener {
       }
     };
     for (antlr4::tree::ParseTree* child : chain->children) {
-      if (auto* operand = dynamic_cast<Grammar::OperandContext*>(child)) {
-        values.push_back(Build(operand));
-      } else if (auto* binary = dynamic_cast<Grammar::BinaryContext*>(child)) {
+      const std::optional<size_t> rule = RuleOf(child);
+      if (rule == Grammar::RuleOperand) {
+        values.push_back(Build(static_cast<Grammar::OperandContext*>(child)));
+      } else if (rule == Grammar::RuleBinary) {
+        auto* binary = static_cast<Grammar::BinaryContext*>(child);
         const ScalarOp op = *FindOperator(Range(binary).text(), 2);
         settle(Info(op).precedence + (op == ScalarOp::kPower ? 1 : 0));
         waiting.emplace_back(op, Range(binary));
-      } else if (auto* members = dynamic_cast<Grammar::MembersContext*>(child)) {
+      } else if (rule == Grammar::RuleMembers) {
+        auto* members = static_cast<Grammar::MembersContext*>(child);
         settle(kComparisonPrecedence);
         std::vector<Expr> children = {values.back()};
         for (auto* member : members->expression()) children.push_back(Build(member));
@@ -139,10 +157,20 @@ class Builder : public antlr4::BaseErrorListener {
     throw Refusal{ErrorAt(at, message)};
   }
 
+  [[noreturn]] void TooLarge(const SourceRange& at) const {
+    Refuse(at, absl::StrCat("the expression has more than ", limits_.nodes, " operations"));
+  }
+
   template <typename T>
   static T Require(absl::StatusOr<T> result, const SourceRange& at) {
     if (!result.ok()) Refuse(at, result.status().message());
     return *std::move(result);
+  }
+
+  // In a file that was saved in another encoding, a string would silently equal nothing.
+  static std::string StringAt(const SourceRange& range) {
+    if (!IsUtf8(range.text())) Refuse(range, "this string is not UTF-8; save the file as UTF-8");
+    return Require(Unquote(range.text()), range);
   }
 
   static std::string Expectation(Grammar& parser) {
@@ -181,13 +209,16 @@ class Builder : public antlr4::BaseErrorListener {
   // A label: the contents of quotes, or else a run of tokens without blanks.
   std::string LabelOf(ParserRuleContext* rule) const {
     const SourceRange range = Range(rule);
-    if (rule->start->getType() == Grammar::STRING) return Require(Unquote(range.text()), range);
+    if (rule->start->getType() == Grammar::STRING) return StringAt(range);
     if (rule->getText() != range.text()) Refuse(range, "a label with blanks needs quotes");
     return std::string(range.text());
   }
 
   // Unary operators bind tighter than a peek.
   Expr Build(Grammar::OperandContext* operand) {
+    if (operand->children.size() == 1) {
+      return Build(static_cast<Grammar::PrimaryContext*>(operand->children[0]));
+    }
     Expr value = Build(operand->primary());
     const std::vector<Grammar::PrefixContext*> prefixes = operand->prefix();
     for (auto prefix = prefixes.rbegin(); prefix != prefixes.rend(); ++prefix) {
@@ -215,15 +246,15 @@ class Builder : public antlr4::BaseErrorListener {
 
   Expr Build(Grammar::PrimaryContext* primary) {
     const SourceRange range = Range(primary);
-    if (auto* reference = dynamic_cast<Grammar::ReferenceContext*>(primary)) {
-      return Placed(BuildReference(reference), range);
+    if (RuleOf(primary->children[0]) == Grammar::RuleName) {
+      return Placed(BuildReference(static_cast<Grammar::ReferenceContext*>(primary)), range);
     }
-    if (dynamic_cast<Grammar::NumberContext*>(primary) != nullptr) {
+    if (primary->start->getType() == Grammar::NUMBER) {
       const absl::string_view digits = absl::StripSuffix(absl::StripSuffix(range.text(), "f"), "F");
       return Placed({.number = *ParseNumber(digits)}, range);
     }
     if (dynamic_cast<Grammar::StringContext*>(primary) != nullptr) {
-      return Placed(*Text(Require(Unquote(range.text()), range)), range);
+      return Placed(*Text(StringAt(range)), range);
     }
     if (auto* parentheses = dynamic_cast<Grammar::ParenthesesContext*>(primary)) {
       std::vector<Expr> items;
@@ -258,20 +289,28 @@ class Builder : public antlr4::BaseErrorListener {
   }
 
   SyntaxNode BuildReference(Grammar::ReferenceContext* reference) {
-    std::string name = TextOf(reference->name());
+    std::string name = TextOf(static_cast<Grammar::NameContext*>(reference->children[0]));
+    const bool has_output = RuleOf(reference->children.back()) == Grammar::RuleOutput;
     std::vector<Expr> arguments;
-    for (Grammar::ArgumentContext* argument : reference->argument()) {
-      const std::vector<Grammar::ExpressionContext*> parts = argument->expression();
-      arguments.push_back(Build(parts[0]));
-      if (parts.size() == 1) continue;
+    for (antlr4::tree::ParseTree* child : reference->children) {
+      if (RuleOf(child) != Grammar::RuleArgument) continue;
+      auto* argument = static_cast<Grammar::ArgumentContext*>(child);
+      arguments.push_back(Build(static_cast<Grammar::ExpressionContext*>(argument->children[0])));
+      if (argument->children.size() == 1) continue;
       // `key:value` is one word of text to the feature that takes it.
-      const std::string pair = absl::StrCat(Print(arguments.back()), ":", Print(Build(parts[1])));
+      const std::string pair =
+          absl::StrCat(Print(arguments.back()), ":", Print(Build(argument->expression(1))));
+      // Pairs within pairs double their escapes at each level.
+      if (pair.size() > kLongestPair) Refuse(Range(argument), "this key and value are too long");
       arguments.back() = Placed(*Text(pair), Range(argument));
     }
     if (reference->body == nullptr) {
-      return *Call(std::move(name), std::move(arguments), OutputOf(reference->output()));
+      if (has_output) return *Call(name, std::move(arguments), OutputOf(reference->output()));
+      return {.kind = SyntaxKind::kReference,
+              .text = std::move(name),
+              .children = std::move(arguments)};
     }
-    if (name != "f" || reference->output() != nullptr) {
+    if (name != "f" || has_output) {
       Refuse(Range(reference), "a lambda is written f(x)(...); or is an operator missing?");
     }
     std::vector<std::string> parameters;
@@ -290,12 +329,23 @@ class Builder : public antlr4::BaseErrorListener {
     const Expr value = Build(choice->expression(0));
     Expr result = Build(choice->expression(1));
     const std::vector<Grammar::BranchContext*> branches = choice->branch();
+    CountCopies(value, branches.size() - 1);
     for (auto branch = branches.rbegin(); branch != branches.rend(); ++branch) {
       const Expr label = Build((*branch)->expression(0));
       const Expr matches = Placed(*Apply(ScalarOp::kEqual, value, label), label->range);
       result = Placed(*If(matches, Build((*branch)->expression(1)), result), Range(*branch));
     }
     return result;
+  }
+
+  // A switch repeats its value for each case, so switches on switches grow exponentially.
+  void CountCopies(const Expr& value, size_t times) {
+    for (std::vector<const SyntaxNode*> stack = {&*value}; times > 0 && !stack.empty();) {
+      const SyntaxNode* node = stack.back();
+      stack.pop_back();
+      if ((copies_ += times) > limits_.nodes) TooLarge(value->range);
+      for (const Expr& child : node->children) stack.push_back(&*child);
+    }
   }
 
   Shape BuildShape(Grammar::ShapeContext* shape) const {
@@ -343,6 +393,8 @@ class Builder : public antlr4::BaseErrorListener {
   }
 
   SourceRange whole_;
+  const Limits& limits_;
+  size_t copies_ = 0;
   absl::flat_hash_map<Grammar::ExpressionContext*, Expr> built_;
 };
 
@@ -350,12 +402,11 @@ class Builder : public antlr4::BaseErrorListener {
 
 absl::StatusOr<Expr> ParseExpression(const SourceRange& range, const Limits& limits) {
   try {
-    Builder builder(range);
+    Builder builder(range, limits);
     antlr4::ANTLRInputStream characters(Masked(range.text()));
     grammar::ExpressionLexer lexer(&characters);
     antlr4::CommonTokenStream tokens(&lexer);
-    tokens.fill();
-    builder.CheckNesting(tokens.getTokens(), limits.nesting);
+    builder.Fill(tokens);
     Grammar parser(&tokens);
     parser.removeErrorListeners();
     parser.addErrorListener(&builder);

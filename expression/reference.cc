@@ -278,6 +278,11 @@ class Evaluator {
       }
       if (operands.size() < needed.size()) continue;
       RANKEX_ASSIGN_OR_RETURN(Tensor value, Compute(graph_[id], operands, environment));
+      if ((steps_ += 1 + value.cell_count()) / kStepsPerCell > graph_.limits().cells) {
+        return absl::ResourceExhaustedError(absl::StrCat("the expression takes more than ",
+                                                         kStepsPerCell, " times ",
+                                                         graph_.limits().cells, " operations"));
+      }
       values(id).emplace(id, std::move(value));
     }
     return values(root).at(root);
@@ -370,8 +375,11 @@ class Evaluator {
     return result.Build();
   }
 
+  static constexpr size_t kStepsPerCell = 1024;
+
   const Graph& graph_;
   const InputValues& inputs_;
+  size_t steps_ = 0;
   absl::flat_hash_map<NodeId, Tensor> closed_values_;
 };
 

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
+#include "tensor/text.h"
 
 namespace rankex {
 namespace {
@@ -14,8 +15,6 @@ constexpr absl::string_view kPlaced = "rankex/placed";
 
 // Bytes shown on either side of the caret when a line is long, as generated ones are.
 constexpr size_t kExcerptReach = 80;
-
-bool ContinuesCharacter(char c) { return (c & 0xC0) == 0x80; }
 
 size_t LineStart(absl::string_view text, size_t position) {
   return text.substr(0, position).rfind('\n') + 1;  // npos + 1 is 0.
@@ -92,9 +91,8 @@ int SourceRange::line() const {
 
 std::string SourceRange::Place() const {
   if (!source) return "";
-  const char* text = source->text.data();
-  const auto column = 1 + std::count_if(text + LineStart(source->text, begin), text + begin,
-                                        [](char c) { return !ContinuesCharacter(c); });
+  const absl::string_view before = absl::string_view(source->text).substr(0, begin);
+  const size_t column = 1 + CountCharacters(before.substr(LineStart(before, begin)));
   return absl::StrCat(source->name, ":", line(), ":", column);
 }
 

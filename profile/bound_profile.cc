@@ -35,6 +35,7 @@ class ProfileBinder {
         RANKEX_RETURN_IF_ERROR(CheckInputs(normalizer.operand, known, "a normalizer"));
       }
     }
+    RANKEX_RETURN_IF_ERROR(CheckInputSizes());
     bound_.calls = scope_.binder().calls();
     bound_.branches = scope_.binder().branches();
     for (size_t phase = 0; phase < kPhaseCount; ++phase) {
@@ -94,7 +95,8 @@ class ProfileBinder {
                         std::vector<NamedNode>& features) {
     for (const Statement* list : profile_.List(kind)) {
       for (const SourceRange& entry : SplitList(*list)) {
-        RANKEX_ASSIGN_OR_RETURN(const Expr expression, ParseExpression(entry));
+        RANKEX_ASSIGN_OR_RETURN(const Expr expression,
+                                ParseExpression(entry, bound_.graph.limits()));
         if (expression->kind != SyntaxKind::kReference) {
           return ErrorAt(entry,
                          "expected a feature or a function; put an expression in a function");
@@ -117,6 +119,17 @@ class ProfileBinder {
       entries.back().end = begin + piece.size();
     }
     return entries;
+  }
+
+  // An input that is not given is filled with zeros, so its type alone decides its size.
+  absl::Status CheckInputSizes() const {
+    const size_t limit = bound_.graph.limits().cells;
+    for (const auto& [name, source] : bound_.sources) {
+      if (source.column.type.subspace_size() <= limit) continue;
+      return ErrorAt(source.first_use, absl::StrCat(source.column.type.ToString(),
+                                                    " has more cells than the limit of ", limit));
+    }
+    return absl::OkStatus();
   }
 
   // Refuses a score that is not yet `known` where the value is needed.

@@ -96,10 +96,9 @@ absl::Status ForEachWeight(absl::string_view text, EntryVisitor visit) {
 
 NodeId AddColumn(const std::string& name, const TensorType& type, const Field& field,
                  decltype(ColumnNeed::append) append, FeatureScope& scope) {
-  return scope.AddInput(name, type,
-                        {.kind = InputSource::Kind::kColumn,
-                         .column = {type, field.name, std::move(append)},
-                         .note = absl::StrCat("declared on line ", field.range.line())});
+  return scope.AddInput(
+      name, type,
+      {.kind = InputSource::Kind::kColumn, .column = {type, field.name, std::move(append)}});
 }
 
 NodeId AddScalarColumn(const Feature& feature, const Field& field,

@@ -1,5 +1,7 @@
 // Trained models: tensorflow, onnx, xgboost and lightgbm.
 
+#include <sys/stat.h>
+
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
@@ -53,6 +55,22 @@ void AddWarnings(const std::string& path, const std::vector<std::string>& warnin
   }
 }
 
+// Calls `use` with the model's path on disk, unless its files are too large.
+absl::Status WithModel(const std::string& path, const FeatureScope& scope,
+                       absl::FunctionRef<absl::Status(const std::string&)> use) {
+  const size_t limit = scope.application().limits().scratch_bytes;
+  return scope.application().files().WithPathOnDisk(path, [&](const std::string& on_disk) {
+    std::vector<std::string> files = FindFiles(on_disk, "");
+    files.push_back(on_disk);
+    size_t bytes = 0;
+    for (const std::string& file : files) {
+      if (struct stat status{}; stat(file.c_str(), &status) == 0) bytes += status.st_size;
+    }
+    if (bytes <= limit) return use(on_disk);
+    return Invalid(path, ": the model is larger than the limit of ", limit, " bytes");
+  });
+}
+
 absl::StatusOr<const Model*> Import(const std::string& key, const std::string& path,
                                     ImportOptions options, InputFinder find, FeatureScope& scope) {
   if (const auto known = scope.models().find(key); known != scope.models().end()) {
@@ -66,13 +84,12 @@ absl::StatusOr<const Model*> Import(const std::string& key, const std::string& p
     source_status.Update(node.status());
     return node.ok() ? FitShape(scope.graph().type(*node), declared) : std::nullopt;
   };
-  const absl::Status status = scope.application().files().WithPathOnDisk(
-      path, [&](const std::string& file) -> absl::Status {
-        RANKEX_ASSIGN_OR_RETURN(Model model, ImportModel(file, options));
-        AddWarnings(path, model.warnings, scope);
-        scope.models()[key] = std::move(model);
-        return absl::OkStatus();
-      });
+  const absl::Status status = WithModel(path, scope, [&](const std::string& file) -> absl::Status {
+    RANKEX_ASSIGN_OR_RETURN(Model model, ImportModel(file, options));
+    AddWarnings(path, model.warnings, scope);
+    scope.models()[key] = std::move(model);
+    return absl::OkStatus();
+  });
   if (!status.ok()) return source_status.ok() ? status : source_status;
   return &scope.models()[key];
 }
@@ -213,11 +230,10 @@ absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
   const TreeLibrary library =
       feature.name == "xgboost" ? TreeLibrary::kXgboost : TreeLibrary::kLightgbm;
   TreeFunction trees;
-  RANKEX_RETURN_IF_ERROR(scope.application().files().WithPathOnDisk(
-      path, [&](const std::string& file) -> absl::Status {
-        RANKEX_ASSIGN_OR_RETURN(trees, LoadTreeFunction(library, file, options));
-        return absl::OkStatus();
-      }));
+  RANKEX_RETURN_IF_ERROR(WithModel(path, scope, [&](const std::string& file) -> absl::Status {
+    RANKEX_ASSIGN_OR_RETURN(trees, LoadTreeFunction(library, file, options));
+    return absl::OkStatus();
+  }));
   AddWarnings(path, trees.warnings, scope);
 
   ModelUse use = {.output = {feature.ToString()}, .is_forest = true};

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "expression/operations.h"
-#include "expression/reference.h"
 #include "profile/features/scope.h"
 #include "tensor/status_macros.h"
 
@@ -46,12 +45,9 @@ absl::StatusOr<NodeId> BindLinear(const Feature& feature, FeatureScope& scope) {
 absl::StatusOr<NodeId> BindReciprocalRank(const Feature& feature, FeatureScope& scope) {
   if (feature.arguments.size() == 1) return AddNormalizer(feature, 0, kDefaultRankOffset, scope);
   RANKEX_ASSIGN_OR_RETURN(const NodeId k, feature.bind_argument(1));
-  const Node& node = scope.graph()[k];
-  if (node.stage != Stage::kConstant || !node.is_closed() || !node.type->is_scalar()) {
-    return Invalid("the second argument of reciprocal_rank must be a constant number");
-  }
-  RANKEX_ASSIGN_OR_RETURN(const Tensor offset, EvaluateReference(scope.graph(), k));
-  return AddNormalizer(feature, 0, offset.AsDouble(), scope);
+  const std::optional<double> offset = ConstantNumber(scope.graph(), k);
+  if (!offset) return Invalid("the second argument of reciprocal_rank must be a constant number");
+  return AddNormalizer(feature, 0, offset, scope);
 }
 
 absl::StatusOr<NodeId> BindFusion(const Feature& feature, FeatureScope& scope) {

@@ -1,57 +1,37 @@
 // Features that are the same for every document, and random numbers.
 
-#include <lz4frame.h>
-
 #include <bit>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
 #include "profile/features/scope.h"
 #include "tensor/binary.h"
+#include "tensor/cells.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/unpack.h"
 
 namespace rankex {
 namespace {
 
-constexpr size_t kMaxConstantBytes = size_t{2} << 30;
-
-absl::StatusOr<std::string> Decompress(absl::string_view frame) {
-  LZ4F_dctx* context = nullptr;
-  LZ4F_createDecompressionContext(&context, LZ4F_VERSION);
-  const absl::Cleanup free = [context] { LZ4F_freeDecompressionContext(context); };
-  std::string text;
-  for (size_t expected = 1; expected != 0 || !frame.empty();) {
-    const size_t end = text.size();
-    if (end > kMaxConstantBytes) return Invalid("it expands beyond the limit of 2 GiB");
-    size_t written = size_t{1} << 20;
-    size_t read = frame.size();
-    text.resize(end + written);
-    expected = LZ4F_decompress(context, text.data() + end, &written, frame.data(), &read, nullptr);
-    if (LZ4F_isError(expected) || (read == 0 && written == 0)) {
-      return Invalid("not a whole LZ4 frame");
-    }
-    text.resize(end + written);
-    frame.remove_prefix(read);
+absl::StatusOr<Tensor> DecodeConstant(absl::string_view path, const FileBytes& packed,
+                                      const TensorType* type, const Limits& limits) {
+  RANKEX_ASSIGN_OR_RETURN(const FileBytes file, Unpack(packed, limits.scratch_bytes));
+  if (absl::EndsWith(absl::StripSuffix(absl::StripSuffix(path, ".lz4"), ".gz"), ".tbf")) {
+    RANKEX_ASSIGN_OR_RETURN(const Tensor value, DecodeBinary(file.bytes));
+    return type != nullptr ? ConvertCells(value, *type) : value;
   }
-  return text;
+  RANKEX_ASSIGN_OR_RETURN(const std::string text, DecodeText(file.bytes));
+  return ParseJsonTensor(text, type, limits);
 }
 
-absl::StatusOr<Tensor> DecodeConstant(absl::string_view path, absl::string_view bytes,
-                                      const TensorType* type, const Limits& limits) {
-  std::string expanded;
-  if (absl::ConsumeSuffix(&path, ".lz4")) {
-    RANKEX_ASSIGN_OR_RETURN(expanded, Decompress(bytes));
-    bytes = expanded;
-  }
-  if (absl::EndsWith(path, ".tbf")) {
-    RANKEX_ASSIGN_OR_RETURN(Tensor value, DecodeBinary(bytes));
-    return type != nullptr ? InputValue{std::move(value)}.As(*type) : value;
-  }
-  RANKEX_ASSIGN_OR_RETURN(const std::string text, DecodeText(bytes));
-  return ParseJsonTensor(text, type, limits);
+// Such as "1,5". A scalar input takes any text that is no number for a word, and hashes it.
+bool HasDecimalComma(std::string text) {
+  const size_t comma = text.find(',');
+  if (comma == std::string::npos) return false;
+  text[comma] = '.';
+  return ParseNumber(absl::StripAsciiWhitespace(text)).has_value();
 }
 
 absl::StatusOr<NodeId> BindConstant(const Feature& feature, FeatureScope& scope) {
@@ -76,30 +56,29 @@ absl::StatusOr<NodeId> BindQuery(const Feature& feature, FeatureScope& scope) {
   }
   const TensorType type = declared.value_or(TensorType());
   const Limits limits = scope.application().limits();
-  if (type.subspace_size() > limits.cells) {
-    return Invalid(type.ToString(), " has more cells than the limit of ", limits.cells);
-  }
 
   const Statement* declaration = scope.profile().Find("input", name);
+  const bool is_number =
+      type.is_scalar() && (!declaration || ReadDeclaration(*declaration).type != "string");
+  const auto convert = [=](const InputValue& value) -> absl::StatusOr<Tensor> {
+    if (!is_number || !HasDecimalComma(value.text)) return value.As(type, limits);
+    return Invalid(Quote(value.text), " has a comma; write a number with a decimal point, or ",
+                   "declare the input as a string");
+  };
   std::optional<Tensor> fallback;
   for (const Statement* statement : {scope.profile().Find("rank-property", "$" + name),
                                      scope.profile().Find("rank-property", input), declaration}) {
     if (statement == nullptr || statement->value.empty()) continue;
-    const auto value = InputValue{.text = StripQuotes(statement->value)}.As(type, limits);
+    const auto value = convert({.text = StripQuotes(statement->value)});
     if (!value.ok()) return ErrorAt(statement->value_range, value.status().message());
     fallback = *value;
   }
   const auto read = [=](const QueryContext& context) -> absl::StatusOr<Tensor> {
     const std::optional<InputValue> value = FindInput(context.query, name);
-    if (value) return value->As(type, limits);
+    if (value) return convert(*value);
     return fallback ? *fallback : Tensor::Empty(type);
   };
-  std::string note = declared ? "declared in a query-profile type" : "not declared under `inputs`";
-  if (declaration != nullptr) {
-    note = absl::StrCat("declared on line ", declaration->head_range.line());
-  }
-  return scope.AddInput(input, type,
-                        {.kind = InputSource::Kind::kQuery, .read = read, .note = note});
+  return scope.AddInput(input, type, {.kind = InputSource::Kind::kQuery, .read = read});
 }
 
 // A number that the query's rank properties may set.
@@ -188,8 +167,7 @@ absl::StatusOr<Tensor> ReadConstant(const Statement& statement, const Applicatio
     const TensorType* expected = type ? &*type : nullptr;
     if (path.empty()) return ParseLiteral(value, expected, application.limits());
     RANKEX_ASSIGN_OR_RETURN(const FileBytes file, application.files().Read(path));
-    absl::StatusOr<Tensor> tensor =
-        DecodeConstant(path, file.bytes, expected, application.limits());
+    absl::StatusOr<Tensor> tensor = DecodeConstant(path, file, expected, application.limits());
     return tensor.ok() ? std::move(tensor) : At(path, tensor.status());
   };
   absl::StatusOr<Tensor> tensor = read();

@@ -15,6 +15,8 @@ namespace {
 
 // Features inside features, such as a model that reads another. Each level takes stack.
 constexpr size_t kMaxFeatureDepth = 32;
+// Each looks through all the functions for a name to suggest.
+constexpr size_t kMaxWarnings = 100;
 
 // Vespa's features that take a matching engine, or that rankex leaves to the host.
 constexpr absl::string_view kEngineFeatures =
@@ -228,7 +230,8 @@ absl::StatusOr<NodeId> FeatureScope::Require(const Feature& feature) {
   std::vector<std::string> known = absl::StrSplit(kEngineFeatures, ' ');
   for (const FeatureDefinition* definition : Definitions()) known.emplace_back(definition->name);
   InputSource source;
-  if (std::count(known.begin(), known.end(), feature.name) == 0) {
+  if (std::count(known.begin(), known.end(), feature.name) == 0 &&
+      bound_.warnings.size() < kMaxWarnings) {
     for (const auto& [function, range] : bound_.functions) known.push_back(function);
     for (const NamedConstant& constant : module_.constants()) known.push_back(constant.name);
     for (const ScalarOpInfo& op : ScalarOps()) known.emplace_back(op.name);
@@ -251,9 +254,17 @@ std::vector<std::string> FeatureScope::Names() const {
 
 std::string FeatureScope::Declaration(const std::string& input) const {
   const auto found = bound_.sources.find(input);
-  const bool is_declared = found != bound_.sources.end() &&  //
-                           found->second.kind != InputSource::Kind::kSupplied;
-  return is_declared ? found->second.note : "";
+  if (found == bound_.sources.end()) return "";
+  if (const Field* field = schema().FindField(found->second.column.field)) {
+    return absl::StrCat("declared on line ", field->range.line());
+  }
+  const std::optional<std::string> name = InputOfKey(input);
+  if (!name || IsSupplied(input)) return "";
+  if (const Statement* statement = profile_.Find("input", *name)) {
+    return absl::StrCat("declared on line ", statement->head_range.line());
+  }
+  return application().input_types().contains(*name) ? "declared in a query-profile type"
+                                                     : "not declared under `inputs`";
 }
 
 absl::StatusOr<NodeId> FeatureScope::Formula(const std::string& text,

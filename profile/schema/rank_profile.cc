@@ -93,7 +93,11 @@ class ProfileResolver {
     }
     const Statement& statement = *found.statement;
     if (const auto done = done_.find(&statement); done != done_.end()) return done->second;
-    if (!open_.insert(&statement).second || open_.size() > kMaxInheritance) {
+    if (open_.size() == kMaxInheritance) {
+      return ErrorAt(statement.head_range,
+                     absl::StrCat("rank profiles inherit more than ", kMaxInheritance, " deep"));
+    }
+    if (!open_.insert(&statement).second) {
       return ErrorAt(statement.head_range,
                      absl::StrCat("the rank profile ", found.name, " inherits itself"));
     }

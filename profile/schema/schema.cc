@@ -43,10 +43,37 @@ class SchemaReader {
       if (document != nullptr) AddStructs(*document);
     }
     for (auto& [name, schema] : schemas_) RANKEX_RETURN_IF_ERROR(Complete(schema));
+    for (const auto& [name, schema] : schemas_) {
+      for (const auto& [field_name, field] : schema.fields) {
+        RANKEX_RETURN_IF_ERROR(CheckImports(schema, field));
+      }
+    }
     return std::move(schemas_);
   }
 
  private:
+  // Follows an imported field to its source. A later field may have replaced one on the way.
+  absl::Status CheckImports(const Schema& first, const Field& imported) const {
+    const Schema* schema = &first;
+    const Field* field = &imported;
+    for (size_t steps = 0; !field->reference.empty(); ++steps) {
+      if (steps == kMaxInheritance) return TooDeep(imported.range);
+      const Field* reference = schema->FindField(field->reference);
+      const bool refers = reference != nullptr && reference->kind == Field::Kind::kReference;
+      schema = refers ? FindSchema(schemas_, reference->target) : nullptr;
+      field = schema != nullptr ? schema->FindField(field->parent_field) : nullptr;
+      if (field == nullptr) {
+        return ErrorAt(imported.range, "another field replaces the reference that this one needs");
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  static absl::Status TooDeep(const SourceRange& at) {
+    return ErrorAt(
+        at, absl::StrCat("schemas depend on each other more than ", kMaxInheritance, " deep"));
+  }
+
   void AddStructs(const Statement& parent) {
     for (const Statement& child : parent.children) {
       if (child.keyword() == "struct" && !child.subject().empty()) {
@@ -61,7 +88,8 @@ class SchemaReader {
     if (found == nullptr) {
       return ErrorAt(user.head_range, absl::StrCat("there is no schema named ", name));
     }
-    if (open_.contains(found->name) || open_.size() > kMaxInheritance) {
+    if (open_.size() > kMaxInheritance) return TooDeep(user.head_range);
+    if (open_.contains(found->name)) {
       return ErrorAt(user.head_range, absl::StrCat("the schema ", name, " depends on itself"));
     }
     RANKEX_RETURN_IF_ERROR(Complete(schemas_[found->name]));

@@ -16,7 +16,38 @@ namespace {
 using antlr4::Token;
 using grammar::SchemaLexer;
 using grammar::SchemaParser;
+constexpr size_t kTokensPerNode = 4;
+
 using Tokens = std::vector<std::unique_ptr<Token>>;
+
+// Carries an error out through the generated parser.
+struct Failure {
+  Token* token;
+  antlr4::ParserRuleContext* context;  // Null if brackets nest too deep.
+};
+
+// Counts the rules that recurse. Tokens would not tell: between parentheses a } closes nothing.
+class ShallowParser : public SchemaParser {
+ public:
+  ShallowParser(antlr4::TokenStream* tokens, size_t limit) : SchemaParser(tokens), limit_(limit) {}
+
+  void enterRule(antlr4::ParserRuleContext* context, size_t state, size_t rule) override {
+    size_t depth = 0;
+    for (antlr4::tree::ParseTree* outer = context; Nests(rule) && outer; outer = outer->parent) {
+      depth += Nests(static_cast<antlr4::RuleContext*>(outer)->getRuleIndex()) ? 1 : 0;
+    }
+    if (depth > limit_) throw Failure{getCurrentToken(), nullptr};
+    SchemaParser::enterRule(context, state, rule);
+  }
+
+ private:
+  static bool Nests(size_t rule) {
+    return rule == RuleBlock || rule == RuleBraces || rule == RuleBrackets ||
+           rule == RuleParentheses;
+  }
+
+  size_t limit_;
+};
 
 class StatementReader {
  public:
@@ -33,7 +64,7 @@ class StatementReader {
     RANKEX_ASSIGN_OR_RETURN(Tokens tokens, Tokenize(lexer));
     antlr4::ListTokenSource source(std::move(tokens));
     antlr4::CommonTokenStream stream(&source);
-    SchemaParser parser(&stream);
+    ShallowParser parser(&stream, limits_.nesting);
     parser.removeErrorListeners();
     parser.setErrorHandler(std::make_shared<Bail>());
     parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(
@@ -46,11 +77,6 @@ class StatementReader {
   }
 
  private:
-  struct Failure {
-    Token* token;
-    antlr4::ParserRuleContext* context;
-  };
-
   struct Bail : antlr4::DefaultErrorStrategy {
     void reportError(antlr4::Parser* parser, const antlr4::RecognitionException&) override {
       throw Failure{parser->getCurrentToken(), parser->getContext()};
@@ -70,11 +96,10 @@ class StatementReader {
     return Range(token.getStartIndex(), token.getStopIndex() + 1);
   }
 
-  // Prepares the tokens as the grammar describes, and finds the errors of nesting.
+  // Prepares the tokens as the grammar describes, and finds a brace without a partner.
   absl::StatusOr<Tokens> Tokenize(SchemaLexer& lexer) {
     Tokens tokens;
     std::vector<const Token*> braces;
-    size_t brackets = 0;
     for (bool more = true; more;) {
       std::unique_ptr<Token> token = lexer.nextToken();
       const size_t type = token->getType();
@@ -97,13 +122,9 @@ class StatementReader {
         if (braces.empty()) return ErrorAt(Range(*token), "this } closes nothing");
         braces.pop_back();
       }
-      if (type == SchemaLexer::OPEN_BRACKET || type == SchemaLexer::OPEN_PARENTHESIS) ++brackets;
-      if (type == SchemaLexer::CLOSE_BRACKET || type == SchemaLexer::CLOSE_PARENTHESIS) {
-        brackets -= brackets > 0 ? 1 : 0;
-      }
-      if (braces.size() + brackets > limits_.nesting) {
-        return ErrorAt(Range(*token),
-                       absl::StrCat("brackets nest deeper than the limit of ", limits_.nesting));
+      if (tokens.size() / kTokensPerNode >= limits_.nodes) {
+        return ErrorAt(Range(*token), absl::StrCat("the file has more than ", kTokensPerNode,
+                                                   " times ", limits_.nodes, " words and marks"));
       }
       tokens.push_back(std::move(token));
     }
@@ -112,6 +133,10 @@ class StatementReader {
   }
 
   absl::Status Describe(const Failure& failure) const {
+    if (failure.context == nullptr) {
+      return ErrorAt(Range(*failure.token),
+                     absl::StrCat("brackets nest more than ", limits_.nesting, " deep"));
+    }
     const size_t rule = failure.context->getRuleIndex();
     if (rule == SchemaParser::RuleParentheses || rule == SchemaParser::RuleBrackets) {
       const SourceRange bracket = Range(*failure.context->getStart());

@@ -230,11 +230,22 @@ TEST(Errors, SayWhatToDo) {
              {"t[0]", "name the dimension"},
              {"a in [b]", "only constant numbers"},
              {"cosine_similarity(m, m, k)", "needs the indexed dimension k"},
+             {"a == 'caf\xE9'", "save the file as UTF-8"},
              {"a × 2", "unexpected character"},
              {"score(1)", "score() takes 0 arguments, not 1"},
              {std::string(100'000, '(') + "1", "brackets nest more than 1000 deep"}}) {
     EXPECT_THAT(Evaluate(text, {"score = 1"}), HasSubstr(expected));
   }
+}
+
+TEST(Comments, EndWithAnyKindOfLine) {
+  ExpectValues({{"a # one\n+ b # two\r\n+ c # three\r+ 1", "17"}});
+}
+
+TEST(ReferenceEvaluator, GivesUpOnEndlessWork) {
+  EXPECT_THAT(Evaluate("tensor(x[30])(sum(tensor(y[30])(sum(tensor(z[30])(x * y * z)))))", {}, {},
+                       {.cells = 30}),
+              HasSubstr("more than 1024 times 30 operations"));
 }
 
 }  // namespace

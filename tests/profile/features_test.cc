@@ -223,5 +223,44 @@ TEST(Features, ReadModelsFromMemory) {
   EXPECT_THAT(Hits(scenario), HasSubstr(": models/m.json: "));
 }
 
+TEST(Query, DoesNotHashANumberWithADecimalComma) {
+  const std::string query = R"j({"input.query(x)": "1,5"})j";
+  EXPECT_THAT(Values("", "query(x)", "{}", query),
+              HasSubstr("write a number with a decimal point"));
+  EXPECT_EQ(Values("", "query(x) == '1,5'", "{}", query, "inputs { query(x) string }"), "1=0[1]");
+}
+
+TEST(Models, HashOneFieldEachInTheirOwnWay) {
+  const auto model = [](const char* key) {
+    return absl::StrCat(R"(
+      node { name: "word" op: "Placeholder" attr { key: "dtype" value { type: DT_STRING } }
+             attr { key: "shape" value { shape {} } } }
+      node { name: "bucket" op: "StringToHashBucketStrong" input: "word"
+             attr { key: "num_buckets" value { i: 100 } } attr { key: "key" value { list { i: )",
+                        key, "} } } }");
+  };
+  // The buckets are those of tf.strings.to_hash_bucket_strong.
+  EXPECT_EQ(Hits({R"(document { field colour type string { indexing: attribute } }
+                     rank-profile default { function word() { expression: attribute(colour) }
+                       first-phase { expression: 1000 * tensorflow("a.pbtxt") + tensorflow("b.pbtxt") } })",
+                  R"({"colour": "red"} {"colour": "blå"})",
+                  "{}",
+                  {{"models/a.pbtxt", model("[1, 2]")}, {"models/b.pbtxt", model("[3, 4]")}}}),
+            "1=93026 2=45060");
+}
+
+TEST(Models, NameTheDocumentThatFailsTheirCheck) {
+  Scenario scenario = {
+      R"(document { field ids type tensor(d0[1],d1[2]) { indexing: attribute } }
+         rank-profile default { function ids() { expression: attribute(ids) }
+           first-phase { expression: sum(onnx("lookup.onnx")) } })",
+      R"({"id": "good", "ids": [0, 2]})",
+      "{}",
+      {{"models/lookup.onnx", std::string(ReadBytes("testdata/onnx/lookup.onnx").value().bytes)}}};
+  EXPECT_EQ(Hits(scenario), "good=-4");
+  scenario.documents += R"({"id": "beyond", "ids": [0, 3]})";
+  EXPECT_THAT(Hits(scenario), testing::StartsWith("document \"beyond\": onnx(lookup.onnx)"));
+}
+
 }  // namespace
 }  // namespace rankex

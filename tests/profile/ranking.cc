@@ -11,7 +11,8 @@ namespace {
 absl::StatusOr<std::string> Rank(Scenario scenario) {
   scenario.files["schemas/item.sd"] = "schema item {\n" + scenario.schema + "\n}\n";
   RANKEX_ASSIGN_OR_RETURN(ApplicationFiles files, ApplicationFiles::InMemory(scenario.files));
-  RANKEX_ASSIGN_OR_RETURN(const auto application, Application::Load(std::move(files)));
+  RANKEX_ASSIGN_OR_RETURN(const auto application,
+                          Application::Load(std::move(files), scenario.limits));
   JsonParser parser;
   RANKEX_ASSIGN_OR_RETURN(const JsonValue body, parser.Parse(scenario.query));
   RANKEX_ASSIGN_OR_RETURN(const Request request, ReadRequest(body));

@@ -17,6 +17,7 @@ struct Scenario {
   std::map<std::string, std::string> files;  // Further files of the application.
   ProfileOptions options;
   FeedOptions feed;
+  Limits limits;
 };
 
 // The hits as "a=2 b=1.5", with their features in brackets; or else the error's message.

@@ -144,7 +144,7 @@ TEST(Schema, ErrorsNameThePlaceAndTheCause) {
       {phase("expression: xgboost(\"../../x.json\")"), "leads out of the application"},
       {phase("expression: lightgbm(\"gone.json\")"), "has no file models/gone.json"},
       {phase("rank-score-drop-limit: low\n expression: 1"), "expected a number"},
-      {phase("expression: " + std::string(100000, '(')), "nest deeper than the limit"},
+      {phase("expression: " + std::string(100000, '(')), "nest more than 1000 deep"},
       {"constant c { file: /etc/passwd\n type: tensor(x[1]) }" + phase("expression: constant(c)"),
        "leads out of the application"},
       {"rank-profile default { strict: true\n first-phase { expression: query(q) } }", "strict"},
