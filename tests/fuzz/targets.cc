@@ -14,18 +14,21 @@
 #include "importer/import.h"
 #include "importer/tensorflow/checkpoint.h"
 #include "profile/documents/feed.h"
+#include "profile/explanation.h"
 #include "profile/ranker.h"
+#include "profile/testing/test_file.h"
 #include "tensor/binary.h"
 #include "tensor/json.h"
 #include "tensor/literal.h"
 #include "tensor/npy.h"
+#include "tensor/unpack.h"
 
 namespace rankex {
 namespace {
 
 // Small, so that whatever is slow or large within them is a fault.
 constexpr Limits kLimits = {
-    .cells = 4096, .nesting = 100, .nodes = 20'000, .scratch_bytes = 1 << 28};
+    .cells = 4096, .nesting = 100, .nodes = 20'000, .scratch_bytes = 1 << 24};
 
 void Require(bool holds, absl::string_view promise, absl::string_view details = "") {
   if (holds) return;
@@ -34,10 +37,23 @@ void Require(bool holds, absl::string_view promise, absl::string_view details = 
 }
 
 // An input that stands for several files has this line between them.
+constexpr absl::string_view kCut = "\n--8<--\n";
+
 std::vector<std::string> Parts(absl::string_view bytes, size_t count) {
-  std::vector<std::string> parts = absl::StrSplit(bytes, "\n--8<--\n");
+  std::vector<std::string> parts = absl::StrSplit(bytes, kCut);
   parts.resize(count);
   return parts;
+}
+
+// The parts from number `first` on, each of which has its name on its first line.
+std::map<std::string, std::string> NamedParts(absl::string_view bytes, size_t first) {
+  const std::vector<absl::string_view> parts = absl::StrSplit(bytes, kCut);
+  std::map<std::string, std::string> files;
+  for (size_t i = first; i < parts.size(); ++i) {
+    files.insert(
+        std::pair<std::string, std::string>(absl::StrSplit(parts[i], absl::MaxSplits('\n', 1))));
+  }
+  return files;
 }
 
 // Writes a file in a folder of this process's own, and returns its path.
@@ -73,6 +89,7 @@ const InputValues& SampleValues() {
 }
 
 void FuzzExpression(absl::string_view bytes) {
+  constexpr double kMostReferenceWork = 20'000;
   const absl::StatusOr<Expr> expression = ParseExpression(std::string(bytes), kLimits);
   if (!expression.ok()) return;
   DeclaredInputs inputs;
@@ -87,12 +104,17 @@ void FuzzExpression(absl::string_view bytes) {
   const std::string text = Print(*expression);
   Require(ParseExpression(text).ok(), "printed text parses", text);
 
-  const absl::StatusOr<Tensor> expected = EvaluateReference(graph, *node, SampleValues());
   const auto program = Program::Compile(graph, {*node});
   if (!program.ok()) return;
   const absl::StatusOr<std::vector<Tensor>> got = EvaluateOnce(*program, SampleValues());
-  if (!got.ok() || !expected.ok()) return;
+  double work = 0;
+  for (const Step& step : (*program)->steps()) work += step.cost;
+  if (!got.ok() || work > kMostReferenceWork) return;
+  const absl::StatusOr<Tensor> expected = EvaluateReference(graph, *node, SampleValues());
+  if (!expected.ok()) return;
   Require(got->front().type() == expected->type(), "both evaluators give one type", text);
+  Require(got->front().subspace_count() == expected->subspace_count(),
+          "both evaluators give as many subspaces", text);
 }
 
 // ---- Tensor forms.
@@ -121,7 +143,8 @@ void FuzzTensor(absl::string_view bytes) {
 
 void FuzzNpy(absl::string_view bytes) {
   ReadNpz(Save("arrays.npz", bytes), 1 << 20).IgnoreError();
-  const absl::StatusOr<NdArray> array = DecodeNpy({bytes});
+  const FileBytes file = Unpack({bytes}, 1 << 20).value_or(FileBytes());
+  const absl::StatusOr<NdArray> array = DecodeNpy(file);
   if (!array.ok()) return;
   const std::string encoded = EncodeNpy(*array);
   const absl::StatusOr<NdArray> again = DecodeNpy({encoded});
@@ -131,15 +154,13 @@ void FuzzNpy(absl::string_view bytes) {
 
 // ---- Models.
 
-// The format goes by the content, so the targets that share this differ only in their seeds.
-void FuzzModel(absl::string_view bytes) {
+void ImportAndRun(const std::string& path) {
   ImportOptions options{.unroll_limit = 20, .limits = kLimits};
   options.choose_shape = [](const std::string&, const std::optional<Shape>& declared) {
     Shape shape = declared.value_or(Shape{kOpen});
     std::ranges::replace(shape, kOpen, 8);
     return shape;
   };
-  const std::string path = Save("model", bytes);
   const absl::StatusOr<Model> model = ImportModel(path, options);
   if (!model.ok()) return InspectModel(path, options).IgnoreError();
   NamedArrays inputs;
@@ -153,6 +174,18 @@ void FuzzModel(absl::string_view bytes) {
   }
   absl::StatusOr<ModelRunner> runner = ModelRunner::Create(*model, {}, {.limits = kLimits});
   if (runner.ok()) runner->Run(inputs).IgnoreError();
+}
+
+// A model, and then the files beside it. The format goes by the content, so the targets that share
+// this differ only in their seeds.
+void FuzzModel(absl::string_view bytes) {
+  std::map<std::string, std::string> contents = NamedParts(bytes, 1);
+  const std::string name = contents.contains("saved_model.pb") ? "saved_model.pb" : "model";
+  contents.emplace(name, Parts(bytes, 1)[0]);
+  const absl::StatusOr<ApplicationFiles> files = ApplicationFiles::InMemory(std::move(contents));
+  if (!files.ok()) return;
+  const auto run = [](const std::string& path) { return ImportAndRun(path), absl::OkStatus(); };
+  files->WithPathOnDisk(name, run).IgnoreError();
 }
 
 // The index, and then the data.
@@ -169,19 +202,31 @@ void FuzzCheckpoint(absl::string_view bytes) {
 void Rank(const std::shared_ptr<const Application>& application, const ProfileName& name,
           const std::string& documents_text, const Query& query) {
   Feed feed(std::make_unique<JsonStream>("docs", documents_text), *application, *name.schema);
-  const auto profile = CompiledProfile::Compile(application, name, {.supplied = feed.Supplied()});
+  const auto profile =
+      CompiledProfile::Compile(application, name, {.supplied = feed.Supplied(), .outline = true});
   if (!profile.ok()) return;
   const absl::StatusOr<Documents> documents =
       feed.Read((*profile)->document_needs(), {.on_bad_document = [](const absl::Status&) {}});
-  if (documents.ok()) Ranker(*profile).Rank({*documents, query}).IgnoreError();
+  if (!documents.ok()) return;
+  Ranker ranker(*profile);
+  const Search search = {*documents, query};
+  if (!ranker.Rank(search).ok() || documents->size() == 0) return;
+  const absl::StatusOr<Explanation> explanation = Explain(ranker, 0, true);
+  if (explanation.ok()) Require(JsonParser().Parse(explanation->ToJson()).ok(), "JSON parses");
 }
 
-// A schema, then documents, then a query.
+// A schema, documents, a query, and then other files of the application.
 void FuzzApplication(absl::string_view bytes) {
   constexpr size_t kMostProfiles = 2;
   const std::vector<std::string> parts = Parts(bytes, 3);
-  const auto application =
-      Application::Load(*ApplicationFiles::InMemory({{"schemas/s.sd", parts[0]}}), kLimits);
+  std::map<std::string, std::string> contents = NamedParts(bytes, 3);
+  if (contents.contains("test.yaml")) {
+    ReadTestFile(Save("test.yaml", contents["test.yaml"])).IgnoreError();
+  }
+  contents["schemas/s.sd"] = parts[0];
+  absl::StatusOr<ApplicationFiles> files = ApplicationFiles::InMemory(std::move(contents));
+  if (!files.ok()) return;
+  const auto application = Application::Load(*std::move(files), kLimits);
   if (!application.ok()) return;
   JsonParser parser;
   const std::optional<JsonValue> body = parser.TryParse(parts[2]);
