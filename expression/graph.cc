@@ -8,6 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/node_hash_map.h"
 #include "absl/container/node_hash_set.h"
+#include "tensor/memory.h"
 
 namespace rankex {
 namespace {
@@ -44,6 +45,10 @@ struct EntryEqual {
 }  // namespace
 
 struct Graph::Arena {
+  // A node, its entries in the tables, and about as much again for what is made from it.
+  static constexpr size_t kBytesPerNode = 256;
+  MemoryCharge charge;
+
   // Adds to `node` the indexes among `more` that `bound` does not bind.
   void AddIndexes(Node& node, const std::vector<Dimension>& more, const TensorType& bound) {
     if (more.empty() || (node.indexes == &more)) return;
@@ -135,6 +140,7 @@ NodeId Graph::Add(Node node, const TensorType& type) {
   const auto [entry, is_new] = arena_->ids.insert({static_cast<NodeId>(size() - 1), HashOf(added)});
   if (is_new) {
     arena_->Derive(added);
+    arena_->charge.Add(Arena::kBytesPerNode);
   } else {
     arena_->nodes.pop_back();
   }

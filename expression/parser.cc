@@ -15,6 +15,7 @@
 // The ANTLR runtime undefines EOF, so it comes last.
 #include "ExpressionLexer.h"
 #include "ExpressionParser.h"
+#include "tensor/memory.h"
 
 namespace rankex {
 namespace {
@@ -401,6 +402,8 @@ class Builder : public antlr4::BaseErrorListener {
 }  // namespace
 
 absl::StatusOr<Expr> ParseExpression(const SourceRange& range, const Limits& limits) {
+  constexpr size_t kBytesPerCharacter = 100;  // Of ANTLR's tokens and tree.
+  const MemoryCharge charge(range.text().size() * kBytesPerCharacter);
   try {
     Builder builder(range, limits);
     antlr4::ANTLRInputStream characters(Masked(range.text()));

@@ -9,6 +9,7 @@
 #include "absl/strings/str_replace.h"
 #include "tensor/confinement.h"
 #include "tensor/literal.h"
+#include "tensor/memory.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
@@ -61,7 +62,14 @@ absl::StatusOr<ApplicationFiles> ApplicationFiles::InMemory(
   ApplicationFiles files;
   for (auto& entry : contents) {
     RANKEX_ASSIGN_OR_RETURN(const std::string path, Confine(entry.first));
-    files.contents_[path] = std::make_shared<const std::string>(std::move(entry.second));
+    struct Counted {
+      std::string contents;
+      MemoryCharge charge;
+    };
+    const auto file = std::make_shared<Counted>();
+    file->charge.Add(entry.second.size());
+    file->contents = std::move(entry.second);
+    files.contents_[path] = {file, &file->contents};
   }
   return files;
 }

@@ -12,6 +12,8 @@
 #include <cstring>
 #include <new>
 
+#include "tensor/memory.h"
+
 namespace rankex {
 
 Buffer& Buffer::operator=(Buffer&& other) noexcept {
@@ -22,13 +24,18 @@ Buffer& Buffer::operator=(Buffer&& other) noexcept {
   return *this;
 }
 
-Buffer::~Buffer() { std::free(block_); }
+Buffer::~Buffer() {
+  std::free(block_);
+  UncountMemory(capacity_);
+}
 
 void Buffer::Grow(size_t bytes) {
   const size_t capacity = std::max(bytes, capacity_ + capacity_ / 2);
   const size_t old_shift = data_ - block_;
+  MemoryCharge growth(capacity - capacity_);
   auto* block = static_cast<std::byte*>(std::realloc(block_, capacity + kAlignment));
   if (block == nullptr) throw std::bad_alloc();
+  growth.Release();
   const size_t shift = -reinterpret_cast<uintptr_t>(block) % kAlignment;
   if (shift != old_shift) std::memmove(block + shift, block + old_shift, size_);
   block_ = block;

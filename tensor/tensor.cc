@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "tensor/buffer.h"
+#include "tensor/memory.h"
 
 namespace rankex {
 namespace {
@@ -100,8 +101,15 @@ Tensor TensorBuilder::Build() const {
 
 std::shared_ptr<void> AllocateCells(CellType type, size_t count) {
   static constexpr std::align_val_t kAlignment{Buffer::kAlignment};
-  return {::operator new(count* CellSize(type), kAlignment),
-          [](void* cells) { ::operator delete(cells, kAlignment); }};
+  const size_t bytes = count * CellSize(type);
+  MemoryCharge charge(bytes);
+  void* allocated = ::operator new(bytes, kAlignment);
+  charge.Release();
+  const auto release = [bytes](void* cells) {
+    ::operator delete(cells, kAlignment);
+    UncountMemory(bytes);
+  };
+  return {allocated, release};
 }
 
 double HashString(absl::string_view text) {
