@@ -10,7 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "profile/documents/feed.h"
-#include "profile/ranker.h"
+#include "profile/ranker_pool.h"
 
 namespace rankex::api {
 
@@ -40,8 +40,7 @@ struct Profile::Impl {
   int threads = 1;
   std::vector<Feature> features;
 
-  mutable std::mutex idle_mutex;
-  mutable std::vector<std::unique_ptr<Ranker>> idle;  // Warm, and waiting for the next query.
+  mutable RankerPool rankers;
   // The same profile with an outline, compiled for the first explanation.
   mutable std::mutex outlined_mutex;
   mutable std::shared_ptr<const CompiledProfile> outlined;

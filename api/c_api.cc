@@ -1,23 +1,19 @@
 // The C interface, over the C++ one.
 
-#include <rankex/c_api.h>
-#include <rankex/rankex.h>
-
 #include <algorithm>
 #include <cstring>
 
-#include "absl/functional/function_ref.h"
 #include "absl/strings/str_join.h"
+#include "api/c_call.h"
 #include "tensor/json_value.h"
 
 namespace api = rankex::api;
+using rankex::c::Array;
+using rankex::c::Call;
+using rankex::c::Check;
 
 struct rankex_error {
   api::Status status;
-};
-struct rankex_application {
-  api::Application application;
-  std::vector<std::string> profiles = application.profiles();
 };
 struct rankex_options {
   api::Options options;
@@ -54,13 +50,25 @@ rankex_error* NewError(api::Code code, const char* message) noexcept {
   }
 }
 
-void Check(const api::Status& status) {
+api::Options OptionsOf(const rankex_options* options) {
+  return options != nullptr ? options->options : api::Options();
+}
+
+std::string ToJson(const std::map<std::string, api::Value>& features) {
+  const auto member = [](std::string* out, const auto& feature) {
+    absl::StrAppend(out, rankex::JsonString(feature.first), ":", feature.second.ToJson());
+  };
+  return absl::StrCat("{", absl::StrJoin(features, ",", member), "}");
+}
+
+}  // namespace
+
+void rankex::c::Check(const api::Status& status) {
   if (!status.ok()) throw api::Error(status);
 }
 
-// Does the work of a call if none of the pointers that it needs is null.
-rankex_error* Call(std::initializer_list<const void*> needed,
-                   absl::FunctionRef<void()> work) noexcept {
+rankex_error* rankex::c::Call(std::initializer_list<const void*> needed,
+                              absl::FunctionRef<void()> work) noexcept {
   if (std::count(needed.begin(), needed.end(), nullptr) > 0) {
     return NewError(api::Code::kInvalid, "an argument is null");
   }
@@ -78,21 +86,10 @@ rankex_error* Call(std::initializer_list<const void*> needed,
   }
 }
 
-// An empty array may be null.
-const void* Array(const void* elements, size_t count) { return count == 0 ? "" : elements; }
-
-api::Options OptionsOf(const rankex_options* options) {
-  return options != nullptr ? options->options : api::Options();
+char* rankex::c::NewString(const std::string& text) {
+  char* copy = strdup(text.c_str());
+  return copy != nullptr ? copy : throw std::bad_alloc();
 }
-
-std::string ToJson(const std::map<std::string, api::Value>& features) {
-  const auto member = [](std::string* out, const auto& feature) {
-    absl::StrAppend(out, rankex::JsonString(feature.first), ":", feature.second.ToJson());
-  };
-  return absl::StrCat("{", absl::StrJoin(features, ",", member), "}");
-}
-
-}  // namespace
 
 int rankex_abi_version() { return RANKEX_ABI_VERSION; }
 const char* rankex_version() { return api::Version(); }
@@ -329,9 +326,8 @@ rankex_error* rankex_explain(const rankex_profile* profile, const rankex_documen
     const bool tree_paths = (flags & RANKEX_EXPLAIN_TREE_PATHS) != 0;
     const api::Explanation explanation =
         profile->profile.Explain(documents->documents, *query, row, tree_paths).value();
-    *out =
-        strdup(((flags & RANKEX_EXPLAIN_JSON) != 0 ? explanation.json : explanation.text).c_str());
-    if (*out == nullptr) throw std::bad_alloc();
+    *out = rankex::c::NewString((flags & RANKEX_EXPLAIN_JSON) != 0 ? explanation.json
+                                                                   : explanation.text);
   });
 }
 

@@ -145,16 +145,9 @@ absl::Status RunSearch(Ranker& ranker, const Documents& documents, const Query& 
 absl::Status WithRanker(const Profile& profile, const Documents& documents, const Query& query,
                         Work work) {
   const auto& impl = Access::Of(profile);
-  std::unique_ptr<Ranker> ranker;
-  if (const std::lock_guard lock(impl.idle_mutex); !impl.idle.empty()) {
-    ranker = std::move(impl.idle.back());
-    impl.idle.pop_back();
-  }
-  if (ranker == nullptr) ranker = std::make_unique<Ranker>(impl.compiled, impl.threads);
-  absl::Status status = RunSearch(*ranker, documents, query, work);
-  const std::lock_guard lock(impl.idle_mutex);
-  impl.idle.push_back(std::move(ranker));
-  return status;
+  return impl.rankers.With(impl.compiled, impl.threads, [&](Ranker& ranker) {
+    return RunSearch(ranker, documents, query, work);
+  });
 }
 
 Result<Application> Application::Load(const std::string& folder, const Limits& limits) {

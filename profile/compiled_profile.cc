@@ -7,6 +7,8 @@
 namespace rankex {
 namespace {
 
+constexpr size_t kDefaultRerankCount = 100;
+
 // Those of the models that these values use.
 std::vector<const ModelCheck*> ChecksOf(const BoundProfile& bound,
                                         absl::Span<const NodeId> values) {
@@ -73,6 +75,18 @@ absl::StatusOr<Evaluation> CompiledProfile::CompileValues(absl::Span<const NodeI
   RANKEX_ASSIGN_OR_RETURN(evaluation.program,
                           Program::Compile(bound_.graph, outputs, options_.compile));
   return evaluation;
+}
+
+size_t CompiledProfile::RerankCount(Phase phase, const Query& query) const {
+  if (bound_.scores[phase] == kNoNode) return 0;
+  return query.phases[phase].rerank_count.value_or(
+      bound_.phases[phase].rerank_count.value_or(kDefaultRerankCount));
+}
+
+std::optional<double> CompiledProfile::DropLimit(Phase phase, const Query& query) const {
+  if (bound_.scores[phase] == kNoNode) return std::nullopt;
+  return query.phases[phase].drop_limit ? query.phases[phase].drop_limit
+                                        : bound_.phases[phase].drop_limit;
 }
 
 std::vector<Input> CompiledProfile::Needs() const {

@@ -40,6 +40,10 @@ class CompiledProfile {
   const ProfileOptions& options() const { return options_; }
   const Evaluation& part(size_t part) const { return parts_[part]; }
 
+  // What the query says, or else the profile. A phase that the profile lacks has 0 and none.
+  size_t RerankCount(Phase phase, const Query& query) const;
+  std::optional<double> DropLimit(Phase phase, const Query& query) const;
+
   // Every input that the profile reads, by name.
   const std::vector<Input>& inputs() const { return inputs_; }
   // Those among them that rankex does not compute, so that documents or the host must supply them.

@@ -135,7 +135,7 @@ absl::StatusOr<Explanation> Explain(Ranker& ranker, uint32_t position, bool tree
   } else if (ranks) {
     explanation.lines.push_back({"dropped by a rank-score-drop-limit"});
   }
-  for (size_t phase = 0; phase < kPhaseCount; ++phase) {
+  for (size_t phase = 0; phase <= ranker.last_phase(); ++phase) {
     if (bound.scores[phase] == kNoNode) continue;
     const std::vector<uint32_t> window = ranker.Window(phase);
     if (std::count(window.begin(), window.end(), position) == 0) {
@@ -160,24 +160,24 @@ absl::StatusOr<Explanation> Explain(Ranker& ranker, uint32_t position, bool tree
   return explanation;
 }
 
+std::string Explanation::Line::Caption() const {
+  if (!value || is_number()) return label;
+  if (value->cell_count() <= kMaxTensorText) {
+    const std::string literal = PrintLiteral(*value);
+    if (literal.size() <= kMaxTensorText) return absl::StrCat(label, " = ", literal);
+  }
+  return absl::StrCat(label, " = ", value->type().ToString(), " with ", value->cell_count(),
+                      " cells");
+}
+
 std::string Explanation::ToText() const {
   std::string text;
   for (const Line& line : lines) {
-    const bool is_number = line.value && line.value->type().is_scalar();
-    std::string number = is_number ? absl::StrCat(line.value->AsDouble()) : "";
+    std::string number = line.is_number() ? absl::StrCat(line.value->AsDouble()) : "";
     number.resize(std::max(number.size() + 1, kValueColumn), ' ');
     const std::string indent =
         line.depth == 0 ? "" : std::string(4 * line.depth - 2, ' ') + line.sign + ' ';
-    absl::StrAppend(&text, indent, number, line.label);
-    if (line.value && !is_number) {
-      const std::string literal = PrintLiteral(*line.value);
-      absl::StrAppend(&text, " = ",
-                      literal.size() <= kMaxTensorText
-                          ? literal
-                          : absl::StrCat(line.value->type().ToString(), " with ",
-                                         line.value->cell_count(), " cells"));
-    }
-    text += '\n';
+    absl::StrAppend(&text, indent, number, line.Caption(), "\n");
   }
   return EscapeControls(text);
 }

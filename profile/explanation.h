@@ -19,6 +19,10 @@ struct Explanation {
     std::optional<Tensor> value;
     int depth = 0;
     char sign = ' ';  // '+' or '-' if this and its siblings add up to the line that they belong to.
+
+    bool is_number() const { return value && value->type().is_scalar(); }
+    // The label, with the value if that is a tensor; of a large one, only its size.
+    std::string Caption() const;
   };
 
   std::vector<Line> lines;

@@ -14,8 +14,6 @@
 namespace rankex {
 namespace {
 
-constexpr size_t kDefaultRerankCount = 100;
-
 // As in Vespa, a score that is not finite ranks last.
 double Sanitize(double score) { return std::isfinite(score) ? score : -INFINITY; }
 
@@ -116,18 +114,33 @@ absl::StatusOr<Ranking> Ranker::Rank(const Search& search) {
   Drop(kFirstPhase);
   RANKEX_RETURN_IF_ERROR(Rerank(kSecondPhase));
   RANKEX_RETURN_IF_ERROR(Rerank(kGlobalPhase));
+  Ranking ranking = Page();
+  if (!search.with_features) return ranking;
+  RANKEX_RETURN_IF_ERROR(AddFeatures(kMatchFeatures, &Hit::match_features, ranking));
+  RANKEX_RETURN_IF_ERROR(AddFeatures(kSummaryFeatures, &Hit::summary_features, ranking));
+  return ranking;
+}
 
-  const size_t begin = std::min(search.query.offset, scored_.size());
-  const size_t end = begin + std::min(search.query.hits, scored_.size() - begin);
+absl::StatusOr<Ranking> Ranker::RankGlobally(const Search& search,
+                                             absl::Span<const double> scores) {
+  RANKEX_RETURN_IF_ERROR(Begin(search));
+  for (uint32_t position = 0; position < search.size(); ++position) {
+    scored_.push_back({Sanitize(scores[position]), position});
+  }
+  RANKEX_RETURN_IF_ERROR(Rerank(kGlobalPhase));
+  return Page();
+}
+
+Ranking Ranker::Page() {
+  const size_t begin = std::min(search_->query.offset, scored_.size());
+  const size_t end = begin + std::min(search_->query.hits, scored_.size() - begin);
   SortBest(end);
   Ranking ranking = {.total = scored_.size()};
   ranking.hits.reserve(end - begin);
   for (size_t i = begin; i < end; ++i) {
     ranking.hits.push_back(
-        {scored_[i].position, search.row(scored_[i].position), scored_[i].score});
+        {scored_[i].position, search_->row(scored_[i].position), scored_[i].score});
   }
-  RANKEX_RETURN_IF_ERROR(AddFeatures(kMatchFeatures, &Hit::match_features, ranking));
-  RANKEX_RETURN_IF_ERROR(AddFeatures(kSummaryFeatures, &Hit::summary_features, ranking));
   return ranking;
 }
 
@@ -142,16 +155,13 @@ void Ranker::SortBest(size_t count) {
 }
 
 void Ranker::Drop(Phase phase) {
-  std::optional<double> limit = search_->query.phases[phase].drop_limit;
-  if (!limit) limit = profile_->bound().phases[phase].drop_limit;
+  const std::optional<double> limit = profile_->DropLimit(phase, search_->query);
   if (limit) std::erase_if(scored_, [at = *limit](const Scored& hit) { return hit.score <= at; });
 }
 
 absl::Status Ranker::Rerank(Phase phase) {
-  const size_t wanted = search_->query.phases[phase].rerank_count.value_or(
-      profile_->bound().phases[phase].rerank_count.value_or(kDefaultRerankCount));
-  const size_t count = std::min(wanted, scored_.size());
-  if (runners_[phase].scorer == nullptr || count == 0) return absl::OkStatus();
+  const size_t count = std::min(profile_->RerankCount(phase, search_->query), scored_.size());
+  if (count == 0 || phase > search_->last_phase) return absl::OkStatus();
   SortBest(count);
   std::vector<uint32_t>& window = windows_[phase];
   old_scores_[phase].clear();

@@ -38,6 +38,9 @@ struct Search {
   std::function<absl::Status()> interrupt;
   // Passed on to the features that the host computes.
   const void* host = nullptr;
+  // A shard stops before the global phase.
+  Phase last_phase = kGlobalPhase;
+  bool with_features = true;
 
   size_t size() const { return rows ? rows->size() : documents.size(); }
   uint32_t row(uint32_t position) const { return rows ? (*rows)[position] : position; }
@@ -65,6 +68,9 @@ class Ranker {
   const CompiledProfile& profile() const { return *profile_; }
 
   absl::StatusOr<Ranking> Rank(const Search& search);
+  // The global phase alone, for candidates whom the earlier phases left with these scores. What it
+  // reads of those phases, such as firstPhase, must be supplied. The hits have no features.
+  absl::StatusOr<Ranking> RankGlobally(const Search& search, absl::Span<const double> scores);
   // The first phase's expression alone, for each candidate: as numbers, or as values of any type.
   absl::Status Score(const Search& search, absl::Span<double> scores);
   absl::StatusOr<Column> Evaluate(const Search& search);
@@ -75,12 +81,15 @@ class Ranker {
 
   // These tell about the last search, which must still exist.
   //
+  Phase last_phase() const { return search_->last_phase; }
   // The candidates for which a part of the profile ran.
   std::vector<uint32_t> Window(size_t part) const;
   // A candidate's final score and place from 1; nothing if it was dropped.
   std::optional<std::pair<double, size_t>> Outcome(uint32_t position) const;
   // Other values of the profile, a column for each, with a row for each of `positions`.
   absl::StatusOr<std::vector<Column>> Inspect(absl::Span<const NodeId> values,
+                                              absl::Span<const uint32_t> positions);
+  absl::StatusOr<std::vector<Column>> Inspect(const Evaluation& values,
                                               absl::Span<const uint32_t> positions);
 
   // The scorer of a part that the profile has, to time its steps.
@@ -116,6 +125,7 @@ class Ranker {
   absl::Status RunScores(Runner& runner, Positions positions, absl::Span<double> scores);
 
   void SortBest(size_t count);
+  Ranking Page();
   absl::Status Rerank(Phase phase);
   absl::Status Normalize();
   void Drop(Phase phase);

@@ -197,9 +197,14 @@ absl::StatusOr<PreparedPhases> Ranker::Prepare(const Documents& documents, Phase
 
 absl::StatusOr<std::vector<Column>> Ranker::Inspect(absl::Span<const NodeId> values,
                                                     absl::Span<const uint32_t> positions) {
-  if (values.empty()) return std::vector<Column>();
   RANKEX_ASSIGN_OR_RETURN(const Evaluation evaluation, profile_->CompileValues(values));
-  Runner runner = MakeRunner(evaluation, kPartCount);
+  return Inspect(evaluation, positions);
+}
+
+absl::StatusOr<std::vector<Column>> Ranker::Inspect(const Evaluation& values,
+                                                    absl::Span<const uint32_t> positions) {
+  if (values.program == nullptr) return std::vector<Column>();
+  Runner runner = MakeRunner(values, kPartCount);
   return Run(runner, positions);
 }
 

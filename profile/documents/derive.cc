@@ -131,6 +131,11 @@ absl::StatusOr<FieldValue> Concatenate(const Derivation& derivation,
 
 }  // namespace
 
+bool IsAsFed(const Field& field, const std::optional<Derivation>& derivation) {
+  return !derivation || (derivation->steps.empty() && field.in_document &&
+                         derivation->parts.size() == 1 && derivation->parts[0].field == field.name);
+}
+
 absl::StatusOr<FieldValue> Derive(const Derivation& derivation, const Schema& schema,
                                   bool for_index,
                                   absl::FunctionRef<FieldValue(const std::string&)> given,

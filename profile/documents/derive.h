@@ -10,6 +10,9 @@
 
 namespace rankex {
 
+// Whether a field's attribute or index, made by this derivation, is just the value that was fed.
+bool IsAsFed(const Field& field, const std::optional<Derivation>& derivation);
+
 // The value that a derivation makes of the fields that `given` finds; it may live in `parser`.
 // `for_index` passes over the steps that leave a text's terms as they are, such as chunking.
 absl::StatusOr<FieldValue> Derive(const Derivation& derivation, const Schema& schema,

@@ -10,14 +10,6 @@
 namespace rankex {
 namespace {
 
-// Null, and an empty string, list or set, all mean that a field has no value.
-FieldValue UnlessEmpty(JsonValue value) {
-  const JsonValue::Kind kind = value.kind();
-  const bool is_set = kind == JsonValue::Kind::kNumber || kind == JsonValue::Kind::kBool ||
-                      value.size() > 0 || !value.string().empty();
-  return is_set ? FieldValue(value) : std::nullopt;
-}
-
 absl::Status AppendText(JsonValue value, std::string& text) {
   if (value.is_array()) {
     return value.ForEachElement([&](JsonValue element) { return AppendText(element, text); });
@@ -39,6 +31,13 @@ absl::Status InField(const Field& field, const absl::Status& status) {
 
 }  // namespace
 
+FieldValue UnlessEmpty(JsonValue value) {
+  const JsonValue::Kind kind = value.kind();
+  const bool is_set = kind == JsonValue::Kind::kNumber || kind == JsonValue::Kind::kBool ||
+                      value.size() > 0 || !value.string().empty();
+  return is_set ? FieldValue(value) : std::nullopt;
+}
+
 Table::Table(const Schema& schema, const Limits& limits, bool ignore_unknown_fields)
     : schema_(schema), limits_(limits), ignore_unknown_fields_(ignore_unknown_fields) {
   for (const auto& [name, field] : schema.fields) positions_.emplace(name, positions_.size());
@@ -46,10 +45,7 @@ Table::Table(const Schema& schema, const Limits& limits, bool ignore_unknown_fie
 
 Table::Source Table::MakeSource(const Field& field, bool for_index) const {
   const std::optional<Derivation>& derivation = for_index ? field.index : field.attribute;
-  const bool is_as_fed =
-      !derivation || (derivation->steps.empty() && field.in_document &&
-                      derivation->parts.size() == 1 && derivation->parts[0].field == field.name);
-  return {&field, is_as_fed ? nullptr : &*derivation, positions_.at(field.name)};
+  return {&field, IsAsFed(field, derivation) ? nullptr : &*derivation, positions_.at(field.name)};
 }
 
 void Table::AddColumn(const std::string& feature, const ColumnNeed& need, ParentTables parents) {

@@ -18,6 +18,9 @@
 
 namespace rankex {
 
+// Null, and an empty string, list or set, all mean that a field has no value.
+FieldValue UnlessEmpty(JsonValue value);
+
 // One put, update or remove of a feed.
 struct Operation {
   enum class Kind : uint8_t { kPut, kUpdate, kRemove };

@@ -200,7 +200,8 @@ absl::Status AppendPositions(const FieldValue& value, JsonTensorReader&, Column&
   const auto add = [&](JsonValue position) -> absl::Status {
     labels.push_back(column.Intern(absl::StrCat(labels.size())));
     for (const absl::string_view key : {"lat", "lng"}) {
-      const FieldValue angle = position.Find(key);
+      FieldValue angle = position.Find(key);
+      if (!angle && key == "lng") angle = position.Find("lon");
       if (!angle) return Invalid("expected {\"lat\": , \"lng\": }, but found ", position.Excerpt());
       RANKEX_ASSIGN_OR_RETURN(const double number, angle->ToNumber());
       degrees.push_back(std::round(number * 1e6) / 1e6);

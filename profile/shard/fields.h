@@ -1,0 +1,60 @@
+// The fields of a search engine's index, and how their values become a profile's columns.
+
+#ifndef RANKEX_PROFILE_SHARD_FIELDS_H_
+#define RANKEX_PROFILE_SHARD_FIELDS_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/types/span.h"
+#include "profile/compiled_profile.h"
+
+namespace rankex {
+
+// One field's or feature's values for the documents of a window, in the engine's memory.
+struct WindowValues {
+  enum class Form : uint8_t {
+    kNumbers,  // A double for each document; NaN if it has none.
+    // For each document a 32-bit length and that many bytes, none if it has no value:
+    kTensors,  // as tensor/packed.h has it. Reading overwrites them.
+    kJson,     // an object with the field's sources, as they were fed.
+  };
+
+  Form form = Form::kNumbers;
+  absl::Span<char> bytes;
+};
+
+// An attribute that a profile reads.
+struct IndexField {
+  const Field* field = nullptr;
+  // If an index may keep the attribute under its own name: "string", "bool", "long", "float",
+  // "double" or a tensor type. Numbers and tensors then need not come as JSON.
+  std::string type;
+  // The fed fields that it is made from.
+  std::vector<std::string> sources;
+  std::map<std::string, ColumnNeed> columns;  // By feature.
+};
+
+std::vector<IndexField> ListIndexFields(const CompiledProfile& profile);
+
+// Gives `documents` the field's columns, which may lie in the memory of `values`.
+absl::Status LoadField(const IndexField& field, const WindowValues& values,
+                       const BoundProfile& profile, Documents& documents);
+// The same for numbers that are taken as they are.
+absl::Status LendNumbers(const std::string& feature, const WindowValues& values,
+                         Documents& documents);
+
+// Takes a 32-bit length and that many bytes from the front; nothing if there are too few.
+std::optional<absl::string_view> TakeSized(absl::string_view& bytes);
+void AppendSized(absl::string_view piece, std::string& bytes);
+
+// A fed JSON value in the form that an index stores; empty if it means that the field is not set.
+absl::StatusOr<std::string> PackFedTensor(const TensorType& type, absl::string_view json);
+// The type of a field that holds such tensors.
+absl::StatusOr<TensorType> ParseFieldType(absl::string_view text);
+
+}  // namespace rankex
+
+#endif  // RANKEX_PROFILE_SHARD_FIELDS_H_
