@@ -15,6 +15,7 @@ dependencies:
   - gtest
   - isa-l
   - libabseil
+  - libcurl
   - libedit
   - libhwy
   - libprotobuf

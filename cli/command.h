@@ -12,6 +12,7 @@ namespace rankex::cli {
 
 Command BenchCommand();
 Command CheckCommand();
+Command DeployCommand();
 Command EvalCommand();
 Command ExplainCommand();
 Command ImportCommand();

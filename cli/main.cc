@@ -2,8 +2,8 @@
 
 int main(int argc, char** argv) {
   using namespace rankex::cli;  // NOLINT(google-build-using-namespace)
-  return RunCommandLine(
-      {RankCommand(), CheckCommand(), TestCommand(), ExplainCommand(), BenchCommand(),
-       EvalCommand(), InspectCommand(), ImportCommand(), RunCommand(), OpsCommand()},
-      rankex::api::Version(), argc, argv);
+  return RunCommandLine({RankCommand(), CheckCommand(), TestCommand(), ExplainCommand(),
+                         BenchCommand(), DeployCommand(), EvalCommand(), InspectCommand(),
+                         ImportCommand(), RunCommand(), OpsCommand()},
+                        rankex::api::Version(), argc, argv);
 }
