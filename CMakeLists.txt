@@ -31,6 +31,7 @@ if(RANKEX_PYTHON)
   add_subdirectory(python)
 else()
   include(cmake/Package.cmake)
+  add_subdirectory(opensearch)
 endif()
 
 if(RANKEX_TESTS)

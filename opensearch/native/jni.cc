@@ -1,0 +1,314 @@
+// The native methods of rankex.opensearch.engine.Native, over the C interface. Text crosses as
+// UTF-8 bytes, since JNI's strings have an encoding of their own.
+
+#include <jni.h>
+#include <rankex/shard.h>
+
+#include <cstring>
+#include <iterator>
+#include <memory>
+#include <new>
+#include <string>
+#include <vector>
+
+#define RANKEX_PACKAGE "rankex/opensearch/engine/"
+
+namespace {
+
+// Looked up once, since FindClass sees the plugin's classes only while the library is loading.
+struct {
+  jclass bytes;
+  jclass failure;
+  jmethodID new_failure;
+  jclass ranking;
+  jmethodID new_ranking;
+  jmethodID get_as_int;
+} java;
+
+struct Failure {
+  int code;
+  std::string message;
+};
+// Java has an exception already.
+struct Pending {};
+
+void Check(rankex_error* error) {
+  if (error == nullptr) return;
+  const std::unique_ptr<rankex_error, decltype(&rankex_error_free)> owner(error, rankex_error_free);
+  throw Failure{rankex_error_code(error), rankex_error_message(error)};
+}
+
+template <typename T>
+T Made(T object) {
+  return object != nullptr ? object : throw Pending();
+}
+
+template <typename T>
+T* From(jlong handle) {
+  return reinterpret_cast<T*>(handle);
+}
+
+jbyteArray ToJava(JNIEnv* env, rankex_bytes bytes) {
+  jbyteArray array = Made(env->NewByteArray(bytes.size));
+  env->SetByteArrayRegion(array, 0, bytes.size, static_cast<const jbyte*>(bytes.data));
+  return array;
+}
+
+jbyteArray ToJava(JNIEnv* env, const char* text) { return ToJava(env, {text, std::strlen(text)}); }
+
+std::string Bytes(JNIEnv* env, jbyteArray array) {
+  std::string bytes(env->GetArrayLength(array), '\0');
+  env->GetByteArrayRegion(array, 0, bytes.size(), reinterpret_cast<jbyte*>(bytes.data()));
+  return bytes;
+}
+
+// For the calls that take a C string, which would end at the first NUL.
+std::string Text(JNIEnv* env, jbyteArray array) {
+  std::string text = Bytes(env, array);
+  if (text.find('\0') == std::string::npos) return text;
+  throw Failure{RANKEX_INVALID, "a name or an expression has a NUL character"};
+}
+
+std::vector<std::string> Each(JNIEnv* env, jobjectArray arrays, decltype(Bytes) read) {
+  std::vector<std::string> all(env->GetArrayLength(arrays));
+  for (size_t i = 0; i < all.size(); ++i) {
+    auto* array = static_cast<jbyteArray>(env->GetObjectArrayElement(arrays, i));
+    all[i] = read(env, array);
+    env->DeleteLocalRef(array);
+  }
+  return all;
+}
+
+void Raise(JNIEnv* env, int code, const char* message) noexcept {
+  if (env->ExceptionCheck()) return;
+  try {
+    jobject failure = env->NewObject(java.failure, java.new_failure, code, ToJava(env, message));
+    env->Throw(static_cast<jthrowable>(Made(failure)));
+  } catch (const Pending&) {
+  }
+}
+
+// Gives a function the signature of a static native method. An exception that left it would end
+// the process.
+template <auto kFunction>
+struct Method;
+
+template <typename Result, typename... Arguments, Result (*kFunction)(JNIEnv*, Arguments...)>
+struct Method<kFunction> {
+  static Result Call(JNIEnv* env, jclass, Arguments... arguments) noexcept {
+    try {
+      return kFunction(env, arguments...);
+    } catch (const Failure& failure) {
+      Raise(env, failure.code, failure.message.c_str());
+    } catch (const std::bad_alloc&) {
+      Raise(env, RANKEX_RESOURCE_EXHAUSTED, "out of memory");
+    } catch (...) {
+      Raise(env, RANKEX_INTERNAL, "an unknown exception");
+    }
+    return Result();
+  }
+};
+
+template <typename T, void (*kFunction)(T*)>
+void OnHandle(JNIEnv*, jlong handle) {
+  kFunction(From<T>(handle));
+}
+
+jlong MemoryInUse(JNIEnv*) { return rankex_memory_in_use().bytes; }
+jlong MemoryRefusals(JNIEnv*) { return rankex_memory_in_use().refusals; }
+jlong MemoryWanted(JNIEnv*) { return rankex_memory_in_use().wanted; }
+void SetMemoryLimit(JNIEnv*, jlong bytes) { rankex_memory_set_limit(bytes); }
+
+jlong NewBuffer(JNIEnv*) {
+  rankex_buffer* buffer = nullptr;
+  Check(rankex_buffer_new(&buffer));
+  return reinterpret_cast<jlong>(buffer);
+}
+
+jobject Resize(JNIEnv* env, jlong buffer, jint size) {
+  Check(rankex_buffer_resize(From<rankex_buffer>(buffer), size));
+  return env->NewDirectByteBuffer(rankex_buffer_data(From<rankex_buffer>(buffer)), size);
+}
+
+jbyteArray FieldType(JNIEnv* env, jbyteArray type) {
+  char* normal = nullptr;
+  Check(rankex_field_type(Text(env, type).c_str(), &normal));
+  const std::unique_ptr<char, decltype(&rankex_string_free)> owner(normal, rankex_string_free);
+  return ToJava(env, normal);
+}
+
+jbyteArray Pack(JNIEnv* env, jbyteArray type, jbyteArray json) {
+  const std::unique_ptr<rankex_buffer, decltype(&rankex_buffer_free)> packed(
+      From<rankex_buffer>(NewBuffer(env)), rankex_buffer_free);
+  const std::string text = Bytes(env, json);
+  Check(rankex_field_pack(Text(env, type).c_str(), {text.data(), text.size()}, packed.get()));
+  return ToJava(env, {rankex_buffer_data(packed.get()), rankex_buffer_size(packed.get())});
+}
+
+jlong LoadApplication(JNIEnv* env, jobjectArray given_paths, jobjectArray given_contents) {
+  const std::vector<std::string> paths = Each(env, given_paths, Text);
+  const std::vector<std::string> contents = Each(env, given_contents, Bytes);
+  std::vector<rankex_file> files(paths.size());
+  for (size_t i = 0; i < files.size(); ++i) {
+    files[i] = {paths[i].c_str(), contents.at(i).data(), contents[i].size()};
+  }
+  rankex_application* application = nullptr;
+  Check(rankex_application_from_files(files.data(), files.size(), &application));
+  return reinterpret_cast<jlong>(application);
+}
+
+jbyteArray ProfileName(JNIEnv* env, jlong application, jint index) {
+  const char* name = rankex_application_profile(From<rankex_application>(application), index);
+  return name != nullptr ? ToJava(env, name) : nullptr;
+}
+
+jlong Compile(JNIEnv* env, jlong application, jbyteArray name, jbyteArray expression) {
+  rankex_shard_profile* profile = nullptr;
+  Check(rankex_shard_profile_compile(From<rankex_application>(application), Text(env, name).c_str(),
+                                     Text(env, expression).c_str(), &profile));
+  return reinterpret_cast<jlong>(profile);
+}
+
+jbyteArray Describe(JNIEnv* env, jlong profile) {
+  return ToJava(env, rankex_shard_profile_describe(From<rankex_shard_profile>(profile)));
+}
+
+struct Query {
+  JNIEnv* env;
+  std::string body;
+  jint hits;
+  jobject interrupt;  // An IntSupplier.
+
+  rankex_shard_query View() {
+    const auto ask = [](void* user) -> int {
+      const Query& query = *static_cast<Query*>(user);
+      const jint code = query.env->CallIntMethod(query.interrupt, java.get_as_int);
+      return query.env->ExceptionCheck() ? RANKEX_CANCELLED : code;
+    };
+    return {{body.data(), body.size()}, static_cast<size_t>(hits), ask, this};
+  }
+};
+
+jobject TakeRanking(JNIEnv* env, rankex_shard_ranking* ranking) {
+  const std::unique_ptr<rankex_shard_ranking, decltype(&rankex_shard_ranking_free)> owner(
+      ranking, rankex_shard_ranking_free);
+  const rankex_shard_summary summary = rankex_shard_ranking_summary(ranking);
+  jintArray rows = Made(env->NewIntArray(summary.hits));
+  jdoubleArray scores = Made(env->NewDoubleArray(summary.hits));
+  jobjectArray details = Made(env->NewObjectArray(summary.hits, java.bytes, nullptr));
+  jobjectArray records = Made(env->NewObjectArray(summary.hits, java.bytes, nullptr));
+  for (size_t i = 0; i < summary.hits; ++i) {
+    const rankex_shard_hit hit = rankex_shard_ranking_hit(ranking, i);
+    const auto row = static_cast<jint>(hit.row);
+    env->SetIntArrayRegion(rows, i, 1, &row);
+    env->SetDoubleArrayRegion(scores, i, 1, &hit.score);
+    for (const auto& [list, bytes] : {std::pair(details, hit.details), {records, hit.record}}) {
+      if (bytes.size == 0) continue;
+      jbyteArray element = ToJava(env, bytes);
+      env->SetObjectArrayElement(list, i, element);
+      env->DeleteLocalRef(element);
+    }
+  }
+  return env->NewObject(java.ranking, java.new_ranking, rows, scores, details, records,
+                        static_cast<jint>(summary.dropped),
+                        static_cast<jboolean>(summary.has_drop_limit));
+}
+
+// `layout` has the form, the start and the end of each run of values in the buffer.
+jobject RankWindow(JNIEnv* env, jlong profile, jbyteArray body, jint hits, jobject interrupt,
+                   jint documents, jlong buffer, jintArray given_layout, jint flags) {
+  std::vector<jint> layout(env->GetArrayLength(given_layout));
+  env->GetIntArrayRegion(given_layout, 0, layout.size(), layout.data());
+  auto* start = static_cast<char*>(rankex_buffer_data(From<rankex_buffer>(buffer)));
+  std::vector<rankex_values> values;
+  for (size_t i = 0; i + 2 < layout.size(); i += 3) {
+    values.push_back({layout[i], start + layout[i + 1], size_t{0} + layout[i + 2] - layout[i + 1]});
+  }
+  Query query = {env, Bytes(env, body), hits, interrupt};
+  const rankex_shard_query view = query.View();
+  rankex_shard_ranking* ranking = nullptr;
+  Check(rankex_shard_rank(From<rankex_shard_profile>(profile), &view, documents, values.data(),
+                          values.size(), flags, &ranking));
+  return TakeRanking(env, ranking);
+}
+
+jlong GlobalDepth(JNIEnv* env, jlong profile, jbyteArray body) {
+  const std::string text = Bytes(env, body);
+  size_t depth = 0;
+  Check(
+      rankex_global_depth(From<rankex_shard_profile>(profile), {text.data(), text.size()}, &depth));
+  return depth;
+}
+
+jobject RankRecords(JNIEnv* env, jlong profile, jbyteArray body, jint hits, jobject interrupt,
+                    jobjectArray given_records) {
+  const std::vector<std::string> copies = Each(env, given_records, Bytes);
+  std::vector<rankex_bytes> records;
+  records.reserve(copies.size());
+  for (const std::string& copy : copies) records.push_back({copy.data(), copy.size()});
+  Query query = {env, Bytes(env, body), hits, interrupt};
+  const rankex_shard_query view = query.View();
+  rankex_shard_ranking* ranking = nullptr;
+  Check(rankex_global_rank(From<rankex_shard_profile>(profile), &view, records.data(),
+                           records.size(), &ranking));
+  return TakeRanking(env, ranking);
+}
+
+template <auto kFunction>
+JNINativeMethod Row(const char* name, const char* signature) {
+  return {const_cast<char*>(name), const_cast<char*>(signature),
+          reinterpret_cast<void*>(Method<kFunction>::Call)};
+}
+
+void Register(JNIEnv* env) {
+  const auto keep = [&](const char* name) {
+    return static_cast<jclass>(Made(env->NewGlobalRef(Made(env->FindClass(name)))));
+  };
+  java.bytes = keep("[B");
+  java.failure = keep(RANKEX_PACKAGE "Native$Failure");
+  java.new_failure = Made(env->GetMethodID(java.failure, "<init>", "(I[B)V"));
+  java.ranking = keep(RANKEX_PACKAGE "Ranking");
+  java.new_ranking = Made(env->GetMethodID(java.ranking, "<init>", "([I[D[[B[[BIZ)V"));
+  java.get_as_int =
+      Made(env->GetMethodID(keep("java/util/function/IntSupplier"), "getAsInt", "()I"));
+
+#define RANKEX_QUERY "J[BILjava/util/function/IntSupplier;"
+#define RANKEX_RANKING "L" RANKEX_PACKAGE "Ranking;"
+  const JNINativeMethod methods[] = {
+      Row<MemoryInUse>("memoryInUse", "()J"),
+      Row<MemoryRefusals>("memoryRefusals", "()J"),
+      Row<MemoryWanted>("memoryWanted", "()J"),
+      Row<SetMemoryLimit>("setMemoryLimit", "(J)V"),
+      Row<NewBuffer>("newBuffer", "()J"),
+      Row<Resize>("resize", "(JI)Ljava/nio/ByteBuffer;"),
+      Row<OnHandle<rankex_buffer, rankex_buffer_free>>("freeBuffer", "(J)V"),
+      Row<FieldType>("fieldType", "([B)[B"),
+      Row<Pack>("pack", "([B[B)[B"),
+      Row<LoadApplication>("loadApplication", "([[B[[B)J"),
+      Row<ProfileName>("profileName", "(JI)[B"),
+      Row<OnHandle<rankex_application, rankex_application_free>>("freeApplication", "(J)V"),
+      Row<Compile>("compile", "(J[B[B)J"),
+      Row<Describe>("describe", "(J)[B"),
+      Row<OnHandle<const rankex_shard_profile, rankex_shard_profile_trim>>("trim", "(J)V"),
+      Row<OnHandle<rankex_shard_profile, rankex_shard_profile_free>>("freeProfile", "(J)V"),
+      Row<RankWindow>("rankWindow", "(" RANKEX_QUERY "IJ[II)" RANKEX_RANKING),
+      Row<GlobalDepth>("globalDepth", "(J[B)J"),
+      Row<RankRecords>("rankRecords", "(" RANKEX_QUERY "[[B)" RANKEX_RANKING),
+  };
+  jclass native = Made(env->FindClass(RANKEX_PACKAGE "Native"));
+  if (env->RegisterNatives(native, methods, std::size(methods)) != JNI_OK) throw Pending();
+}
+
+}  // namespace
+
+// Binding every method here makes a mismatch stop the node's start, and not a search thread.
+extern "C" JNIEXPORT jint JNI_OnLoad(JavaVM* machine, void*) {
+  JNIEnv* env = nullptr;
+  if (machine->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_10) != JNI_OK) return JNI_ERR;
+  try {
+    Register(env);
+    return JNI_VERSION_10;
+  } catch (const Pending&) {
+    return JNI_ERR;
+  }
+}

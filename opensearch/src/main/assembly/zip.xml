@@ -1,0 +1,33 @@
+<assembly xmlns="http://maven.apache.org/ASSEMBLY/2.2.0">
+  <id>plugin</id>
+  <formats>
+    <format>zip</format>
+  </formats>
+  <includeBaseDirectory>false</includeBaseDirectory>
+  <files>
+    <file>
+      <source>${project.build.directory}/${project.build.finalName}.jar</source>
+    </file>
+    <file>
+      <source>src/main/assembly/plugin-descriptor.properties</source>
+      <filtered>true</filtered>
+    </file>
+    <file>
+      <source>../LICENSE</source>
+    </file>
+    <!-- Named on its own, so that no zip is made without it. -->
+    <file>
+      <source>${native.directory}/librankex_jni.so</source>
+      <outputDirectory>native</outputDirectory>
+    </file>
+  </files>
+  <fileSets>
+    <fileSet>
+      <directory>${native.directory}</directory>
+      <outputDirectory>native</outputDirectory>
+      <excludes>
+        <exclude>librankex_jni.so</exclude>
+      </excludes>
+    </fileSet>
+  </fileSets>
+</assembly>

@@ -1,0 +1,80 @@
+package rankex.opensearch.engine;
+
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
+import org.opensearch.OpenSearchException;
+import org.opensearch.OpenSearchTimeoutException;
+import org.opensearch.core.common.breaker.CircuitBreaker;
+import org.opensearch.core.tasks.TaskCancelledException;
+
+/**
+ * The way into native code. The library counts its own memory and refuses to pass the circuit
+ * breaker's limit; this class keeps the breaker told, and turns errors into OpenSearch's.
+ */
+public final class Engine {
+  private final List<Runnable> trimmers = new CopyOnWriteArrayList<>();
+  private volatile CircuitBreaker breaker;
+  private long reportedBytes;
+
+  public Engine() {
+    Native.load();
+  }
+
+  public void setBreaker(CircuitBreaker breaker) {
+    this.breaker = breaker;
+  }
+
+  /** Has {@code trimmer} free what is only kept for speed, whenever memory runs out. */
+  public void onShortage(Runnable trimmer) {
+    trimmers.add(trimmer);
+  }
+
+  public long memoryInUse() {
+    return Native.memoryInUse();
+  }
+
+  /** Checks a tensor field's type, and gives its one spelling. */
+  public String fieldType(String type) {
+    return Native.text(call("a tensor type", () -> Native.fieldType(Native.bytes(type))));
+  }
+
+  /** What the index stores for a tensor in JSON; empty if the field is not set. */
+  public byte[] pack(String type, String json) {
+    return call("a tensor field", () -> Native.pack(Native.bytes(type), Native.bytes(json)));
+  }
+
+  <T> T call(String purpose, Supplier<T> work) {
+    long limit = breaker.getLimit();
+    Native.setMemoryLimit(limit < 0 ? Long.MAX_VALUE : limit);
+    long refusals = Native.memoryRefusals();
+    try {
+      return work.get();
+    } catch (Native.Failure failure) {
+      if (failure.code == Native.RESOURCE_EXHAUSTED && Native.memoryRefusals() > refusals) {
+        trimmers.forEach(Runnable::run);
+        breaker.circuitBreak(purpose, Native.memoryWanted());
+      }
+      throw toException(failure.code, failure.getMessage());
+    } finally {
+      report();
+    }
+  }
+
+  /** To be called when memory has been freed. */
+  synchronized void report() {
+    long bytes = Native.memoryInUse();
+    breaker.addWithoutBreaking(bytes - reportedBytes);
+    reportedBytes = bytes;
+  }
+
+  static RuntimeException toException(int code, String message) {
+    return switch (code) {
+      case Native.INVALID, Native.NOT_FOUND, Native.RESOURCE_EXHAUSTED ->
+          new IllegalArgumentException(message);
+      case Native.DEADLINE_EXCEEDED -> new OpenSearchTimeoutException(message);
+      case Native.CANCELLED -> new TaskCancelledException(message);
+      default -> new OpenSearchException("{}", message);
+    };
+  }
+}
