@@ -37,14 +37,15 @@ def measure(prepared: bool) -> None:
         lambda: profile.score(documents, rankex.Query(inputs=inputs)),
         lambda: profile._core.score(documents._core, query, scores),
         lambda: trivial._core.score(nothing._core, query, no_scores),
+        lambda: None,
     ]
     # In a new order each round, since a call is slowed by what ran before it.
     times = np.empty((ROUNDS, len(calls)))
     for row in times:
         for index in random.permutation(len(calls)):
             row[index] = seconds(calls[index])
-    whole, bare, crossing = times.T
-    added = np.median(whole - bare + crossing)
+    whole, bare, crossing, clock = times.T
+    added = np.median(whole - bare + crossing - clock)
     scoring = np.median(bare - crossing)
     name = "prepared" if prepared else "not prepared"
     share = added / scoring

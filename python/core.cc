@@ -42,6 +42,28 @@ BytesOut View(const void* data, size_t size, const Owner& owner) {
   return BytesOut(data, {size}, keeper);
 }
 
+// A dense input of a profile. A scoring call evicts the interpreter from the processor's caches, so
+// each step of Python around the next one costs microseconds, and this does them all in one.
+struct DenseInput {
+  // False, and nothing is done, unless the array's memory is the tensor as it is.
+  bool Set(Query& query, nb::handle object) const {
+    nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu> array;
+    if (!nb::try_cast(object, array, false) || array.dtype() != dtype ||
+        !std::ranges::equal(shape, std::span(array.shape_ptr(), array.ndim()))) {
+      return false;
+    }
+    const Result<Value> value =
+        Value::Wrap(type, {std::make_shared<decltype(array)>(array), array.data()}, array.nbytes());
+    if (value.ok()) query.SetInput(name, *value);
+    return value.ok();
+  }
+
+  std::string name;
+  std::string type;
+  nb::dlpack::dtype dtype;
+  std::vector<int64_t> shape;
+};
+
 // Python threads may change documents while others rank them.
 struct SharedDocuments {
   explicit SharedDocuments(Documents documents) : documents(std::move(documents)) {}
@@ -126,6 +148,17 @@ void BindValues(nb::module_& module) {
         const std::chrono::duration<double> wait(seconds > 0 ? std::min(seconds, 1e9) : 0);
         query.SetDeadline(Clock::now() + std::chrono::duration_cast<Clock::duration>(wait));
       });
+
+  nb::class_<DenseInput>(module, "DenseInput")
+      .def("__init__",
+           [](DenseInput* self, const std::string& name, const std::string& type,
+              const std::string& cells, const std::vector<int64_t>& shape) {
+             const auto dtype = cells == "double"  ? nb::dtype<double>()
+                                : cells == "float" ? nb::dtype<float>()
+                                                   : nb::dtype<int8_t>();
+             new (self) DenseInput{name, type, dtype, shape};
+           })
+      .def("set", &DenseInput::Set);
 
   module.def(
       "evaluate",

@@ -79,13 +79,13 @@ class Profile:
         }
         """What it reads from outside."""
         self.warnings = core.warnings()
-        # How an array must lie in memory to be a dense input as it is, by both names of the input.
-        self._arrays = {
-            key: (name, type_, layout(type_).memory)
-            for name, type_, source in self.features.values()
-            if source == "query" and layout(type_).is_dense
-            for key in (name, name[len("query(") : -1])
-        }
+        # The inputs that an array can be as it is, by both of their names. NumPy has no bfloat16.
+        self._dense: dict[str, _core.DenseInput] = {}
+        for name, type_, source in self.features.values():
+            cells, shape, is_dense = layout(type_)
+            if source == "query" and is_dense and cells != "bfloat16":
+                short = name[len("query(") : -1]
+                self._dense[name] = self._dense[short] = _core.DenseInput(name, type_, cells, shape)
 
     @staticmethod
     def from_expression(
@@ -144,11 +144,9 @@ class Profile:
             else _core.Query()
         )
         for key, value in query.inputs.items():
-            if type(value) is np.ndarray and key in self._arrays:
-                name, type_, memory = self._arrays[key]
-                if (value.dtype, value.shape, value.strides) == memory and value.flags.aligned:
-                    core.set_input(name, _core.Value.wrap(type_, value.ravel().view(np.uint8)))
-                    continue
+            dense = self._dense.get(key)
+            if dense and type(value) is np.ndarray and dense.set(core, value):
+                continue
             name = key if key.startswith("query(") else f"query({key})"
             feature = self.features.get(name)
             if feature and isinstance(value, np.ndarray | Tensor):

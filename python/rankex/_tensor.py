@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import math
 import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -23,17 +22,6 @@ class Layout(NamedTuple):
     cells: str
     shape: tuple[int, ...]
     is_dense: bool
-
-    @property
-    def memory(self) -> tuple[np.dtype[Any], tuple[int, ...], tuple[int, ...]] | None:
-        """The dtype, shape and strides of an array of such cells. NumPy has no bfloat16."""
-        if self.cells == "bfloat16":
-            return None
-        dtype = np.dtype(_DTYPES[self.cells])
-        strides = (
-            dtype.itemsize * math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape))
-        )
-        return dtype, self.shape, tuple(strides)
 
 
 @functools.lru_cache(maxsize=1024)

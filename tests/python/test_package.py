@@ -56,6 +56,19 @@ def test_any_array_is_converted(column, cells):
     assert [value.numpy().tolist() for value in values] == [[1, 20], [3, 40]]
 
 
+def test_a_query_takes_any_array():
+    profile = rankex.Profile.from_expression("query(q)", {"query(q)": "tensor<float>(x[2],y[2])"})
+    documents = rankex.Documents.from_columns(profile, {"row": [0]})
+    cells = np.array([[1, 2], [3, 4]], np.float32)
+    unaligned = np.frombuffer(b"-" + cells.tobytes(), np.float32, offset=1).reshape(2, 2)
+    others = [cells.astype(dtype) for dtype in (">f4", "i4", "f8", object)]
+    for array in [cells, np.asfortranarray(cells), cells[None], unaligned, *others]:
+        (value,) = profile.evaluate(documents, rankex.Query(inputs={"q": array}))
+        assert value.numpy().tolist() == [[1, 2], [3, 4]]
+    with pytest.raises(rankex.Error, match="expected the shape"):
+        profile.evaluate(documents, rankex.Query(inputs={"q": cells.ravel()}))
+
+
 def test_sparse_tensors_are_dicts():
     types = {"attribute(m)": "tensor(k{},x[2])", "s": "tensor(k{})"}
     profile = rankex.Profile.from_expression("attribute(m) * s", types)
