@@ -7,7 +7,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
@@ -33,45 +32,43 @@ struct DeployFlags {
   bool insecure = false;
 };
 
-// Adds the files that a schema names by their path, such as a constant's or a model's.
-void AddNamedFiles(const ApplicationFiles& files, absl::string_view schema,
-                   std::set<std::string>& paths) {
-  for (const absl::string_view line : absl::StrSplit(schema, '\n')) {
-    const size_t colon = line.find(':');
-    if (colon == absl::string_view::npos || !absl::StrContains(line.substr(0, colon), "file"))
-      continue;
-    for (absl::string_view word :
-         absl::StrSplit(line.substr(colon + 1), absl::ByAnyChar("\"'#}\r"))) {
-      word = absl::StripAsciiWhitespace(word);
-      // A path may have blanks in it, or be followed by another statement.
-      for (absl::string_view path : {word, word.substr(0, word.find(' '))}) {
-        path = absl::StripPrefix(path, "./");
-        if (path.empty() || !files.Contains(std::string(path))) continue;
-        paths.emplace(path);
-        if (!absl::EndsWith(path, ".onnx")) continue;
-        // Its external data is named after it.
-        const size_t slash = path.rfind('/');
-        const std::string folder(slash == absl::string_view::npos ? "" : path.substr(0, slash));
-        for (const std::string& other : files.List(folder, "")) {
-          if (absl::StartsWith(other, absl::StripSuffix(path, "onnx"))) paths.insert(other);
-        }
+// The lines of schemas that may name a file, such as a constant's or a model's.
+absl::StatusOr<std::string> FileLines(const ApplicationFiles& files) {
+  std::string lines;
+  for (const char* suffix : {".sd", ".profile"}) {
+    for (const std::string& path : files.List("", suffix)) {
+      RANKEX_ASSIGN_OR_RETURN(const SourceRange source, files.ReadSource(path));
+      for (const absl::string_view line : absl::StrSplit(source.text(), '\n')) {
+        const absl::string_view code = line.substr(0, line.find('#'));
+        if (absl::StrContains(code, "file")) absl::StrAppend(&lines, code, "\n");
       }
     }
   }
+  return lines;
 }
 
 // What ranking can use. A folder often also holds documents and keys, which stay here.
 absl::StatusOr<Json> ReadFiles(const std::string& folder) {
   RANKEX_ASSIGN_OR_RETURN(const ApplicationFiles files, ApplicationFiles::InFolder(folder));
+  RANKEX_ASSIGN_OR_RETURN(const std::string named, FileLines(files));
   std::set<std::string> paths;
   for (const char* known : {"schemas", "searchdefinitions", "search", "models"}) {
     for (const std::string& path : files.List(known, "")) paths.insert(path);
   }
-  for (const std::string& path : files.List("", ".sd")) paths.insert(path);
-  for (const std::string& path : std::set(paths)) {
-    if (!absl::EndsWith(path, ".sd") && !absl::EndsWith(path, ".profile")) continue;
-    RANKEX_ASSIGN_OR_RETURN(const SourceRange text, files.ReadSource(path));
-    AddNamedFiles(files, text.text(), paths);
+  const std::vector<std::string> all = files.List("", "");
+  for (const std::string& path : all) {
+    if (!absl::EndsWith(path, ".sd") && !absl::StrContains(named, path)) continue;
+    paths.insert(path);
+    if (!absl::EndsWith(path, ".onnx")) continue;
+    // A model names the files of its external data, from its own folder.
+    RANKEX_ASSIGN_OR_RETURN(const FileBytes model, files.Read(path));
+    const std::string beside = path.substr(0, path.rfind('/') + 1);
+    for (const std::string& other : all) {
+      if (other.starts_with(beside) &&
+          absl::StrContains(model.bytes, other.substr(beside.size()))) {
+        paths.insert(other);
+      }
+    }
   }
   Json contents = Json::object();
   for (const std::string& path : paths) {

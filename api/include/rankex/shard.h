@@ -100,7 +100,7 @@ typedef struct {
 enum { RANKEX_WITH_FEATURES = 1, RANKEX_WITH_EXPLANATION = 2, RANKEX_WITH_RECORD = 4 };
 
 /* `values` has the description's fields and then its features, each for `documents` documents. An
- * error that concerns one of them starts with "document 'ROW': ". */
+ * error that concerns one of them starts with `document "ROW": `. */
 rankex_error* rankex_shard_rank(const rankex_shard_profile* profile,
                                 const rankex_shard_query* query, size_t documents,
                                 const rankex_values* values, size_t count, int flags,

@@ -16,7 +16,9 @@ import org.apache.lucene.search.ScoreDoc;
 import org.apache.lucene.search.TopDocs;
 import org.apache.lucene.search.TotalHits;
 import org.apache.lucene.util.BytesRef;
+import org.opensearch.OpenSearchStatusException;
 import org.opensearch.OpenSearchTimeoutException;
+import org.opensearch.core.rest.RestStatus;
 import org.opensearch.core.tasks.TaskCancelledException;
 import org.opensearch.index.mapper.IdFieldMapper;
 import org.opensearch.index.mapper.Uid;
@@ -34,7 +36,7 @@ import rankex.opensearch.engine.Window;
 
 /** One phase of one search on one shard: gathers a window's values, and has them ranked. */
 final class ShardSearch extends RescoreContext {
-  private static final Pattern ROW = Pattern.compile("document '(\\d+)'");
+  private static final Pattern ROW = Pattern.compile("document \"(\\d+)\"");
 
   private static final Rescorer RESCORER =
       new Rescorer() {
@@ -163,7 +165,7 @@ final class ShardSearch extends RescoreContext {
     } catch (OpenSearchTimeoutException e) {
       counters.add(Counters.Name.TIMEOUTS, 1);
       if (!context.request().allowPartialSearchResults()) {
-        throw e;
+        throw new OpenSearchStatusException(e.getMessage(), RestStatus.GATEWAY_TIMEOUT);
       }
       context.queryResult().searchTimedOut(true);
       return Ranking.EMPTY;
