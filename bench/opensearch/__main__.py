@@ -1,0 +1,226 @@
+"""Times the rescoring of 1,000 hits on one shard, by the plugin and by Painless scripts."""
+
+import argparse
+import base64
+import json
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+from bench.opensearch import painless
+from opensearch.cluster import ROOT, Client, Node, cluster
+
+Floats = npt.NDArray[np.float32]
+Json = dict[str, Any]
+
+RANKEX = ROOT / "build/rankex"
+WINDOW = 1000
+MAXSIM = """
+schema passage {
+    document passage {
+        field tokens type tensor<float>(token{}, x[128]) {
+            indexing: attribute
+        }
+    }
+    rank-profile default {
+        inputs {
+            query(q) tensor<float>(word{}, x[128])
+        }
+        first-phase {
+            expression: sum(reduce(sum(query(q) * attribute(tokens), x), max, token), word)
+        }
+    }
+}
+"""
+
+
+@dataclass
+class Workload:
+    field: str
+    tensor_type: str
+    documents: Floats
+    rankex: Json
+    scripts: dict[str, Json]
+
+
+def normal(seed: int, *shape: int) -> Floats:
+    return np.random.default_rng(seed).normal(size=shape).astype(np.float32) / np.float32(2)
+
+
+def encode(cells: Floats) -> str:
+    return base64.b64encode(cells.astype("<f4").tobytes()).decode()
+
+
+def in_panels(matrix: Floats, width: int) -> str:
+    """From [inputs][outputs] to [outputs / width][inputs][width]."""
+    return encode(matrix.reshape(len(matrix), -1, width).transpose(1, 0, 2))
+
+
+def blog_weights() -> list[Floats]:
+    names = [
+        f"{layer}/{part}" for layer in ("hidden", "second", "final") for part in ("weights", "bias")
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        outputs = [f"--output={name}={folder}/{i}.npy" for i, name in enumerate(names)]
+        subprocess.run([RANKEX, "run", ROOT / "examples/blog/models/blog", *outputs], check=True)
+        return [np.load(f"{folder}/{i}.npy") for i in range(len(names))]
+
+
+def blog(node: Node) -> Workload:
+    folder = ROOT / "examples/blog"
+    subprocess.run(
+        [RANKEX, "deploy", folder, "--to", node.url, "--name", "blog"],
+        check=True,
+        capture_output=True,
+    )
+    reader = json.loads((folder / "query.json").read_text())["input.query(reader)"]
+    w1, b1, w2, b2, w3, b3 = blog_weights()
+    shared = {"b1": encode(np.array(reader, np.float32) @ w1[128:] + b1), "b2": encode(b2)}
+    scripts = {
+        f"{width} sums at a time": {
+            "source": painless.blog(width),
+            "params": {
+                "w1": in_panels(w1[:128], width),
+                "w2": in_panels(w2, width),
+                "w3": encode(w3),
+                "b3": float(b3[0]),
+                **shared,
+            },
+        }
+        for width in (4, 8, 16)
+    }
+    rankex = {"application": "blog", "profile": "neural", "inputs": {"reader": reader}}
+    return Workload("factors", "tensor<float>(x[128])", normal(1, 20_000, 128), rankex, scripts)
+
+
+def maxsim(node: Node) -> Workload:
+    files = {"schemas/passage.sd": MAXSIM}
+    node.client()("PUT", "/_plugins/_rankex/applications/maxsim", {"files": files})
+    query = normal(2, 32, 128)
+    scripts = {
+        f"{words} words by {tokens} tokens": {
+            "source": painless.maxsim(words, tokens),
+            "params": {"q": in_panels(query.T, words)},
+        }
+        for words, tokens in ((8, 1), (4, 2), (4, 4))
+    }
+    rankex = {"application": "maxsim", "inputs": {"q": as_fed(query)}}
+    return Workload(
+        "tokens", "tensor<float>(token{},x[128])", normal(3, 4000, 80, 128), rankex, scripts
+    )
+
+
+def as_fed(cells: Floats) -> Any:
+    if cells.ndim == 1:
+        return cells.astype(">f4").tobytes().hex()
+    return {str(label): as_fed(row) for label, row in enumerate(cells)}
+
+
+def fill(call: Client, index: str, workload: Workload) -> None:
+    """The documents that match are spread evenly over one segment."""
+    properties = {
+        workload.field: {"type": "rankex_tensor", "tensor_type": workload.tensor_type},
+        "raw": {"type": "binary", "doc_values": True},
+        "matches": {"type": "boolean"},
+    }
+    settings = {"number_of_shards": 1, "number_of_replicas": 0}
+    mappings = {"properties": properties, "_source": {"excludes": [workload.field, "raw"]}}
+    call("PUT", f"/{index}", {"settings": settings, "mappings": mappings})
+    step = len(workload.documents) // WINDOW
+    call.index(
+        index,
+        (
+            (
+                str(i),
+                {workload.field: as_fed(cells), "raw": encode(cells), "matches": i % step == 0},
+            )
+            for i, cells in enumerate(workload.documents)
+        ),
+    )
+    call("POST", f"/{index}/_forcemerge?max_num_segments=1")
+    call("POST", f"/{index}/_refresh")
+
+
+def searches(workload: Workload) -> dict[str, str]:
+    def body(rescorer: Json | None) -> str:
+        rescore = {"rescore": {"window_size": WINDOW, **rescorer}} if rescorer else {}
+        return json.dumps({"query": {"term": {"matches": True}}, "_source": False, **rescore})
+
+    bodies = {"rankex": body({"rankex": workload.rankex}), "no rescoring": body(None)}
+    for name, script in workload.scripts.items():
+        query = {"script_score": {"query": {"match_all": {}}, "script": script}}
+        bodies[f"Painless, {name}"] = body({"query": {"rescore_query": query, "query_weight": 0}})
+    return bodies
+
+
+def counted(call: Client) -> Json:
+    (node,) = call("GET", "/_plugins/_rankex/stats")["nodes"].values()
+    return dict(node)
+
+
+def contest(node: Node, name: str, workload: Workload, rounds: int) -> str:
+    """Prints a row for each rescorer, and gives a note on where the plugin's time goes."""
+    call = node.client()
+    fill(call, name, workload)
+    bodies = searches(workload)
+
+    def turn(body: str, seconds: float) -> tuple[float, float]:
+        """The median milliseconds at the client, and the mean of `took`, which has no decimals."""
+        whole, took = [], []
+        end = time.perf_counter() + seconds
+        while (start := time.perf_counter()) < end or len(took) < 5:
+            took.append(call("POST", f"/{name}/_search", body)["took"])
+            whole.append(1000 * (time.perf_counter() - start))
+        return statistics.median(whole), statistics.mean(took)
+
+    def top(engine: str) -> list[float]:
+        return [
+            hit["_score"]
+            for hit in call("POST", f"/{name}/_search", bodies[engine])["hits"]["hits"]
+        ]
+
+    for engine, body in bodies.items():
+        if engine.startswith("Painless"):
+            np.testing.assert_allclose(top(engine), top("rankex"), rtol=1e-4)
+        turn(body, 8 if engine == "rankex" else 2)  # For the JIT compiler.
+    before = counted(call)
+    turns = [{engine: turn(body, 1) for engine, body in bodies.items()} for _ in range(rounds)]
+    after = counted(call)
+    best = {engine: min(one[engine] for one in turns) for engine in bodies}
+    for engine, (whole, took) in best.items():
+        print(
+            f"| {name} | {engine} | {whole:.1f} | {whole / best['rankex'][0]:.3g}× | {took:.1f} |"
+        )
+    windows = after["windows"] - before["windows"]
+    gather, rank = (
+        (after[key] - before[key]) / windows / 1e6 for key in ("gather_nanos", "rank_nanos")
+    )
+    memory = after["native_bytes"] / 1e6
+    return f"{name}: {gather:.2f} ms to gather, {rank:.2f} ms to rank, {memory:.1f} MB held"
+
+
+WORKLOADS: dict[str, Callable[[Node], Workload]] = {"blog": blog, "maxsim": maxsim}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run opensearch", description=__doc__)
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    with cluster(1) as (node,):
+        print("| Workload | Rescorer | ms for a search | Time against rankex | Mean `took` |")
+        print("|---|---|--:|--:|--:|")
+        notes = [
+            contest(node, name, make(node), arguments.rounds) for name, make in WORKLOADS.items()
+        ]
+    print("", *notes, sep="\n")
+
+
+if __name__ == "__main__":
+    main()
