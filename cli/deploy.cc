@@ -15,6 +15,7 @@
 #include "cli/output.h"
 #include "profile/files.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 namespace rankex::cli {
 namespace {
@@ -167,7 +168,7 @@ absl::Status Deploy(const DeployFlags& flags) {
     absl::StrAppend(&report, "  ", profile.at("name").get<std::string>(),
                     needs.empty() ? "" : " needs ", absl::StrJoin(needs, " "), "\n");
   }
-  std::cout << Harmless(report);
+  std::cout << EscapeControls(report);
   if (!json.value("acknowledged", false)) Remark("warning", "not every node has switched yet");
   return absl::OkStatus();
 }
