@@ -40,6 +40,9 @@ absl::StatusOr<std::unique_ptr<JsonStream>> JsonStream::Open(const std::string& 
     if (!text.ok()) return At(path, text.status());
     stream->buffer_ = *std::move(text);
   }
+  if (absl::StrContains(absl::string_view(stream->buffer_).substr(0, 2), '\0')) {
+    return Invalid(path, ": this is neither UTF-8, nor UTF-16 with a byte-order mark");
+  }
   return stream;
 }
 

@@ -197,6 +197,15 @@ TEST_F(Shop, RunsManyQueriesAndJudgesThem) {
   }
 }
 
+TEST_F(Shop, SaysWhyAFileIsNoFeed) {
+  for (const auto& [bytes, cause] : {std::pair(std::string("{\0}\0", 4), "byte-order mark"),
+                                     {"version https://git-lfs.github.com/spec/v1", "git lfs pull"},
+                                     {"\x1F\x8B\x08", "unexpected end of file"}}) {
+    EXPECT_THAT(RunRankex({"rank", folder_.path(), "--profile", "cheap", "--docs", "-"}, bytes).err,
+                HasSubstr(cause));
+  }
+}
+
 TEST_F(Shop, ChecksEveryProfile) {
   folder_.Write("schemas/item/more.profile",
                 "rank-profile broken { first-phase { expression: 1 + } }\n"
