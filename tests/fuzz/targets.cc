@@ -21,6 +21,7 @@
 #include "tensor/json.h"
 #include "tensor/literal.h"
 #include "tensor/npy.h"
+#include "tensor/packed.h"
 #include "tensor/unpack.h"
 
 namespace rankex {
@@ -119,12 +120,24 @@ void FuzzExpression(absl::string_view bytes) {
 
 // ---- Tensor forms.
 
+void Repack(const TensorType& type, const std::string& bytes) {
+  UnpackedColumn unpacked;
+  std::vector<double> memory(bytes.size() / sizeof(double) + 1);
+  const absl::string_view row(reinterpret_cast<char*>(memory.data()), bytes.size());
+  bytes.copy(reinterpret_cast<char*>(memory.data()), bytes.size());
+  if (!unpacked.Unpack(type, {row}, memory.data()).ok()) return;
+  Column column(type);
+  column.Append(unpacked.view(), 0);
+  Require(!Pack(column, 0).empty(), "a stored tensor packs again");
+}
+
 // The first part is the expected type, if it is one.
 void FuzzTensor(absl::string_view bytes) {
   const std::vector<std::string> parts = Parts(bytes, 2);
   const absl::StatusOr<TensorType> type = TensorType::Parse(parts[0]);
   const bool is_usable = type.ok() && type->subspace_size() <= kLimits.cells;
   const TensorType* expected = is_usable ? &*type : nullptr;
+  if (is_usable) Repack(*type, parts[1]);
   for (const absl::StatusOr<Tensor>& value :
        {ParseLiteral(parts[1], expected, kLimits), ParseJsonTensor(parts[1], expected, kLimits),
         DecodeBinary(parts[1])}) {
