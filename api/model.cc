@@ -55,7 +55,8 @@ ImportOptions ToImportOptions(const ModelOptions& options) {
                           .values = options.values,
                           .max_iterations = options.max_iterations,
                           .limits = ToLimits(options.limits),
-                          .trees = {options.raw_margin, options.absent_is_zero}};
+                          .trees = {options.raw_margin, options.absent_is_zero},
+                          .max_bytes = static_cast<size_t>(options.max_bytes)};
   if (!options.sample_shapes.empty()) result.choose_shape = from_sample;
   return result;
 }

@@ -135,16 +135,26 @@ absl::StatusOr<ModelRunner::State::Given> ModelRunner::State::Match(
 absl::StatusOr<size_t> ModelRunner::State::Convert(const Given& given,
                                                    absl::flat_hash_map<std::string, Cells>& cells) {
   std::optional<int64_t> rows;
+  const auto source = [](const Port& port) {
+    return port.transform ? port.transform->input : port.name;
+  };
   for (const Port& port : needed) {
-    const std::string& name = port.transform ? port.transform->input : port.name;
-    const std::string place = "the input " + Quote(name);
-    const auto found = given.find(name);
-    if (found == given.end()) return Invalid(place, " is needed, but was not given");
-    const NdArray& array = *found->second;
+    const auto found = given.find(source(port));
+    if (rows || !port.open_batch || found == given.end() || found->second->shape.empty()) continue;
+    rows = found->second->shape[0];
+  }
+  for (const Port& port : needed) {
+    const std::string place = "the input " + Quote(source(port));
+    const auto found = given.find(source(port));
     Shape shape = port.shape;
-    if (port.open_batch) {
-      if (!rows && !array.shape.empty()) rows = array.shape[0];
-      shape[0] = rows.value_or(kOpen);
+    if (port.open_batch) shape[0] = rows.value_or(1);
+    NdArray array;
+    if (found != given.end()) {
+      array = WithoutExtraColumns(port, *found->second);
+    } else if (!port.default_row.empty()) {
+      RANKEX_ASSIGN_OR_RETURN(array, DefaultInput(port, shape));
+    } else {
+      return Invalid(place, " is needed, but was not given");
     }
     if (array.shape != shape) {
       return Invalid(place, " has the shape ", PrintShape(array.shape), ", but should have ",

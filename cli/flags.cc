@@ -72,6 +72,7 @@ std::vector<Option> ModelFlags::With(const std::vector<Option>& own) {
       {"--max-iterations", &direct.max_iterations, "The steps to unroll of a loop without a bound"},
       {"--raw-margin", &direct.raw_margin, "Of trees: their sum instead of the prediction"},
       {"--absent-is-zero", &direct.absent_is_zero, "Of trees: NaN is 0 instead of missing"},
+      {"--max-model-bytes", &direct.max_bytes, "The largest model file, also once it is unpacked"},
   };
   all.insert(all.begin() + 1, own.begin(), own.end());
   limits.AddTo(all);
@@ -81,6 +82,7 @@ std::vector<Option> ModelFlags::With(const std::vector<Option>& own) {
 absl::StatusOr<api::ModelOptions> ModelFlags::Read() const {
   api::ModelOptions result = direct;
   if (result.max_iterations < 0) return UsageError("--max-iterations must not be negative");
+  if (result.max_bytes < 1) return UsageError("a limit must be at least 1");
   RANKEX_ASSIGN_OR_RETURN(result.limits, limits.Read());
   result.tags = absl::StrSplit(tags, ',', absl::SkipEmpty());
   for (const std::string& argument : shapes) {

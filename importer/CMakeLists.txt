@@ -6,7 +6,7 @@ pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 rankex_folder(importer
   PUBLIC rankex_expression
   PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::isal ${SNAPPY_LIBRARY})
-rankex_optional_library(rankex_importer farmhash model.cc)
+rankex_optional_library(rankex_importer farmhash transform.cc)
 
 # Each .proto file becomes a header beside its own path, such as "importer/onnx/onnx.pb.h".
 file(GLOB_RECURSE protos CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} *.proto)

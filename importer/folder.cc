@@ -146,8 +146,11 @@ absl::Status Replace(const Model& model, const std::string& given) {
   fs::create_directories(draft / "new");
   RANKEX_RETURN_IF_ERROR(WriteFiles(model, draft / "new", ProfileName(folder)));
   if (exists) fs::rename(folder, draft / "old");
-  fs::rename(draft / "new", folder);
-  return absl::OkStatus();
+  std::error_code error;
+  fs::rename(draft / "new", folder, error);
+  if (!error) return absl::OkStatus();
+  if (exists) fs::rename(draft / "old", folder);
+  return Invalid("cannot write: ", error.message());
 }
 
 absl::StatusOr<Manifest> ReadManifest(const ModelFile& file) {
@@ -191,7 +194,9 @@ std::vector<std::string> NeedsBeyondVespa(const Model& model) {
 }
 
 bool IsManifest(absl::string_view bytes) {
-  return absl::StrContains(bytes.substr(0, 256), absl::StrCat("\"", kManifestFormat, "\""));
+  const std::string start = StartAsText(bytes);
+  return absl::StartsWith(absl::StripLeadingAsciiWhitespace(start), "{") &&
+         absl::StrContains(start, absl::StrCat("\"", kManifestFormat, "\""));
 }
 
 absl::StatusOr<Model> ImportModelFolder(const ModelFile& file, const ImportOptions& options) {
@@ -208,13 +213,13 @@ absl::StatusOr<Model> ImportModelFolder(const ModelFile& file, const ImportOptio
       return Invalid("the model was not imported with this value for ", Quote(name));
     }
   }
-  const fs::path folder = fs::path(file.path).parent_path();
-  const std::string profile = folder / (manifest.profile + ".profile");
+  const std::string profile = fs::path(file.path).replace_filename(manifest.profile + ".profile");
+  RANKEX_RETURN_IF_ERROR(RequireBeside(file.path, profile));
   RANKEX_ASSIGN_OR_RETURN(std::string text, ReadText(profile));
   RANKEX_RETURN_IF_ERROR(
       ParseProfile(SourceRange::Of(profile, std::move(text)), options.limits, model));
   for (const std::string& name : manifest.constants) {
-    RANKEX_ASSIGN_OR_RETURN(const FileBytes bytes, ReadBytes(folder / ConstantFile(name)));
+    RANKEX_ASSIGN_OR_RETURN(const FileBytes bytes, ReadCompanion(file.path, ConstantFile(name)));
     absl::StatusOr<Tensor> value = DecodeBinary(bytes.bytes);
     if (!value.ok()) return At(ConstantFile(name), value.status());
     model.module.AddConstant(name, *std::move(value));

@@ -1,10 +1,7 @@
 #include "importer/import.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "importer/folder.h"
 #include "importer/onnx/import.h"
@@ -22,93 +19,51 @@ struct Format {
   bool (*matches)(absl::string_view bytes);
   absl::StatusOr<Model> (*import)(const ModelFile&, const ImportOptions&);
   absl::StatusOr<ModelSummary> (*inspect)(const ModelFile&, const ImportOptions&);
+  bool is_graph = false;
 };
 
 const std::initializer_list<Format> kFormats = {
     {"rankex model folder", IsManifest, ImportModelFolder, InspectModelFolder},
-    {"ONNX", onnx::Matches, onnx::Import, onnx::Inspect},
+    {"ONNX", onnx::Matches, onnx::Import, onnx::Inspect, true},
     {"XGBoost", IsXgboost, ImportXgboost, InspectXgboost},
     {"LightGBM", IsLightgbm, ImportLightgbm, InspectLightgbm},
-    {"TensorFlow", tensorflow::Matches, tensorflow::Import, tensorflow::Inspect},
+    {"TensorFlow", tensorflow::Matches, tensorflow::Import, tensorflow::Inspect, true},
 };
 
-// What people have at hand in place of a model that can be read.
-struct Lookalike {
-  absl::string_view start;
-  absl::string_view advice;
-};
-
-constexpr Lookalike kLookalikes[] = {
-    {"version https://git-lfs", "this is a Git LFS pointer, not the model; run `git lfs pull`"},
-    {"\x89HDF",
-     "this is a Keras .h5 file; export it with "
-     "keras.models.load_model(FILE, compile=False).export(DIR) and give DIR"},
-    {"PK\x03\x04",
-     "this is a zip archive. Export a .keras file with "
-     "keras.models.load_model(FILE, compile=False).export(DIR) and give DIR; export a PyTorch "
-     "model with torch.onnx.export; unpack anything else"},
-    {"\x1f\x8b", "this file is compressed with gzip; unpack it first"},
-    {"\x80", "this is a Python pickle; save the model in its library's own format"},
-};
-
-// The files that stand for the folder that holds them.
-constexpr absl::string_view kFolderFiles[] = {"manifest.json", "saved_model.pb",
-                                              "saved_model.pbtxt"};
-
-absl::StatusOr<ModelFile> OpenModel(const std::string& path) {
-  ModelFile file{path};
-  struct stat status {};
-  if (stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
-    const bool found = std::ranges::any_of(kFolderFiles, [&](absl::string_view name) {
-      file.path = absl::StrCat(path, absl::EndsWith(path, "/") ? "" : "/", name);
-      return stat(file.path.c_str(), &status) == 0;
-    });
-    if (!found) {
-      return Invalid(path, ": this folder is no model, as it has none of ",
-                     absl::StrJoin(kFolderFiles, ", "));
-    }
-  }
-  RANKEX_ASSIGN_OR_RETURN(file.contents, ReadBytes(file.path));
-  return file;
-}
-
-absl::StatusOr<const Format*> FindFormat(const ModelFile& file) {
+absl::StatusOr<const Format*> FindFormat(const ModelFile& file, const ImportOptions& options) {
   const absl::string_view bytes = file.contents.bytes;
-  RANKEX_RETURN_IF_ERROR(At(file.path, RefuseLookalike(bytes)));
   std::vector<absl::string_view> names;
   for (const Format& format : kFormats) {
-    if (format.matches(bytes)) return &format;
     names.push_back(format.name);
+    if (!format.matches(bytes)) continue;
+    if (format.is_graph && (options.trees.raw_margin || options.trees.absent_is_zero)) {
+      return Invalid(file.path,
+                     ": --raw-margin and --absent-is-zero are for XGBoost and LightGBM files only");
+    }
+    return &format;
   }
   return Invalid(file.path, ": this is none of the model formats that rankex reads: ",
-                 absl::StrJoin(names, ", "));
+                 absl::StrJoin(names, ", "), "; it starts with ",
+                 Quote(StartAsText(bytes).substr(0, 16)));
 }
 
 }  // namespace
 
 absl::StatusOr<Model> ImportModel(const std::string& path, const ImportOptions& options) {
-  RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path));
-  RANKEX_ASSIGN_OR_RETURN(const Format* format, FindFormat(file));
+  RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path, options.max_bytes));
+  RANKEX_ASSIGN_OR_RETURN(const Format* format, FindFormat(file, options));
   absl::StatusOr<Model> model = format->import(file, options);
   if (!model.ok()) return At(path, model.status());
   return model;
 }
 
 absl::StatusOr<ModelSummary> InspectModel(const std::string& path, const ImportOptions& options) {
-  RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path));
-  RANKEX_ASSIGN_OR_RETURN(const Format* format, FindFormat(file));
+  RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path, options.max_bytes));
+  RANKEX_ASSIGN_OR_RETURN(const Format* format, FindFormat(file, options));
   absl::StatusOr<ModelSummary> summary = format->inspect(file, options);
   if (!summary.ok()) return At(path, summary.status());
   if (summary->format.empty()) summary->format = std::string(format->name);
   return summary;
-}
-
-absl::Status RefuseLookalike(absl::string_view bytes) {
-  if (bytes.empty()) return Invalid("the file is empty");
-  for (const Lookalike& lookalike : kLookalikes) {
-    if (absl::StartsWith(bytes, lookalike.start)) return Invalid(lookalike.advice);
-  }
-  return absl::OkStatus();
 }
 
 absl::StatusOr<InputShape> ChooseInputShape(const std::string& input,

@@ -5,6 +5,7 @@
 #ifndef RANKEX_IMPORTER_IMPORT_H_
 #define RANKEX_IMPORTER_IMPORT_H_
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -15,7 +16,7 @@
 
 #include "absl/status/statusor.h"
 #include "importer/model.h"
-#include "tensor/file.h"
+#include "importer/model_file.h"
 #include "tensor/limits.h"
 
 namespace rankex {
@@ -53,6 +54,10 @@ struct ImportOptions {
   Limits limits;
 
   TreeOptions trees;
+  // The size of the model's own file, also once it is unpacked.
+  size_t max_bytes = kDefaultModelBytes;
+
+  int64_t most_steps() const { return std::max(unroll_limit, max_iterations); }
 };
 
 // `path` names a model file, a SavedModel, or a folder that WriteModelFolder made.
@@ -86,14 +91,6 @@ absl::StatusOr<ModelSummary> InspectModel(const std::string& path,
 
 // The rest is for the formats, each of which is a row of the table in import.cc. The path is put
 // before their errors there.
-
-struct ModelFile {
-  std::string path;  // Of the file itself, where the user named its folder.
-  FileBytes contents;
-};
-
-// Fails, with advice, for a file that people mistake for a model, such as a Git LFS pointer.
-absl::Status RefuseLookalike(absl::string_view bytes);
 
 // An input's shape under the rules of ImportOptions.
 struct InputShape {

@@ -1,9 +1,5 @@
 #include "importer/model.h"
 
-#ifndef RANKEX_WITHOUT_FARMHASH
-#include <farmhash.h>
-#endif
-
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "tensor/literal.h"
@@ -27,6 +23,37 @@ absl::StatusOr<Port> MakePort(std::string name, std::string identifier, DataType
   RANKEX_ASSIGN_OR_RETURN(port.type,
                           TensorType::Make(Info(data_type).cell_type, std::move(dimensions)));
   return port;
+}
+
+absl::StatusOr<NdArray> DefaultInput(const Port& port, const Shape& shape) {
+  const std::vector<std::string>& row = port.default_row;
+  std::vector<std::string> texts(CountElements(shape).value_or(0));
+  for (size_t i = 0; i < texts.size(); ++i) texts[i] = row[i % row.size()];
+  if (port.transform || port.data_type == DataType::kString) {
+    return NdArray::OfStrings(shape, std::move(texts));
+  }
+  std::vector<double> numbers;
+  numbers.reserve(texts.size());
+  for (const std::string& text : texts) {
+    const std::optional<double> number = ParseNumber(text);
+    if (!number) return Invalid("its default ", Quote(text), " is not a number");
+    numbers.push_back(*number);
+  }
+  return NdArray::Of(DataType::kDouble, shape, numbers);
+}
+
+NdArray WithoutExtraColumns(const Port& port, const NdArray& given) {
+  if (!port.open_columns || given.type == DataType::kString || given.shape.size() != 2 ||
+      port.shape.size() != 2 || given.shape[1] <= port.shape[1]) {
+    return given;
+  }
+  std::vector<double> kept;
+  for (int64_t row = 0; row < given.shape[0]; ++row) {
+    for (int64_t column = 0; column < port.shape[1]; ++column) {
+      kept.push_back(given.number(row * given.shape[1] + column));
+    }
+  }
+  return NdArray::Of(DataType::kDouble, {given.shape[0], port.shape[1]}, kept);
 }
 
 const Port* FindPort(absl::Span<const Port> ports, absl::string_view name) {

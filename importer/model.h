@@ -48,7 +48,11 @@ struct Port {
   // The first axis was open and is 1 here. Given more rows, `run` scores each as a document, and
   // stacks each output along its first axis.
   bool open_batch = false;
+  // A matrix of numbers may have more columns than `shape` says, and those are not read.
+  bool open_columns = false;
 
+  // For an input that may be left out: the elements of each of its rows then, as text.
+  std::vector<std::string> default_row;
   // For an input: the value that the module was built for. Any other is refused.
   std::optional<std::vector<double>> fixed_value;
   // For an input that the host derives from another.
@@ -79,6 +83,12 @@ struct Model {
 // A port with the dimensions d0, d1 and so on, and the cells that suit `data_type`.
 absl::StatusOr<Port> MakePort(std::string name, std::string identifier, DataType data_type,
                               Shape shape);
+
+// The array that stands for an input with a `default_row` that was left out.
+absl::StatusOr<NdArray> DefaultInput(const Port& port, const Shape& shape);
+
+// `given` without the columns that a port with `open_columns` does not read.
+NdArray WithoutExtraColumns(const Port& port, const NdArray& given);
 
 // Null if there is none. "x" and "x:0" name the same port, as in TensorFlow.
 const Port* FindPort(absl::Span<const Port> ports, absl::string_view name);

@@ -1,6 +1,8 @@
 #include "importer/transform.h"
 
+#ifndef RANKEX_WITHOUT_FARMHASH
 #include <farmhash.h>
+#endif
 
 #include <bit>
 
@@ -58,6 +60,16 @@ uint64_t Murmur(absl::string_view text) {
   return fold(fold(hash) * kFactor);
 }
 
+absl::StatusOr<uint64_t> Hash(const Transform& transform, absl::string_view text) {
+  if (transform.kind == Transform::Kind::kSipHash) return SipHash(text, transform.key);
+  if (transform.kind == Transform::Kind::kMurmur) return Murmur(text);
+#ifdef RANKEX_WITHOUT_FARMHASH
+  return absl::UnimplementedError("this rankex was built without FarmHash, which the model needs");
+#else
+  return util::Fingerprint64(text.data(), text.size());
+#endif
+}
+
 }  // namespace
 
 absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_view text) {
@@ -67,10 +79,7 @@ absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_v
     return *number;
   }
   if (transform.buckets == 0) return Invalid("a hash needs at least one bucket");
-  const uint64_t hash = transform.kind == Transform::Kind::kSipHash ? SipHash(text, transform.key)
-                        : transform.kind == Transform::Kind::kMurmur
-                            ? Murmur(text)
-                            : util::Fingerprint64(text.data(), text.size());
+  RANKEX_ASSIGN_OR_RETURN(const uint64_t hash, Hash(transform, text));
   return static_cast<double>(hash % transform.buckets);
 }
 

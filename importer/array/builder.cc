@@ -137,6 +137,7 @@ Array Builder::TransformedInput(const Transform& transform, DataType type) {
   name_ = node;
   if (hashed) array.range = {0, static_cast<double>(transform.buckets) - 1};
   inputs_.back().port.transform = transform;
+  SetDefault(source->default_row);
   return inputs_.back().array = array;
 }
 

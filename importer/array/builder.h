@@ -30,6 +30,10 @@ class Builder {
   const Limits& limits() const { return limits_; }
 
   Array Input(const std::string& name, DataType type, const Shape& shape, bool open_batch = false);
+  // What each row of the latest input holds if the caller leaves it out; see Port.
+  void SetDefault(std::vector<std::string> row) {
+    inputs_.back().port.default_row = std::move(row);
+  }
   // An input whose elements are given now; one value stands for all.
   Array FixedInput(const std::string& name, DataType type, const Shape& shape,
                    std::vector<double> values);

@@ -76,7 +76,7 @@ bool IsNumber(const Array& x) { return x.definition->value && x.definition->type
 // comparison, it is rounded as a cell would have been.
 Expr Rounded(const Array& x) {
   const bool unrounded = IsFloating(x.type) && Info(x.type).cell_type == CellType::kFloat &&
-                         x.definition->type.is_scalar() && x.definition->body;
+                         x.definition->type.is_scalar() && !x.definition->value;
   if (!unrounded) return Reference(x);
   const TensorType cell = OrRefuse(TensorType::Make(CellType::kFloat, {{"d0", 1}}));
   return rankex::Reduce(rankex::Generate(cell, Reference(x)), Aggregator::kSum);
@@ -273,6 +273,10 @@ Array Cast(const Array& x, DataType type) {
       result = x.builder->Define(result, widens ? Rounded(x) : Reference(result),
                                  Info(x.type).cell_type);
     }
+  }
+  if (type == DataType::kHalf || type == DataType::kBFloat16) {
+    x.builder->Warn(absl::StrCat("what the model computes in ", Info(type).name,
+                                 " is computed in float, so its results differ by that rounding"));
   }
   if (IsInteger(x.type) && x.range.Within(Info(type).lowest, Info(type).highest)) return result;
   return Confined(result, range);

@@ -36,6 +36,12 @@ Array PowerOfTwo(DataType type, const Array& shift) {
   return Apply(ScalarOp::kLdexp, ScalarLike(exponent, 1), exponent);
 }
 
+std::vector<double> PowersOfTwo(int count) {
+  std::vector<double> powers(count);
+  for (int bit = 0; bit < count; ++bit) powers[bit] = std::ldexp(1, bit);
+  return powers;
+}
+
 Array IsWhole(const Array& x) { return Equal(x, Apply(ScalarOp::kFloor, x)); }
 
 }  // namespace
@@ -164,23 +170,38 @@ Array Gelu(const Array& x, bool approximate) {
   return x * 0.5 * (step + 1);
 }
 
+Array HardSigmoid(const Array& x, double alpha, double beta) {
+  return Minimum(Maximum(x * alpha + beta, 0), 1);
+}
+
+Array BitsOf(const Array& x, int count) {
+  const Array divisors = x.builder->Constant(DataType::kDouble, {count}, PowersOfTwo(count));
+  const Array shifted =
+      Apply(ScalarOp::kFloor, ExpandDims(Cast(x, DataType::kDouble), -1) / divisors);
+  return Abs(Apply(ScalarOp::kModulo, shifted, 2));
+}
+
 Array BitwiseAnd(const Array& a, const Array& b) {
   if (!IsInteger(a.type) || !IsInteger(b.type)) Refuse("only whole numbers have bits");
-  // Along one more axis, the bits that either needs, and last the sign.
   const Interval both = Hull(a.range, b.range);
-  const int64_t width = std::ilogb(std::clamp(std::max(-both.low, both.high), 1.0, 0x1p52)) + 1;
-  std::vector<double> places(width + 1);
-  for (int64_t bit = 0; bit <= width; ++bit) places[bit] = std::ldexp(1, bit);
-  const Array divisors = a.builder->Constant(DataType::kDouble, {width + 1}, places);
-  const auto bits = [&](const Array& x) {
-    const Array shifted =
-        Apply(ScalarOp::kFloor, ExpandDims(Cast(x, DataType::kDouble), -1) / divisors);
-    return Abs(Apply(ScalarOp::kModulo, shifted, 2));
-  };
+  if (both.Within(0, 1)) return a * b;
+  // The bits that either needs, and last the sign.
+  const int count = std::ilogb(std::clamp(std::max(-both.low, both.high), 1.0, 0x1p52)) + 2;
+  std::vector<double> places = PowersOfTwo(count);
   places.back() = -places.back();
-  const Array weights = a.builder->Constant(DataType::kDouble, {width + 1}, places);
-  const Array sum = Reduce(bits(a) * bits(b) * weights, Aggregator::kSum, {-1});
+  const Array weights = a.builder->Constant(DataType::kDouble, {count}, places);
+  const Array sum = Reduce(BitsOf(a, count) * BitsOf(b, count) * weights, Aggregator::kSum, {-1});
   return Cast(Bounded(sum, {both.low < 0 ? places.back() : 0, std::max(both.high, 0.0)}), a.type);
+}
+
+Array BitwiseOr(const Array& a, const Array& b) {
+  if (Hull(a.range, b.range).Within(0, 1)) return Maximum(a, b);
+  return a - BitwiseAnd(a, b) + b;
+}
+
+Array BitwiseXor(const Array& a, const Array& b) {
+  const Array both = BitwiseAnd(a, b);
+  return (a - both) + (b - both);
 }
 
 Array BitwiseNot(const Array& x) {

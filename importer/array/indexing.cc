@@ -201,10 +201,12 @@ Array Lookup(const Array& keys, const Array& values, const Array& x, const Array
   RequireOneType(keys, x);
   Shape shape = x.shape;
   Append(shape, values.shape, 1, values.rank());
-  if (unsorted.empty()) return BroadcastTo(otherwise, shape);
 
   std::vector<int64_t> order(unsorted.size());
   std::iota(order.begin(), order.end(), 0);
+  // NaN equals nothing, and has no place in an order.
+  std::erase_if(order, [&](int64_t i) { return std::isnan(unsorted[i]); });
+  if (order.empty()) return BroadcastTo(otherwise, shape);
   std::ranges::stable_sort(order, {}, [&](int64_t i) { return unsorted[i]; });
   std::vector<double> ascending;
   ascending.reserve(order.size());
@@ -213,10 +215,9 @@ Array Lookup(const Array& keys, const Array& values, const Array& x, const Array
   // A string is compared by its hash, as the number that it is.
   Array key = x;
   if (x.type == DataType::kString) key.type = DataType::kDouble;
-  const Array sorted = builder.Constant(key.type, keys.shape, ascending);
+  const Array sorted = builder.Constant(key.type, {std::ssize(ascending)}, ascending);
   const Array place = Maximum(SearchSorted(sorted, key, true) - 1, 0);
-  Array found = Equal(Gather(sorted, place, 0), key);
-  while (found.rank() < static_cast<int>(shape.size())) found = ExpandDims(found, -1);
+  const Array found = WithRank(Equal(Gather(sorted, place, 0), key), shape.size());
   return Select(found, Gather(values, Gather(builder.Integers(order), place, 0), 0), otherwise);
 }
 

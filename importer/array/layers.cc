@@ -162,16 +162,24 @@ Array Normalize(const Array& x, const Moments& moments, double epsilon, const Ar
 
 Recurrence Recur(
     const Array& inputs, std::vector<Array> state, const Array& lengths, bool reverse,
+    int64_t most_steps,
     absl::FunctionRef<std::vector<Array>(const Array& input, const std::vector<Array>& state)>
         step) {
+  if (inputs.dim(0) > most_steps) {
+    Refuse("the layer has more than ", most_steps, " steps; --max-iterations N raises that limit");
+  }
+  if (lengths) {
+    inputs.builder->Require((lengths >= 0) & (lengths <= inputs.dim(0)),
+                            "a sequence's length is negative or beyond its axis");
+  }
   const std::vector<Array> steps = Unstack(inputs, 0);
   std::vector<std::vector<Array>> history(state.size(), std::vector<Array>(steps.size()));
   for (size_t n = 0; n < steps.size(); ++n) {
     const size_t time = reverse ? steps.size() - 1 - n : n;
     const std::vector<Array> next = step(steps[time], state);
     for (size_t part = 0; part < state.size(); ++part) {
-      Array active = lengths ? lengths > time : inputs.builder->Scalar(1, DataType::kBool);
-      while (active.rank() < next[part].rank()) active = ExpandDims(active, -1);
+      const Array active = lengths ? WithRank(lengths > time, next[part].rank())
+                                   : inputs.builder->Scalar(1, DataType::kBool);
       history[part][time] = Select(active, next[part], ScalarLike(next[part], 0));
       state[part] = Select(active, next[part], state[part]);
     }

@@ -199,6 +199,11 @@ Array ExpandDims(const Array& x, int64_t axis) {
   return WithAxes(x, axes);
 }
 
+Array WithRank(Array x, int rank) {
+  while (x.rank() < rank) x = ExpandDims(x, -1);
+  return x;
+}
+
 Array Squeeze(const Array& x, const Axes& axes) {
   Axes kept = AllAxes(x);
   for (const int64_t axis : axes) {
@@ -483,10 +488,11 @@ Array Positions(const Array& x, int64_t axis) {
   return WithLengthsOf(Iota(*x.builder, x.shape, axis), x);
 }
 
-Array Range(const Array& start, const Array& limit, const Array& delta) {
+Array Range(const Array& start, const Array& limit, const Array& delta, DataType precision) {
   if (delta.value() == 0) Refuse("a range has the step 0");
-  const auto wide = [](const Array& x) { return Cast(Reshape(x, {}), DataType::kDouble); };
-  Array count = Maximum(Apply(ScalarOp::kCeil, (wide(limit) - wide(start)) / wide(delta)), 0);
+  const auto wide = [&](const Array& x) { return Cast(Reshape(x, {}), precision); };
+  const Array quotient = Cast((wide(limit) - wide(start)) / wide(delta), DataType::kDouble);
+  Array count = Maximum(Apply(ScalarOp::kCeil, quotient), 0);
   const Array steps = Iota(*start.builder, {SizeBound(count)}, 0, start.type);
   count.type = DataType::kInt64;
   return WithLength(steps, 0, count) * Reshape(delta, {}) + Reshape(start, {});

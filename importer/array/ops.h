@@ -63,15 +63,16 @@ inline Array Relu(const Array& x) { return Apply(ScalarOp::kRelu, x); }
 inline Array Sigmoid(const Array& x) { return Apply(ScalarOp::kSigmoid, x); }
 inline Array Tanh(const Array& x) { return Apply(ScalarOp::kTanh, x); }
 
-// To a whole number it truncates. Half and bfloat16 are held as float, and are not rounded.
+// To a whole number it truncates. Half and bfloat16 are held as float and not rounded, with a
+// warning.
 Array Cast(const Array& x, DataType type);
 // Element by element; what is not selected has no effect, even if it is NaN.
 Array Select(const Array& condition, const Array& a, const Array& b);
 // One of two arrays of one shape, by a single condition. Only that one is computed.
 Array If(const Array& condition, const Array& a, const Array& b);
 Array FloorDivide(const Array& a, const Array& b);
-Array FloorModulo(const Array& a,
-                  const Array& b);  // With the sign of `b`; kModulo has that of `a`.
+// With the sign of `b`; kModulo has that of `a`.
+Array FloorModulo(const Array& a, const Array& b);
 // The same array, with the promise that its elements lie within `range`.
 Array Bounded(Array x, Interval range);
 // The same whole numbers, which may have left their type: wrapped around, or with a check.
@@ -97,9 +98,14 @@ Array LeakyRelu(const Array& x, double alpha);
 Array Elu(const Array& x, double alpha = 1);
 Array Selu(const Array& x, double alpha = 1.6732632423543772, double scale = 1.0507009873554805);
 Array Gelu(const Array& x, bool approximate);
+Array HardSigmoid(const Array& x, double alpha, double beta);
 
-// On the two's complement of whole numbers.
+// On the two's complement of whole numbers. BitsOf() gives doubles along one more axis, the lowest
+// bit first.
+Array BitsOf(const Array& x, int count);
 Array BitwiseAnd(const Array& a, const Array& b);
+Array BitwiseOr(const Array& a, const Array& b);
+Array BitwiseXor(const Array& a, const Array& b);
 Array BitwiseNot(const Array& x);
 // The shift is clamped to the type's width.
 Array ShiftLeft(const Array& x, const Array& shift);
@@ -112,6 +118,8 @@ Array BroadcastTo(const Array& x, const Shape& shape);
 Array Transpose(const Array& x, const Axes& permutation);
 Array MoveAxis(const Array& x, int64_t from, int64_t to);
 Array ExpandDims(const Array& x, int64_t axis);
+// Appends axes of size 1 until it has at least this rank.
+Array WithRank(Array x, int rank);
 Array Squeeze(const Array& x, const Axes& axes);
 // One size may be kOpen.
 Array Reshape(const Array& x, Shape shape);
@@ -148,7 +156,9 @@ Array Pad(const Array& x, const std::vector<Padding>& padding, PadMode mode = Pa
 Array Iota(Builder& builder, const Shape& shape, int64_t axis, DataType type = DataType::kInt64);
 // The same for the elements of `x`, padded as they are.
 Array Positions(const Array& x, int64_t axis);
-Array Range(const Array& start, const Array& limit, const Array& delta);
+// The number of elements is worked out in `precision`, whose rounding can change it by one.
+Array Range(const Array& start, const Array& limit, const Array& delta,
+            DataType precision = DataType::kDouble);
 
 // ---- Sizes that depend on the data (padded.cc). A `sizes` is a vector of whole numbers, of which
 // those that are not known need an upper bound.
@@ -214,7 +224,8 @@ Array ReverseSequence(const Array& x, const Array& lengths, int64_t time_axis, i
 // How many along the last axis of `sorted` are below each value, or with `right` not above it.
 // `sorted` is a vector, or has the leading axes of `values`.
 Array SearchSorted(const Array& sorted, const Array& values, bool right);
-// values[i] where x is keys[i], and `otherwise` elsewhere. The keys must be known.
+// values[i] where x is keys[i], and `otherwise` elsewhere. The keys must be known, and of equal
+// ones the last counts.
 Array Lookup(const Array& keys, const Array& values, const Array& x, const Array& otherwise);
 
 // ---- Sorting, running totals and scattering (order.cc). The optimizer knows how the first three
@@ -284,9 +295,10 @@ struct Recurrence {
 };
 // Unrolls `step` over `inputs`, which are [time, batch, ...]; each part of the state is
 // [batch, ...]. With `lengths`, one for each sequence, later steps leave the state as it is and
-// have zeros in the history.
+// have zeros in the history. More than `most_steps` are refused.
 Recurrence Recur(
     const Array& inputs, std::vector<Array> state, const Array& lengths, bool reverse,
+    int64_t most_steps,
     absl::FunctionRef<std::vector<Array>(const Array& input, const std::vector<Array>& state)>
         step);
 

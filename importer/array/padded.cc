@@ -20,6 +20,14 @@ Array Fixed(const Array& x, int axis, int64_t size) {
   return WithLength(Resized(x, axis, size), axis, {});
 }
 
+// Where two padded axes meet, neither is broadcast. `earlier` may be null.
+Array Agreed(const Array& earlier, const Array& length) {
+  if (earlier && earlier.definition != length.definition) {
+    length.builder->Require(Equal(earlier, length), "two sizes that depend on the data differ");
+  }
+  return length;
+}
+
 }  // namespace
 
 void RequireOneType(const Array& a, const Array& b) {
@@ -77,7 +85,7 @@ Array Align(std::vector<Array>& operands) {
     }
     for (Array& operand : operands) {
       if (!operand.is_padded(axis)) continue;
-      if (!fixed) lengths[axis] = operand.lengths[axis];
+      if (!fixed) lengths[axis] = Agreed(lengths[axis], operand.lengths[axis]);
       operand = fixed ? Fixed(operand, axis, *fixed) : Resized(operand, axis, bound);
     }
   }

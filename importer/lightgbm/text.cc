@@ -75,7 +75,7 @@ class TreeArrays {
 
   int64_t root() const { return leaves_ == 1 ? -1 : 0; }
 
-  absl::StatusOr<TreeNode> Node(int64_t id) const {
+  absl::StatusOr<TreeNode> Node(int64_t id) {
     if (id < 0) {
       return linear_leaves_.empty() ? TreeNode{.number = values_[~id]} : linear_leaves_[~id];
     }
@@ -87,7 +87,9 @@ class TreeArrays {
       RANKEX_ASSIGN_OR_RETURN(
           const int64_t set,
           ToInteger(thresholds_[id], 0, std::ssize(sets_) - 1, "its set of categories"));
-      node = {.test = trees::Test::kCategory, .members = sets_[set]};
+      std::optional<Numbers> members = std::exchange(sets_[set], std::nullopt);
+      if (!members) return Invalid("its set of categories is that of another split");
+      node = {.test = trees::Test::kCategory, .members = *std::move(members)};
     }
     RANKEX_ASSIGN_OR_RETURN(node.feature, ToInteger(features_[id], 0, INT32_MAX, "split_feature"));
     RANKEX_ASSIGN_OR_RETURN(node.yes, ToInteger(left_[id], -leaves_, leaves_ - 2, "left_child"));
@@ -107,7 +109,7 @@ class TreeArrays {
     for (int64_t set = 1; set <= count; ++set) {
       RANKEX_ASSIGN_OR_RETURN(const int64_t end,
                               ToInteger(bounds[set], at, total, "cat_boundaries"));
-      Numbers& members = sets_.emplace_back();
+      Numbers& members = sets_.emplace_back().emplace();
       for (double first = 0; at < end; ++at, first += 32) {
         RANKEX_ASSIGN_OR_RETURN(const int64_t word,
                                 ToInteger(words[at], 0, UINT32_MAX, "cat_threshold"));
@@ -142,7 +144,7 @@ class TreeArrays {
 
   int64_t leaves_ = 0;
   Numbers values_, features_, thresholds_, decisions_, left_, right_;
-  std::vector<Numbers> sets_;
+  std::vector<std::optional<Numbers>> sets_;  // Each until its split has taken it.
   std::vector<TreeNode> linear_leaves_;
 };
 

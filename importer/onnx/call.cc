@@ -143,15 +143,14 @@ Array AsMatrix(const Array& x, int axis) {
 }
 
 Array Along(const Array& vector, const Array& x, int64_t axis) {
-  Array laid = vector;
-  for (int i = x.Axis(axis) + vector.rank(); i < x.rank(); ++i) laid = ExpandDims(laid, -1);
-  return laid;
+  return WithRank(vector, x.rank() - x.Axis(axis));
 }
 
 std::vector<const Operation*> Operations() {
   std::vector<const Operation*> all;
-  for (const auto table : {MathOperations(), LayoutOperations(), LayerOperations(),
-                           RecurrentOperations(), ControlOperations(), ClassicalOperations()}) {
+  for (const auto table :
+       {MathOperations(), LayoutOperations(), LayerOperations(), AttentionOperations(),
+        RecurrentOperations(), ControlOperations(), ClassicalOperations()}) {
     for (const Operation& operation : table) all.push_back(&operation);
   }
   return all;

@@ -103,6 +103,7 @@ struct Operation {
 absl::Span<const Operation> MathOperations();
 absl::Span<const Operation> LayoutOperations();
 absl::Span<const Operation> LayerOperations();
+absl::Span<const Operation> AttentionOperations();
 absl::Span<const Operation> RecurrentOperations();
 absl::Span<const Operation> ControlOperations();
 absl::Span<const Operation> ClassicalOperations();

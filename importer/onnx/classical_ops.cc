@@ -6,6 +6,7 @@
 
 #include "importer/onnx/call.h"
 #include "importer/onnx/tree_ensemble.h"
+#include "tensor/literal.h"
 
 namespace rankex::onnx {
 namespace {
@@ -85,7 +86,8 @@ Array FeatureVectorizer(const Call& c) {
   for (size_t i = 0; i < pieces.size(); ++i) {
     const Array x = AsFloat(pieces[i].rank() == 1 ? Rows(pieces[i])
                                                   : Reshape(pieces[i], {pieces[i].dim(0), kOpen}));
-    pieces[i] = Resized(x, 1, widths[i]);
+    if (widths[i] < 0) Refuse("inputdimensions holds ", widths[i]);
+    pieces[i] = Pad(x, {{}, {0, widths[i] - x.dim(1)}});
   }
   return Concat(pieces, 1);
 }
@@ -95,8 +97,8 @@ Array OneHotEncoder(const Call& c) {
   const Array x = c[0].type == DataType::kString ? c[0] : Cast(c[0], DataType::kInt64);
   const Array hits = Equal(ExpandDims(x, -1), categories);
   if (!c.Flag("zeros", true)) {
-    c.builder.Require(Reduce(hits, Aggregator::kMax, {-1}),
-                      absl::StrCat("the input of ", c.node.name, " has an unknown category"), hits);
+    c.builder.Require(Reduce(hits, Aggregator::kMax, {-1}), "its input has an unknown category",
+                      hits);
   }
   return AsFloat(hits);
 }
@@ -143,7 +145,7 @@ Array CategoryMapper(const Call& c) {
 }
 
 Array ZipMap(const Call& c) {
-  c.builder.Warn(absl::StrCat("the maps that ", c.node.name,
+  c.builder.Warn(absl::StrCat("the maps that ", Quote(c.node.name),
                               " makes are given as a tensor, with a column for each class"),
                  c[0]);
   return c[0];
@@ -190,24 +192,36 @@ Arrays Classify(const Call& c, const Array& scores) {
 }
 
 // With two classes, a model may score only the second: as a probability, or else as a margin.
+// The standard does not define this, so only the forms that converters write are taken.
 Arrays ClassifyBinary(const Call& c, const Array& second, bool is_probability) {
+  if (ReadPost(c) != Post::kNone && ReadPost(c) != Post::kLogistic) {
+    Refuse("a softmax over one score for two classes is not supported");
+  }
   return Classify(c, Concat({is_probability ? 1 - second : -second, second}, 1));
 }
 
 Arrays LinearClassifier(const Call& c) {
   const int64_t width = std::max<int64_t>(Rows(c[0]).dim(1), 1);
   const Array scores = Linear(c, std::ssize(c.NumberList("coefficients")) / width);
-  return scores.dim(1) == 1 ? ClassifyBinary(c, scores, false) : Classify(c, scores);
+  if (scores.dim(1) != 1) return Classify(c, scores);
+  // The label takes the score for a margin, even where ONNX Runtime gives it as a probability.
+  return {ClassifyBinary(c, scores, false)[0],
+          ClassifyBinary(c, scores, ReadPost(c) == Post::kNone)[1]};
 }
 
 Arrays TreeEnsembleClassifier(const Call& c) {
   const int64_t classes = ClassLabels(c).size();
   const Integers ids = c.IntegerList("class_ids");
   const bool is_binary = classes == 2 && std::set(ids.begin(), ids.end()).size() == 1;
-  Numbers bases = PreciseNumbers(c, "base_values");
-  if (is_binary && bases.size() == 2) bases = {bases[ids[0] == 1 ? 1 : 0]};
+  const Numbers bases = PreciseNumbers(c, "base_values");
+  if (is_binary && (ids[0] != 0 || bases.size() > 1)) {
+    Refuse("one score for two classes is supported only as class 0, with at most one base value");
+  }
   const Array scores =
-      WithOffsets(c, ScoreListedTrees(c, Rows(c[0]), "class", is_binary ? 1 : classes), bases);
+      WithOffsets(c,
+                  ScoreListedTrees(c, Rows(IsFloating(c[0].type) ? c[0] : AsFloat(c[0])), "class",
+                                   is_binary ? 1 : classes),
+                  bases);
   if (!is_binary) return Classify(c, scores);
   const bool has_negative = std::ranges::any_of(PreciseNumbers(c, "class_weights"),
                                                 [](double weight) { return weight < 0; });
@@ -218,6 +232,35 @@ Array TreeEnsembleRegressor(const Call& c) {
   const Array scores = ScoreListedTrees(c, Rows(c[0]), "target", c.Positive("n_targets", 1));
   return AsFloat(
       PostTransform(WithOffsets(c, scores, PreciseNumbers(c, "base_values")), ReadPost(c)));
+}
+
+// Without support vectors, the coefficients are those of the features.
+Array SvmRegressor(const Call& c) {
+  const Array x = AsFloat(Rows(c[0]));
+  Array terms = x;
+  if (c.Integer("n_supports", 0) > 0) {
+    const Array supports = Reshape(Vector(c, c.NumberList("support_vectors"), x.type),
+                                   {c.Integer("n_supports"), kOpen});
+    Numbers parameters = c.NumberList("kernel_params");  // gamma, coef0 and degree.
+    parameters.resize(3);
+    const std::string kernel = c.Text("kernel_type", "LINEAR");
+    if (kernel == "RBF") {
+      const Array apart = ExpandDims(x, 1) - supports;
+      terms = Exp(Reduce(apart * apart, Aggregator::kSum, {-1}) * -parameters[0]);
+    } else {
+      terms = MatMul(x, Transpose(supports, {1, 0}));
+      if (kernel != "LINEAR") terms = terms * parameters[0] + parameters[1];
+      if (kernel == "POLY") terms = Apply(ScalarOp::kPower, terms, parameters[2]);
+      if (kernel == "SIGMOID") terms = Tanh(terms);
+      if (kernel != "LINEAR" && kernel != "POLY" && kernel != "SIGMOID")
+        Call::RefuseChoice("kernel_type", kernel);
+    }
+  }
+  if (ReadPost(c) != Post::kNone)
+    Call::RefuseChoice("post_transform", c.Text("post_transform", ""));
+  const Array weights = ExpandDims(Vector(c, c.NumberList("coefficients"), x.type), 1);
+  const Array score = WithOffsets(c, MatMul(terms, weights), c.NumberList("rho"));
+  return c.Flag("one_class") ? Select(score > 0, ScalarLike(x, 1), ScalarLike(x, -1)) : score;
 }
 
 Array TreeEnsemble(const Call& c) {
@@ -240,6 +283,7 @@ constexpr Operation kOperations[] = {
      [](C c) { return PostTransform(Linear(c, c.Positive("targets", 1)), ReadPost(c)); }},
     {"ai.onnx.ml.Normalizer", Normalizer},
     {"ai.onnx.ml.OneHotEncoder", OneHotEncoder},
+    {"ai.onnx.ml.SVMRegressor", SvmRegressor},
     {"ai.onnx.ml.Scaler", Scaler},
     {"ai.onnx.ml.TreeEnsemble", TreeEnsemble},
     {"ai.onnx.ml.TreeEnsembleClassifier", TreeEnsembleClassifier},

@@ -73,11 +73,11 @@ Values Loop(const Call& c) {
     active = active & is_due;
     if (active.is_known() && active.value() == 0) break;
     if (!active.is_known() && step >= StepBound(c, trips)) {
-      c.builder.Require(Not(active), absl::StrCat("the loop ", c.node.name, " needs more than ",
-                                                  step, " steps; raise --max-iterations"));
+      c.builder.Require(Not(active), absl::StrCat("the loop needs more than ", step,
+                                                  " steps; raise --max-iterations"));
       break;
     }
-    if (step >= std::max(c.options.unroll_limit, c.options.max_iterations)) {
+    if (step >= c.options.most_steps()) {
       Refuse("the loop has more than ", step, " steps; raise --max-iterations");
     }
     Values inputs = {{counter}, {yes}};
@@ -110,7 +110,7 @@ Values ScanOp(const Call& c) {
   const Integers axes = c.IntegerList("scan_input_axes", scanned, 0);
   const Integers backward = c.IntegerList("scan_input_directions", scanned, 0);
   const int64_t steps = c[states].dim(axes[0]);
-  if (steps > std::max(c.options.unroll_limit, c.options.max_iterations)) {
+  if (steps > c.options.most_steps()) {
     Refuse("the loop has ", steps, " steps; raise --max-iterations");
   }
   Values values = c.inputs;

@@ -1,16 +1,12 @@
 #include "importer/onnx/file.h"
 
-#include <sys/stat.h>
-
 #include <climits>
-#include <cstdlib>
 #include <cstring>
 #include <set>
 
-#include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
+#include "importer/model_file.h"
 #include "importer/onnx/onnx.pb.h"
-#include "tensor/file.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -37,17 +33,6 @@ std::string OpName(const std::string& domain, const std::string& name,
                    const std::string& overload) {
   return absl::StrCat(IsStandard(domain) ? "" : domain + ".", name, overload.empty() ? "" : ":",
                       overload);
-}
-
-// With links followed; empty if there is no such file.
-std::string RealPath(const std::string& path) {
-  const std::unique_ptr<char, decltype(&free)> real(realpath(path.c_str(), nullptr), free);
-  return real ? real.get() : "";
-}
-
-std::string FolderOf(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
 }
 
 // Narrow types are stored in a field of wider integers, whose low bytes are the element.
@@ -200,7 +185,7 @@ class Reader {
       }
     }
     if (!external_.contains(location)) {
-      RANKEX_ASSIGN_OR_RETURN(FileBytes contents, OpenExternal(location));
+      RANKEX_ASSIGN_OR_RETURN(FileBytes contents, ReadCompanion(path_, location));
       external_[location] = std::move(contents);
     }
     const FileBytes& file = external_[location];
@@ -209,26 +194,6 @@ class Reader {
                      Quote(location));
     }
     return FileBytes{file.bytes.substr(offset, length), file.owner};
-  }
-
-  // The folder that the model itself links into counts as well, as in a Hugging Face cache.
-  absl::StatusOr<FileBytes> OpenExternal(const std::string& location) const {
-    const absl::Status outside =
-        Invalid("its external data ", Quote(location), " lies outside the model's folder");
-    if (absl::StartsWith(location, "/") || absl::StrContains("/" + location + "/", "/../")) {
-      return outside;
-    }
-    const std::string real = RealPath(FolderOf(path_) + location);
-    struct stat status {};
-    if (stat(real.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) {
-      return Invalid("its external data ", Quote(location), " is not a file beside the model");
-    }
-    std::string folder = RealPath(FolderOf(path_));
-    if (!absl::EndsWith(folder, "/")) folder += '/';
-    if (!absl::StartsWith(real, folder) && FolderOf(real) != FolderOf(RealPath(path_))) {
-      return outside;
-    }
-    return ReadBytes(real);
   }
 
   const std::string& path_;

@@ -49,9 +49,6 @@ void RequireValue(const Graph& graph, const std::string& name, absl::string_view
 }
 
 Cut MakeCut(const Graph& graph, const ImportOptions& options) {
-  if (options.trees.raw_margin || options.trees.absent_is_zero) {
-    Refuse("--raw-margin and --absent-is-zero are for XGBoost and LightGBM files only");
-  }
   Cut cut{.outputs = options.outputs};
   absl::flat_hash_set<std::string> given;
   // An input that has an initializer is a weight, unless the user asks to give it.

@@ -1,7 +1,6 @@
-// Normalization, convolution, pooling and attention.
+// Normalization, convolution and pooling.
 
 #include <algorithm>
-#include <cmath>
 
 #include "importer/onnx/call.h"
 
@@ -29,10 +28,46 @@ Arrays LayerNormalization(const Call& c) {
           1 / Sqrt(moments.variance + Epsilon(c))};
 }
 
+Array OverRootMeanSquare(const Array& x, const Axes& axes, double epsilon) {
+  return x / Sqrt(Reduce(x * x, Aggregator::kAvg, axes, true) + epsilon);
+}
+
 Array RmsNormalization(const Call& c) {
   const Axes axes = AxesFrom(c[0], c[0].Axis(c.Integer("axis", -1)));
-  const Array mean_square = Reduce(c[0] * c[0], Aggregator::kAvg, axes, true);
-  return Cast(c[0] / Sqrt(mean_square + Epsilon(c)), c[1].type) * c[1];
+  return Cast(OverRootMeanSquare(c[0], axes, Epsilon(c)), c[1].type) * c[1];
+}
+
+// The next three are what ONNX Runtime's optimizer makes of a transformer's normalizations.
+
+double FusedEpsilon(const Call& c) { return c.Number("epsilon", 1e-12F); }
+
+Array SkipSum(const Call& c, size_t bias) {
+  return c.Optional(bias) ? c[0] + c[1] + c[bias] : c[0] + c[1];
+}
+
+// The second and third outputs serve training.
+Values SkipLayerNormalization(const Call& c) {
+  const Array sum = SkipSum(c, 4);
+  return {
+      {Normalize(sum, MomentsOf(sum, {-1}), FusedEpsilon(c), c[2], c.Optional(3))}, {}, {}, {sum}};
+}
+
+Values SkipRmsNormalization(const Call& c) {
+  const Array sum = SkipSum(c, 3);
+  return {{OverRootMeanSquare(sum, {-1}, FusedEpsilon(c)) * c[2]}, {}, {}, {sum}};
+}
+
+// The inputs are ids of words and segments, tables of words, positions and segments, the scale and
+// the offset, a mask, and ids of positions.
+Arrays EmbedLayerNormalization(const Call& c) {
+  const Array& ids = OfRank(c[0], 2, "input_ids");
+  Array sum = Gather(c[2], ids, 0) +
+              (c.Optional(8) ? Gather(c[3], c[8], 0) : Slice(c[3], 0, 0, ids.dim(1)));
+  if (c.Optional(1)) sum = sum + Gather(c[4], c[1], 0);
+  const Array lengths = c.Optional(7)
+                            ? Reduce(Cast(Equal(c[7], 1), DataType::kInt32), Aggregator::kSum, {1})
+                            : c.builder.Full({ids.dim(0)}, 0, DataType::kInt32);
+  return {Normalize(sum, MomentsOf(sum, {-1}), FusedEpsilon(c), c[5], c[6]), lengths, sum};
 }
 
 Array InstanceNormalization(const Call& c) {
@@ -185,90 +220,9 @@ Array GlobalPool(const Call& c) {
   return Reduce(c[0], kAggregator, AxesFrom(c[0], 2), true);
 }
 
-// ---- Attention.
-
-// [batch, heads, steps, size], from that or from [batch, steps, heads * size].
-Array SplitHeads(const Call& c, const Array& x, const char* heads) {
-  if (x.rank() != 3) return OfRank(x, 4, "an input");
-  return Transpose(Reshape(x, {x.dim(0), x.dim(1), c.Positive(heads), kOpen}), {0, 2, 1, 3});
-}
-
-Array JoinHeadsLike(const Array& y, const Array& input) {
-  if (input.rank() != 3) return y;
-  return Reshape(Transpose(y, {0, 2, 1, 3}), {y.dim(0), y.dim(2), kOpen});
-}
-
-// Each key or value head serves as many query heads in a row.
-Array RepeatHeads(const Array& x, int64_t heads) {
-  const Shape& s = x.shape;
-  if (s[1] == heads || s[1] == 0) return x;
-  const Array repeated = BroadcastTo(ExpandDims(x, 2), {s[0], s[1], heads / s[1], s[2], s[3]});
-  return Reshape(repeated, {s[0], heads, s[2], s[3]});
-}
-
-Array MaskScores(const Call& c, Array scores) {
-  const Array hidden = ScalarLike(scores, -kInfinity);
-  const Shape matrix = {scores.dim(2), scores.dim(3)};
-  const Array key = Iota(c.builder, matrix, 1);
-  if (c.Optional(3)) {
-    const bool is_bool = c[3].type == DataType::kBool;
-    const Array bias =
-        is_bool ? Select(c[3], ScalarLike(scores, 0), hidden) : Cast(c[3], scores.type);
-    std::vector<Padding> padding(bias.rank());
-    padding[bias.Axis(-1)].after = matrix[1] - bias.dim(-1);
-    scores =
-        scores +
-        (bias.dim(-1) == 1 && c.opset < 24 ? bias : Pad(bias, padding, PadMode::kConstant, hidden));
-  }
-  if (c.Flag("is_causal")) {
-    const auto past = static_cast<double>(c.Optional(4) ? c[4].dim(2) : 0);
-    scores = Select(key <= Iota(c.builder, matrix, 0) + past, scores, hidden);
-  }
-  return c.Optional(6) ? Select(key < Along(c[6], scores, 0), scores, hidden) : scores;
-}
-
-Arrays Attention(const Call& c) {
-  const Array query = SplitHeads(c, c[0], "q_num_heads");
-  const auto with_past = [&](size_t now, size_t past) {
-    const Array x = SplitHeads(c, c[now], "kv_num_heads");
-    return c.Optional(past) ? Concat({c[past], x}, 2) : x;
-  };
-  const Array key = with_past(1, 4);
-  const Array value = with_past(2, 5);
-  const int64_t heads = query.dim(1);
-  const double scale = c.Number("scale", 1 / std::sqrt(static_cast<double>(query.dim(3))));
-  const double cap = c.Number("softcap", 0);
-  Arrays stages = {MatMul(query, Transpose(RepeatHeads(key, heads), {0, 1, 3, 2})) * scale};
-  stages.push_back(cap > 0 ? Tanh(stages[0] / cap) * cap : stages[0]);
-  stages.push_back(MaskScores(c, stages[1]));
-  stages.push_back(Softmax(stages[2], -1));
-  const Array mixed = MatMul(stages[3], Cast(RepeatHeads(value, heads), query.type));
-  return {JoinHeadsLike(mixed, c[0]), key, value,
-          stages[NormalizeAxis(c.Integer("qk_matmul_output_mode", 0), 4)]};
-}
-
-Array RotaryEmbedding(const Call& c) {
-  const Array x = SplitHeads(c, c[0], "num_heads");
-  const int64_t given = c.Integer("rotary_embedding_dim", 0);
-  const int64_t half = (given == 0 ? x.dim(3) : given) / 2;
-  const auto cache = [&](size_t i) {
-    return ExpandDims(c.Optional(3) ? Gather(c[i], c[3], 0) : c[i], 1);
-  };
-  const bool interleaved = c.Flag("interleaved");
-  const Array a = Slice(x, 3, 0, half, interleaved ? 2 : 1);
-  const Array b = Slice(x, 3, interleaved ? 1 : half, half, interleaved ? 2 : 1);
-  const Array cosine = cache(1);
-  const Array sine = cache(2);
-  const Array pairs = Stack({a * cosine - b * sine, a * sine + b * cosine}, interleaved ? 4 : 3);
-  Array y = Reshape(pairs, {x.dim(0), x.dim(1), x.dim(2), 2 * half});
-  if (2 * half < x.dim(3)) y = Concat({y, Slice(x, 3, 2 * half, x.dim(3) - 2 * half)}, 3);
-  return JoinHeadsLike(y, c[0]);
-}
-
 using C = const Call&;
 
 constexpr Operation kOperations[] = {
-    {"Attention", Attention},
     {"AveragePool", [](C c) { return PoolWindows(c, c[0], Aggregator::kAvg); }},
     {"BatchNormalization", BatchNormalization},
     {"Conv", Conv},
@@ -283,7 +237,10 @@ constexpr Operation kOperations[] = {
     {"MaxPool", [](C c) { return PoolWindows(c, c[0], Aggregator::kMax); }},
     {"MeanVarianceNormalization", MeanVarianceNormalization},
     {"RMSNormalization", RmsNormalization},
-    {"RotaryEmbedding", RotaryEmbedding},
+    {"SimplifiedLayerNormalization", RmsNormalization},
+    {"com.microsoft.EmbedLayerNormalization", EmbedLayerNormalization},
+    {"com.microsoft.SkipLayerNormalization", SkipLayerNormalization},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", SkipRmsNormalization},
 };
 
 }  // namespace

@@ -148,8 +148,11 @@ Array SliceOp(const Call& c) {
     }
     const int64_t size = x.dim(axes[i]);
     // Unlike Python, ONNX moves a start before the first element onto it.
+    const int64_t first = std::max(start.integer(), -size);
+    // ONNX Runtime reads the largest integer as "to the end", whichever way the slice runs.
+    const bool is_open = end.integer() == INT32_MAX || end.value() >= kMaxExactInteger;
     const Stride stride =
-        ClampSlice(size, std::max(start.integer(), -size), end.integer(), steps[i]);
+        ClampSlice(size, first, is_open && steps[i] < 0 ? -size - 1 : end.integer(), steps[i]);
     x = Slice(x, axes[i], stride.start, stride.count, stride.step);
   }
   return x;
@@ -173,15 +176,20 @@ Array PadOp(const Call& c) {
   if (pads.size() != 2 * axes.size())
     Refuse(pads.size(), " pads do not fit ", axes.size(), " axes");
   std::vector<Padding> padding(c[0].rank());
+  // What is cropped is gone before the rest is repeated.
+  std::vector<Padding> crops(c[0].rank());
   for (size_t i = 0; i < axes.size(); ++i) {
-    padding[c[0].Axis(axes[i])] = {pads[i], pads[i + axes.size()]};
+    const int axis = c[0].Axis(axes[i]);
+    const int64_t after = pads[i + axes.size()];
+    crops[axis] = {std::min<int64_t>(pads[i], 0), std::min<int64_t>(after, 0)};
+    padding[axis] = {std::max<int64_t>(pads[i], 0), std::max<int64_t>(after, 0)};
   }
   const auto mode = c.Choice<PadMode>("mode", {{"constant", PadMode::kConstant},
                                                {"reflect", PadMode::kReflect},
                                                {"edge", PadMode::kEdge},
                                                {"wrap", PadMode::kWrap}});
   const bool has_value = c.Optional(2) && c[2].size() > 0;
-  return Pad(c[0], padding, mode,
+  return Pad(Pad(c[0], crops), padding, mode,
              has_value ? Reshape(c[2], {}) : ScalarLike(c[0], c.Number("value", 0)));
 }
 
@@ -223,21 +231,9 @@ std::optional<Aggregator> ScatterReduction(const Call& c) {
                                                            {"min", Aggregator::kMin}});
 }
 
-// The updates may cover only a corner of the other axes, which ScatterInto() does not allow.
 Array ScatterElements(const Call& c) {
-  const Array& base = c[0];
-  const int axis = base.Axis(c.Integer("axis", 0));
-  const Array& places = OfRank(c[1], base.rank(), "indices");
-  Shape whole = base.shape;
-  whole[axis] = places.dim(axis);
-  if (places.shape == whole) {
-    return ScatterInto(base, c[2], places, axis, ScatterReduction(c), Outside::kFromEnd);
-  }
-  Arrays address;
-  for (int i = 0; i < base.rank(); ++i) {
-    address.push_back(i == axis ? places : Iota(c.builder, places.shape, i, places.type));
-  }
-  return ScatterNd(base, c[2], Stack(address, -1), ScatterReduction(c), Outside::kFromEnd);
+  return ScatterInto(c[0], c[2], c[1], c.Integer("axis", 0), ScatterReduction(c),
+                     Outside::kFromEnd);
 }
 
 Array Compress(const Call& c) {

@@ -49,13 +49,16 @@ Array Modulo(const Call& c) {
   return c.Flag("fmod") ? Apply(kModulo, c[0], c[1]) : FloorModulo(c[0], c[1]);
 }
 
-// The bitwise operations that PyTorch emits for masks.
-template <ScalarOp kOp>
+// PyTorch also emits these for masks of bools.
+template <Array (*kFunction)(const Array&, const Array&)>
 Array Bitwise(const Call& c) {
-  for (const Array& x : c.AllInputs()) {
-    if (!x.range.Within(0, 1)) Refuse("an operand that may be other than 0 or 1 is not supported");
-  }
-  return Cast(Apply(kOp, Cast(c[0], DataType::kBool), Cast(c[1], DataType::kBool)), c[0].type);
+  const DataType type = c[0].type == DataType::kBool ? DataType::kInt32 : c[0].type;
+  return Cast(kFunction(Cast(c[0], type), Cast(c[1], type)), c[0].type);
+}
+
+Array BitShift(const Call& c) {
+  return c.Choice<bool>("direction", {{"LEFT", true}, {"RIGHT", false}}) ? ShiftLeft(c[0], c[1])
+                                                                         : ShiftRight(c[0], c[1]);
 }
 
 Array Clip(const Call& c) {
@@ -63,10 +66,6 @@ Array Clip(const Call& c) {
   if (c.opset < 11) return Minimum(Maximum(x, c.Number("min", -FLT_MAX)), c.Number("max", FLT_MAX));
   if (c.Optional(1)) x = Maximum(x, c[1]);
   return c.Optional(2) ? Minimum(x, c[2]) : x;
-}
-
-Array HardSigmoid(const Array& x, double alpha, double beta) {
-  return Minimum(Maximum(x * alpha + beta, 0), 1);
 }
 
 Array Celu(const Call& c) {
@@ -122,6 +121,20 @@ Array Fold(const Call& c) {
   return Fold(c, c[0], kAggregator);
 }
 
+// On whole numbers, a formula is computed in double and then truncated.
+Array AsReals(const Array& x, absl::FunctionRef<Array(const Array&)> formula) {
+  return Cast(formula(IsFloating(x.type) ? x : Cast(x, DataType::kDouble)), x.type);
+}
+
+Array ReduceL2(const Call& c) {
+  return AsReals(c[0], [&](const Array& x) { return Sqrt(Fold(c, x * x)); });
+}
+
+Array ReduceLogSumExp(const Call& c) {
+  return AsReals(
+      c[0], [&](const Array& x) { return LogSumExp(x, ReducedAxes(c), c.Flag("keepdims", true)); });
+}
+
 template <Aggregator kAggregator>
 Array ArgFold(const Call& c) {
   const int axis = c[0].Axis(c.Integer("axis", 0));
@@ -168,6 +181,25 @@ Array Gemm(const Call& c) {
   Array product = Scaled(MatMul(matrix(0, "transA"), matrix(1, "transB")), c.Number("alpha", 1));
   const double beta = c.Number("beta", 1);
   return c.Optional(2) && beta != 0 ? product + Scaled(c[2], beta) : product;
+}
+
+Array FusedGemm(const Call& c) {
+  const Array x = Gemm(c);
+  const std::string activation = c.Text("activation", "");
+  if (activation == "LeakyRelu") return LeakyRelu(x, c.Number("activation_alpha", 0.01F));
+  return Apply(
+      c.Choice<ScalarOp>("activation", {{"Relu", kRelu}, {"Sigmoid", kSigmoid}, {"Tanh", kTanh}}),
+      x);
+}
+
+Array FusedMatMul(const Call& c) {
+  const auto operand = [&](size_t i, const char* batch_flag, const char* flag) {
+    if (c[i].rank() < 2) return c[i];
+    const Array x = c.Flag(batch_flag) ? MoveAxis(c[i], 0, -2) : c[i];
+    return c.Flag(flag) ? MoveAxis(x, -1, -2) : x;
+  };
+  return Scaled(MatMul(operand(0, "transBatchA", "transA"), operand(1, "transBatchB", "transB")),
+                c.Number("alpha", 1));
 }
 
 // ---- Quantization.
@@ -234,8 +266,11 @@ constexpr Operation kOperations[] = {
     {"Asinh", Unary<Asinh>},
     {"Atan", Unary<kAtan>},
     {"Atanh", Unary<Atanh>},
-    {"BitwiseAnd", Bitwise<kAnd>},
-    {"BitwiseOr", Bitwise<kOr>},
+    {"BitShift", BitShift},
+    {"BitwiseAnd", Bitwise<BitwiseAnd>},
+    {"BitwiseNot", Unary<BitwiseNot>},
+    {"BitwiseOr", Bitwise<BitwiseOr>},
+    {"BitwiseXor", Bitwise<BitwiseXor>},
     {"Cast", [](C c) { return CastTo(c[0], OrRefuse(ToDataType(c.Integer("to")))); }},
     {"CastLike", [](C c) { return CastTo(c[0], c[1].type); }},
     {"Ceil", Unary<kCeil>},
@@ -289,10 +324,9 @@ constexpr Operation kOperations[] = {
     {"QuantizeLinear", QuantizeLinear},
     {"Reciprocal", [](C c) { return 1 / c[0]; }},
     {"ReduceL1", [](C c) { return Fold(c, Abs(c[0])); }},
-    {"ReduceL2", [](C c) { return Sqrt(Fold(c, c[0] * c[0])); }},
-    {"ReduceLogSum", [](C c) { return Log(Fold(c, c[0])); }},
-    {"ReduceLogSumExp",
-     [](C c) { return LogSumExp(c[0], ReducedAxes(c), c.Flag("keepdims", true)); }},
+    {"ReduceL2", ReduceL2},
+    {"ReduceLogSum", [](C c) { return AsReals(Fold(c, c[0]), Log); }},
+    {"ReduceLogSumExp", ReduceLogSumExp},
     {"ReduceMax", Fold<Aggregator::kMax>},
     {"ReduceMean", Fold<Aggregator::kAvg>},
     {"ReduceMin", Fold<Aggregator::kMin>},
@@ -324,6 +358,13 @@ constexpr Operation kOperations[] = {
     {"TopK", TopK},
     {"Where", [](C c) { return Select(c[0], c[1], c[2]); }},
     {"Xor", Binary<kNotEqual>},
+    {"com.microsoft.BiasGelu", [](C c) { return Gelu(c[0] + c[1], false); }},
+    {"com.microsoft.FastGelu", [](C c) { return Gelu(c.Optional(1) ? c[0] + c[1] : c[0], true); }},
+    {"com.microsoft.FusedGemm", FusedGemm},
+    {"com.microsoft.FusedMatMul", FusedMatMul},
+    {"com.microsoft.Gelu", [](C c) { return Gelu(c[0], false); }},
+    {"com.microsoft.QuickGelu",
+     [](C c) { return c[0] * Sigmoid(c[0] * c.Number("alpha", 1.702F)); }},
 };
 
 }  // namespace

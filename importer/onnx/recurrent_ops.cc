@@ -23,8 +23,7 @@ using X = const Array&;
 constexpr Activation kActivations[] = {
     {"Affine", 2, 1, 0, [](X x, double a, double b) { return x * a + b; }},
     {"Elu", 1, 1, 0, [](X x, double a, double) { return Elu(x, a); }},
-    {"HardSigmoid", 2, 0.2F, 0.5,
-     [](X x, double a, double b) { return Minimum(Maximum(x * a + b, 0), 1); }},
+    {"HardSigmoid", 2, 0.2F, 0.5, HardSigmoid},
     {"LeakyRelu", 1, 0.01F, 0, [](X x, double a, double) { return LeakyRelu(x, a); }},
     {"Relu", 0, 0, 0, [](X x, double, double) { return Relu(x); }},
     {"ScaledTanh", 2, 1, 1, [](X x, double a, double b) { return Tanh(x * b) * a; }},
@@ -159,10 +158,15 @@ Arrays Unroll(const Call& c, const Layer& layer) {
     }
     const Recurrence run = Recur(
         MatMul(x, matrix(1)) + Slice(biases, 0, 0, width), state, c.Optional(4),
-        is_reversed || d == 1,
+        is_reversed || d == 1, c.options.most_steps(),
         [&](const Array& input, const Arrays& before) { return layer.step(cell, input, before); });
     outputs[0].push_back(run.history[0]);
-    for (size_t i = 0; i < layer.states; ++i) outputs[1 + i].push_back(run.last[i]);
+    // An empty sequence ends in zeros, and not in its initial state.
+    const Array began =
+        c.Optional(4) ? ExpandDims(c[4] > 0, -1) : c.builder.Scalar(1, DataType::kBool);
+    for (size_t i = 0; i < layer.states; ++i) {
+      outputs[1 + i].push_back(Select(began, run.last[i], ScalarLike(x, 0)));
+    }
   }
   const Array history = Stack(outputs[0], 1);
   Arrays results = {batch_first ? MoveAxis(history, 2, 0) : history};

@@ -90,6 +90,11 @@ class Forest {
     for (const Weights& leaf : weights) {
       for (const auto& [output, weight] : leaf) outputs.insert(output);
     }
+    // Trees may share their nodes, so a small file can hold very many.
+    size_ += weights.size() * std::max<size_t>(outputs.size(), 1);
+    if (const size_t limit = call_.builder.limits().nodes; size_ > limit) {
+      Refuse("its trees expand to more than ", limit, " nodes; --max-nodes raises that limit");
+    }
     for (const int64_t output : outputs) {
       if (output < 0 || output >= std::ssize(ensemble_.base_margins)) {
         Refuse("tree ", tree_id, ": a leaf has a weight for the unknown output ", output);
@@ -142,6 +147,7 @@ class Forest {
   const Fold fold_;
   trees::Ensemble ensemble_;
   double tree_count_ = 0;
+  size_t size_ = 0;
 };
 
 // The members of each BRANCH_MEMBER node follow each other, with a NaN after each set.

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <fstream>
 
+#include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
@@ -19,6 +20,7 @@
 #include "tensor/file.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/unpack.h"
 
 namespace rankex::tensorflow {
 namespace {
@@ -134,9 +136,10 @@ absl::Status ReadTable(absl::string_view file,
 std::string FindPrefix(std::string path) {
   if (const absl::StatusOr<std::string> state = ReadText(path + "/checkpoint"); state.ok()) {
     const std::vector<absl::string_view> quoted = absl::StrSplit(*state, '"');
-    // The path in it is often that of the machine that trained the model.
-    if (quoted.size() > 2)
-      return absl::StrCat(path, "/", quoted[1].substr(quoted[1].rfind('/') + 1));
+    // The path in it is often that of the machine that trained the model, so only its end counts.
+    if (std::string latest; quoted.size() > 2 && absl::CUnescape(quoted[1], &latest)) {
+      return absl::StrCat(path, "/", latest.substr(latest.find_last_of("/\\") + 1));
+    }
   }
   for (const absl::string_view ending : {".index", ".meta"}) {
     if (absl::EndsWith(path, ending)) return std::string(absl::StripSuffix(path, ending));
@@ -198,16 +201,20 @@ std::string SliceKey(const std::string& name, const proto::BundleEntry::Slice& s
   return key;
 }
 
-// Copies what the two boxes share, and returns how many elements that is.
-int64_t CopyOverlap(const Box& from, const char* source, const Box& to, char* target,
-                    size_t width) {
-  const size_t rank = from.start.size();
+// What two boxes share. A size is negative where they are apart.
+Box Overlap(const Box& from, const Box& to) {
   Box both = from;
-  for (size_t axis = 0; axis < rank; ++axis) {
+  for (size_t axis = 0; axis < from.start.size(); ++axis) {
     both.start[axis] = std::max(from.start[axis], to.start[axis]);
     both.size[axis] = std::min(from.start[axis] + from.size[axis], to.start[axis] + to.size[axis]) -
                       both.start[axis];
   }
+  return both;
+}
+
+void CopyOverlap(const Box& from, const char* source, const Box& to, char* target, size_t width) {
+  const size_t rank = from.start.size();
+  const Box both = Overlap(from, to);
   const int64_t count = CountElements(both.size).value_or(0);
   const int64_t row = rank == 0 ? 1 : both.size.back();
   for (int64_t first = 0; first < count; first += row) {
@@ -221,7 +228,6 @@ int64_t CopyOverlap(const Box& from, const char* source, const Box& to, char* ta
     };
     std::memcpy(target + offset(to), source + offset(from), row * width);
   }
-  return count;
 }
 
 // The lengths as varints, their checksum, then the strings.
@@ -266,13 +272,17 @@ absl::StatusOr<NdArray> ParseEntry(const absl::flat_hash_map<std::string, std::s
 
 }  // namespace
 
-absl::StatusOr<Checkpoint> Checkpoint::Open(const std::string& path, const Limits& limits) {
+absl::StatusOr<Checkpoint> Checkpoint::Open(const std::string& path, const Limits& limits,
+                                            const std::string& model) {
   Checkpoint checkpoint;
+  checkpoint.model_ = model;
   checkpoint.prefix_ = FindPrefix(path);
   checkpoint.limits_ = limits;
   const std::string index = checkpoint.prefix_ + ".index";
+  RANKEX_RETURN_IF_ERROR(checkpoint.CheckPlace(index));
   const absl::StatusOr<FileBytes> file = ReadBytes(index);
   if (!file.ok()) return At("cannot read the checkpoint", file.status());
+  RANKEX_RETURN_IF_ERROR(At(index, RefuseLfsPointer(file->bytes)));
   RANKEX_RETURN_IF_ERROR(At(index + " is damaged", ReadTable(file->bytes, checkpoint.entries_)));
   proto::BundleHeader header;
   if (!checkpoint.entries_.contains("") || !header.ParseFromString(checkpoint.entries_[""])) {
@@ -283,6 +293,12 @@ absl::StatusOr<Checkpoint> Checkpoint::Open(const std::string& path, const Limit
   return checkpoint;
 }
 
+absl::Status Checkpoint::CheckPlace(const std::string& file) const {
+  const absl::Status status = model_.empty() ? absl::OkStatus() : RequireBeside(model_, file);
+  return status.ok() ? status
+                     : Invalid(status.message(), "; to read it, name it with --checkpoint");
+}
+
 absl::StatusOr<NdArray> Checkpoint::ReadWhole(const std::string& key,
                                               const std::string& name) const {
   proto::BundleEntry entry;
@@ -291,8 +307,13 @@ absl::StatusOr<NdArray> Checkpoint::ReadWhole(const std::string& key,
 
   const std::string shard =
       absl::StrFormat("%s.data-%05d-of-%05d", prefix_, entry.shard_id(), shards_);
-  std::ifstream file(shard, std::ios::binary | std::ios::ate);
+  RANKEX_RETURN_IF_ERROR(CheckPlace(shard));
+  std::ifstream file(shard, std::ios::binary);
   if (!file) return Invalid("cannot read the checkpoint: ", shard, ": ", std::strerror(errno));
+  std::string start(64, '\0');
+  start.resize(file.readsome(start.data(), std::ssize(start)));
+  RANKEX_RETURN_IF_ERROR(At(shard, RefuseLfsPointer(start)));
+  file.seekg(0, std::ios::end);
   const int64_t size = entry.size();
   const bool is_text = array->type == DataType::kString;
   if (size < 0 || entry.offset() < 0 || size > file.tellg() - entry.offset() ||
@@ -353,15 +374,24 @@ absl::StatusOr<NdArray> Checkpoint::Read(const std::string& key, absl::string_vi
   NdArray result{whole->type, wanted->size};
   const size_t width = Info(result.type).size;
   if (width == 0) return fault();
-  const std::shared_ptr<void> data = AllocateCells(CellType::kInt8, result.size() * width);
-  size_t copied = 0;
+  // The parts are read first, so that an entry which only claims to be large allocates nothing.
+  std::vector<std::pair<NdArray, Box>> parts;
+  size_t covered = 0;
   for (const auto& [piece_key, box] : pieces) {
+    const int64_t shared = CountElements(Overlap(box, *wanted).size).value_or(0);
+    if (shared == 0) continue;
     RANKEX_ASSIGN_OR_RETURN(const NdArray piece, ReadWhole(piece_key, key));
-    if (piece.shape != box.size || piece.type != result.type) return fault();
-    copied += CopyOverlap(box, static_cast<const char*>(piece.data.get()), *wanted,
-                          static_cast<char*>(data.get()), width);
+    covered += shared;
+    if (piece.shape != box.size || piece.type != result.type || covered > result.size())
+      return fault();
+    parts.emplace_back(piece, box);
   }
-  if (copied != result.size()) return fault();
+  if (covered != result.size()) return fault();
+  const std::shared_ptr<void> data = AllocateCells(CellType::kInt8, result.size() * width);
+  for (const auto& [piece, box] : parts) {
+    CopyOverlap(box, static_cast<const char*>(piece.data.get()), *wanted,
+                static_cast<char*>(data.get()), width);
+  }
   result.data = data;
   return result;
 }

@@ -17,8 +17,10 @@ namespace rankex::tensorflow {
 class Checkpoint {
  public:
   // Reads the index. Besides the prefix, `path` may name any file of the checkpoint, or a folder
-  // whose file `checkpoint` names the latest one.
-  static absl::StatusOr<Checkpoint> Open(const std::string& path, const Limits& limits);
+  // whose file `checkpoint` names the latest one. Unless the user named it, `model` is the file
+  // beside which it must lie.
+  static absl::StatusOr<Checkpoint> Open(const std::string& path, const Limits& limits,
+                                         const std::string& model = "");
 
   std::vector<std::string> Keys() const;
 
@@ -30,7 +32,10 @@ class Checkpoint {
   // The tensor whose bytes the entry with this key points to. `name` is for messages.
   absl::StatusOr<NdArray> ReadWhole(const std::string& key, const std::string& name) const;
 
+  absl::Status CheckPlace(const std::string& file) const;
+
   std::string prefix_;
+  std::string model_;
   Limits limits_;
   int shards_ = 1;
   absl::flat_hash_map<std::string, std::string> entries_;

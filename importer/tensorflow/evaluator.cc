@@ -15,6 +15,8 @@ namespace {
 // Of functions and loops within each other, which is all that the evaluator recurses on.
 constexpr int kMostDepth = 64;
 constexpr size_t kMostRearrangements = 64;
+// As a `shared_name`, this says that the resource is not shared.
+constexpr absl::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 
 std::string Place(const Node& node) {
   const bool plain = std::ranges::all_of(node.op, [](char c) { return c > ' ' && c < 127; });
@@ -29,6 +31,8 @@ Problems Unsupported(const Node& node) {
   absl::string_view reason = "the operation is not supported";
   if (absl::StrContains(node.op, "PyFunc")) {
     reason = "it calls Python code, which the file does not hold";
+  } else if (node.op == "XlaCallModule") {
+    reason = "it holds a model that JAX compiled; export with the TensorFlow backend, or to ONNX";
   } else if (absl::StrContains(node.op, "Random") || absl::StrContains(node.op, "Normal") ||
              absl::StrContains(node.op, "Multinomial")) {
     reason = "it draws random numbers; export the model for inference";
@@ -51,6 +55,14 @@ bool IsInitializer(const Body& body, const Node& node) {
     source = from.inputs[0].node;
   }
   return false;
+}
+
+// A feature is an input under its own name, so it cannot stand for two things.
+void RequireSameFeature(const Evaluator::Feed& feed, const std::vector<Evaluator::Feed>& reached) {
+  const auto first = std::ranges::find(reached, feed.name, &Evaluator::Feed::name);
+  if (first->examples != feed.examples || first->declared != feed.declared) {
+    Refuse("the feature ", Quote(feed.name), " has the name of another input or feature");
+  }
 }
 
 }  // namespace
@@ -112,6 +124,7 @@ std::map<std::string, int64_t> Evaluator::CountOperations() const {
 
 Value Evaluator::Input(const Feed& feed) {
   if (const auto found = input_values_.find(feed.name); found != input_values_.end()) {
+    if (!feed.examples.empty()) RequireSameFeature(feed, reached_);
     return found->second;
   }
   reached_.push_back(feed);
@@ -132,6 +145,7 @@ Value Evaluator::Input(const Feed& feed) {
     }
     const InputShape chosen = OrRefuse(ChooseInputShape(feed.name, feed.declared, options_));
     Value input = builder_.Input(feed.name, *type, chosen.shape, chosen.open_batch);
+    builder_.SetDefault(feed.default_row);
     if (!IsFloating(*type)) input.text = std::make_shared<const Text>(Text{{}, feed.name});
     return input;
   });
@@ -163,7 +177,7 @@ Array Evaluator::Limited(const Array& size) {
 
 Resource& Evaluator::FindResource(const Node& node) {
   const std::string shared = node.String("shared_name");
-  const std::string name = shared.empty() ? node.name : shared;
+  const std::string name = shared.empty() || shared == kAnonymous ? node.name : shared;
   Resource& resource = resources_[absl::StrCat(node.String("container"), "/", name)];
   resource.name = name;
   return resource;
@@ -200,7 +214,10 @@ Value Evaluator::Load(const Value& value) {
         MakeProblem("the graph has variables but not their values; name a checkpoint with "
                     "--checkpoint PREFIX")};
   }
-  if (!checkpoint_) checkpoint_ = Checkpoint::Open(graph_.checkpoint, options_.limits);
+  if (!checkpoint_) {
+    checkpoint_ = Checkpoint::Open(graph_.checkpoint, options_.limits,
+                                   options_.checkpoint.empty() ? graph_.path : "");
+  }
   const absl::StatusOr<Checkpoint>& checkpoint = *checkpoint_;
   const absl::StatusOr<NdArray> elements =
       checkpoint.ok() ? checkpoint->Read(value.stored->key, value.stored->part)

@@ -34,6 +34,9 @@ class Evaluator {
     std::string name;
     int64_t data_type = 0;  // TensorFlow's number.
     std::optional<Shape> declared;
+    // For a feature of parsed examples: the input that would hold those, and Port::default_row.
+    std::string examples;
+    std::vector<std::string> default_row;
   };
 
   Evaluator(const Graph& graph, const ImportOptions& options, Builder& builder);

@@ -95,7 +95,7 @@ struct Graph {
   std::string checkpoint;  // A prefix; empty if there is none.
   std::string restore_op;
   std::vector<std::string> init_ops;
-  std::string folder;                         // That assets must be in.
+  std::string path;                           // Of the file, beside which its assets must be.
   std::map<std::string, std::string> assets;  // For a tensor, the path to feed it.
 };
 

@@ -32,7 +32,7 @@ bool EndsWithin(const Loop& loop, const Values& before, Values state, int64_t st
 }  // namespace
 
 Values Unroll(const Loop& loop, Values state, Builder& builder, const ImportOptions& options) {
-  const int64_t limit = std::max(options.unroll_limit, options.max_iterations);
+  const int64_t limit = options.most_steps();
   Values result = state;
   Values before;
   Array active = builder.Scalar(1, DataType::kBool);

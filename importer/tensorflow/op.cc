@@ -21,7 +21,8 @@ constexpr Family kFamilies[] = {
     {"Gathering, scattering, sorting and sequences", IndexOps},
     {"Convolution, pooling, normalization and recurrent cells", LayerOps},
     {"Sparse tensors and segments", SparseOps},
-    {"Constants, variables, tables, strings and examples", StateOps},
+    {"Constants, variables and tables", StateOps},
+    {"Strings, crosses and examples", FeatureOps},
     {"Functions, branches and loops", ControlOps},
     {"Tensor lists and tensor arrays", ListOps},
 };

@@ -74,6 +74,7 @@ absl::Span<const Op> IndexOps();
 absl::Span<const Op> LayerOps();
 absl::Span<const Op> SparseOps();
 absl::Span<const Op> StateOps();
+absl::Span<const Op> FeatureOps();
 absl::Span<const Op> ControlOps();
 absl::Span<const Op> ListOps();
 

@@ -88,7 +88,7 @@ absl::StatusOr<Container> Parse(const ModelFile& file, proto::SavedModel& model)
   const absl::string_view bytes = file.contents.bytes;
   if (bytes.size() > INT_MAX) return Invalid("a TensorFlow graph cannot be larger than 2 GB");
   if (const std::optional<Container> container = TextContainer(bytes)) {
-    RANKEX_ASSIGN_OR_RETURN(const std::string text, ReadText(file.path));
+    RANKEX_ASSIGN_OR_RETURN(const std::string text, DecodeText(bytes));
     FirstError error;
     const AssetFinder finder;
     pb::TextFormat::Parser parser;
@@ -277,8 +277,7 @@ absl::StatusOr<Graph> ReadGraph(const ModelFile& file, const ImportOptions& opti
   proto::SavedModel model;
   RANKEX_ASSIGN_OR_RETURN(const Container container, Parse(file, model));
   Graph graph{std::string(kContainerNames[static_cast<int>(container)])};
-  const size_t slash = file.path.rfind('/');
-  graph.folder = slash == std::string::npos ? "." : file.path.substr(0, slash);
+  graph.path = file.path;
 
   for (const proto::MetaGraph& meta : model.meta_graphs()) {
     const auto& tags = meta.meta_info_def().tags();
@@ -306,7 +305,7 @@ absl::StatusOr<Graph> ReadGraph(const ModelFile& file, const ImportOptions& opti
   if (!options.checkpoint.empty()) {
     graph.checkpoint = options.checkpoint;
   } else if (container == Container::kSavedModel) {
-    graph.checkpoint = graph.folder + "/variables/variables";
+    graph.checkpoint = file.path.substr(0, file.path.rfind('/') + 1) + "variables/variables";
   } else if (stat((beside + ".index").c_str(), &status) == 0) {
     graph.checkpoint = beside;
   }

@@ -1,28 +1,19 @@
 #include "importer/trees/tree_function.h"
 
-#include "importer/import.h"
 #include "importer/lightgbm/reader.h"
 #include "importer/trees/writer.h"
 #include "importer/xgboost/reader.h"
-#include "tensor/file.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
-namespace {
-
-absl::StatusOr<trees::Ensemble> ReadEnsemble(TreeLibrary library, absl::string_view bytes,
-                                             const std::string& path) {
-  RANKEX_RETURN_IF_ERROR(RefuseLookalike(bytes));
-  return library == TreeLibrary::kXgboost ? xgboost::Read(bytes, path) : lightgbm::Read(bytes);
-}
-
-}  // namespace
 
 absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::string& path,
                                               const TreeFunctionOptions& options) {
-  RANKEX_ASSIGN_OR_RETURN(const FileBytes file, ReadBytes(path));
-  const absl::StatusOr<trees::Ensemble> read = ReadEnsemble(library, file.bytes, path);
+  RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path, options.max_bytes));
+  const absl::string_view bytes = file.contents.bytes;
+  const absl::StatusOr<trees::Ensemble> read =
+      library == TreeLibrary::kXgboost ? xgboost::Read(bytes, path) : lightgbm::Read(bytes);
   RANKEX_RETURN_IF_ERROR(At(path, read.status()));
   const trees::Ensemble& ensemble = *read;
   const auto identifier = [](size_t feature) { return absl::StrCat("feature_", feature); };

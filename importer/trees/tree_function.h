@@ -3,8 +3,8 @@
 // The host finds what each input's feature means, and binds the module over those values:
 //
 //   DeclaredInputs inputs;
-//   for (const TreeInput& input : model.inputs) inputs.Alias(input.identifier,
-//   Find(input.feature)); Binder(graph, model.module, inputs).Bind(model.margin);
+//   for (const TreeInput& in : model.inputs) inputs.Alias(in.identifier, Find(in.feature));
+//   Binder(graph, model.module, inputs).Bind(model.margin);
 
 #ifndef RANKEX_IMPORTER_TREES_TREE_FUNCTION_H_
 #define RANKEX_IMPORTER_TREES_TREE_FUNCTION_H_
@@ -14,6 +14,7 @@
 
 #include "absl/status/statusor.h"
 #include "expression/module.h"
+#include "importer/model_file.h"
 
 namespace rankex {
 
@@ -25,6 +26,7 @@ struct TreeFunctionOptions {
   // A model trained on a data frame's categories takes them as they were there, such as strings.
   // With this set it takes their codes instead.
   bool category_codes = false;
+  size_t max_bytes = kDefaultModelBytes;  // Of the file, also once it is unpacked.
 };
 
 // A feature that the trees read. Its value must be a scalar.

@@ -17,13 +17,6 @@ using trees::Ensemble;
 constexpr char kInput[] = "features";
 constexpr char kOutput[] = "prediction";
 
-// The start of a file, as text. A file that cannot be decoded is left as it is.
-std::string Start(absl::string_view bytes) {
-  constexpr size_t kBytes = 1 << 20;  // Sorted keys put a dump's feature_infos first.
-  bytes = bytes.substr(0, kBytes);
-  return DecodeText(bytes).value_or(std::string(bytes));
-}
-
 absl::Status CheckFeatureOrder(const Ensemble& ensemble) {
   if (ensemble.knows_feature_order) return absl::OkStatus();
   return Invalid("the dump names its features, such as ", Quote(ensemble.features[0].name),
@@ -80,6 +73,7 @@ absl::StatusOr<Model> Import(const Ensemble& ensemble, const ImportOptions& opti
   RANKEX_ASSIGN_OR_RETURN(Port output, MakePort(kOutput, kOutput, OutputType(ensemble),
                                                 OutputShape(ensemble, options.trees, 1)));
   input.open_batch = true;
+  input.open_columns = !ensemble.knows_feature_count;
 
   const auto read = [](size_t feature) {
     return Peek(Name(kInput), {{"d0", Label("0")}, {"d1", Label(absl::StrCat(feature))}});
@@ -128,7 +122,7 @@ ModelSummary Inspect(const Ensemble& ensemble, const ImportOptions& options) {
 
 }  // namespace
 
-bool IsXgboost(absl::string_view bytes) { return xgboost::Recognizes(Start(bytes)); }
+bool IsXgboost(absl::string_view bytes) { return xgboost::Recognizes(StartAsText(bytes)); }
 
 absl::StatusOr<Model> ImportXgboost(const ModelFile& file, const ImportOptions& options) {
   RANKEX_ASSIGN_OR_RETURN(const Ensemble ensemble, xgboost::Read(file.contents.bytes, file.path));
@@ -140,7 +134,7 @@ absl::StatusOr<ModelSummary> InspectXgboost(const ModelFile& file, const ImportO
   return Inspect(ensemble, options);
 }
 
-bool IsLightgbm(absl::string_view bytes) { return lightgbm::Recognizes(Start(bytes)); }
+bool IsLightgbm(absl::string_view bytes) { return lightgbm::Recognizes(StartAsText(bytes)); }
 
 absl::StatusOr<Model> ImportLightgbm(const ModelFile& file, const ImportOptions& options) {
   RANKEX_ASSIGN_OR_RETURN(const Ensemble ensemble, lightgbm::Read(file.contents.bytes));

@@ -3,12 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "tensor/file.h"
+#include "importer/model_file.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -19,7 +20,9 @@ using trees::Document;
 using trees::Ensemble;
 
 bool IsOldBinary(absl::string_view contents) {
-  return absl::StartsWith(contents, "binf") || absl::StartsWith(contents, "CONFIG-offset:");
+  // Without a mark, it starts with the base score, which is usually the float 0.5.
+  return absl::StartsWith(contents, {"\0\0\0\x3f", 4}) || absl::StartsWith(contents, "binf") ||
+         absl::StartsWith(contents, "CONFIG-offset:");
 }
 
 // Moves each feature to the column at which `names` has it.
@@ -61,10 +64,9 @@ absl::Status NameFeatures(absl::string_view text, Ensemble& ensemble) {
   return absl::OkStatus();
 }
 
-std::string FeatureListPath(const std::string& model) {
-  const size_t dot = model.find_last_of("./");
-  return model.substr(0, dot != std::string::npos && model[dot] == '.' ? dot : model.size()) +
-         "-features.txt";
+std::filesystem::path FeatureListPath(std::filesystem::path model) {
+  if (model.extension() == ".gz" || model.extension() == ".lz4") model.replace_extension();
+  return model.replace_extension() += "-features.txt";
 }
 
 absl::StatusOr<Document> ParseDocument(absl::string_view bytes) {
@@ -109,6 +111,7 @@ bool Recognizes(absl::string_view start) {
 absl::StatusOr<Ensemble> Read(absl::string_view bytes, const std::string& path) {
   RANKEX_ASSIGN_OR_RETURN(Ensemble ensemble, Parse(bytes));
   if (const std::string list = FeatureListPath(path); access(list.c_str(), F_OK) == 0) {
+    RANKEX_RETURN_IF_ERROR(RequireBeside(path, list));
     RANKEX_ASSIGN_OR_RETURN(const std::string names, ReadText(list));
     RANKEX_RETURN_IF_ERROR(At(list, NameFeatures(names, ensemble)));
   }

@@ -181,6 +181,11 @@ class TreeArrays {
       has_leaf_weights_ = static_cast<bool>(json["leaf_weights"]);
       RANKEX_ASSIGN_OR_RETURN(weights_,
                               json[has_leaf_weights_ ? "leaf_weights" : "base_weights"].Numbers());
+      // Each leaf has its own row, so the trees that this one becomes are no larger than the file.
+      if (const int64_t leaves = std::ranges::count(left_, -1);
+          leaves * leaf_size_ > std::ssize(weights_)) {
+        return Invalid("it has ", weights_.size(), " weights for ", leaves, " leaves");
+      }
     }
     return absl::OkStatus();
   }
@@ -240,11 +245,14 @@ class TreeArrays {
       RANKEX_RETURN_IF_ERROR(ToInteger(code, 0, INT32_MAX, "a category").status());
     }
     const int64_t total = std::ssize(codes);
+    int64_t unclaimed = total;
     for (size_t i = 0; i < nodes.size(); ++i) {
       RANKEX_ASSIGN_OR_RETURN(const int64_t id, ToInteger(nodes[i], 0, INT32_MAX, "a node's id"));
       RANKEX_ASSIGN_OR_RETURN(const int64_t start, ToInteger(starts[i], 0, total, "a segment"));
-      RANKEX_ASSIGN_OR_RETURN(const int64_t size,
-                              ToInteger(sizes[i], 0, total - start, "a segment's size"));
+      RANKEX_ASSIGN_OR_RETURN(
+          const int64_t size,
+          ToInteger(sizes[i], 0, std::min(total - start, unclaimed), "a segment's size"));
+      unclaimed -= size;
       members_[id].assign(codes.begin() + start, codes.begin() + start + size);
     }
     return absl::OkStatus();

@@ -79,6 +79,7 @@ absl::StatusOr<const Model*> Import(const std::string& key, const std::string& p
   // If an input's source is at fault, that says more than what the importer makes of it.
   absl::Status source_status;
   options.limits = scope.application().limits();
+  options.max_bytes = options.limits.scratch_bytes;
   options.choose_shape = [&](const std::string& input, const std::optional<Shape>& declared) {
     const absl::StatusOr<NodeId> node = find(input);
     source_status.Update(node.status());
@@ -220,7 +221,7 @@ absl::StatusOr<NodeId> BindOnnx(const Feature& feature, FeatureScope& scope) {
 // xgboost("file"[, option]...) or lightgbm("file"[, option]...)
 absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
   const std::string path = "models/" + feature.arguments[0];
-  TreeFunctionOptions options;
+  TreeFunctionOptions options = {.max_bytes = scope.application().limits().scratch_bytes};
   for (const std::string& option : absl::MakeSpan(feature.arguments).subspan(1)) {
     if (option != "absent_is_zero" && option != "category_codes") {
       return Invalid("the options are absent_is_zero and category_codes, not ", option);

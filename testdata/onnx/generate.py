@@ -85,7 +85,9 @@ CASES = {
         """y1 = Attention<q_num_heads=4, kv_num_heads=2>(q, k, k, mask)
         y2 = Attention<q_num_heads=2, kv_num_heads=1, is_causal=1, softcap=2.0>(q, k, k)
         y3 = RotaryEmbedding<num_heads=2, rotary_embedding_dim=2>(q, cosine, sine, places)
-        y4 = RMSNormalization(q, scale)""",
+        y4 = RMSNormalization(q, scale)
+        blind = Constant<value=bool[3,3] {1, 1, 0, 0, 0, 0, 1, 0, 1}>()
+        y5 = Attention<q_num_heads=2, kv_num_heads=1>(q, k, k, blind)""",
     ),
     "recurrent": (
         14,
@@ -127,6 +129,56 @@ CASES = {
         """y1, y2, y3 = DynamicQuantizeLinear(x)  y4 = MatMulInteger(y1, w, y3)
         y5 = DequantizeLinear(w, scales)  step = Constant<value_float=0.01>()
         y6 = QuantizeLinear(x, step)""",
+    ),
+    "corners": (
+        19,
+        "float[2,3,4] x, int32[2,3] n, float[1,2,2] h",
+        "float[1,6,4] gw, float[1,6,2] gr",
+        """last = Constant<value_ints=[-1]>()  most = Constant<value_ints=[9223372036854775807]>()
+        y1 = Slice(x, last, most, last, last)  pads = Constant<value_ints=[0, 0, -1, 0, 0, 2]>()
+        y2 = Pad<mode="wrap">(x, pads)  mixed = Constant<value=int32[3] {-7, 12, 5}>()
+        wide = Add(n, mixed)  y3 = ReduceL2(wide, last)  y4 = BitwiseXor(wide, n)
+        y5 = BitwiseOr(wide, n)  y6 = BitwiseAnd(wide, mixed)  y7 = BitwiseNot(wide)
+        bytes = Cast<to=2>(n)  y8 = BitShift<direction="LEFT">(bytes, bytes)
+        steps = Transpose<perm=[1, 0, 2]>(x)  lengths = Constant<value=int32[2] {0, 2}>()
+        y9, y10 = GRU<hidden_size=2>(steps, gw, gr, , lengths, h)  rows = Flatten<axis=2>(x)
+        y11 = ai.onnx.ml.FeatureVectorizer<inputdimensions=[6, 1]>(rows, rows)
+        keys = Cast<to=1>(n)
+        y12 = ai.onnx.ml.LabelEncoder<keys_floats=[2.0, nan, 1.0, 0.0],
+            values_int64s=[5, 6, 7, 8]>(keys)
+        y13, y14 = ai.onnx.ml.LinearClassifier<coefficients=[1.0, -2.0, 0.5, 1.0],
+            intercepts=[0.25], classlabels_ints=[3, 4]>(rows)
+        y15 = KERNEL, kernel_type="RBF">(rows)  y16 = KERNEL, kernel_type="POLY">(rows)
+        y17 = KERNEL, kernel_type="SIGMOID", one_class=1>(rows)  y18 = KERNEL>(rows)
+        y19 = ai.onnx.ml.SVMRegressor<coefficients=[1.0, 2.0, 3.0, 4.0], rho=[0.5],
+            kernel_params=[0.0, 0.0, 0.0], n_supports=0>(rows)""".replace(
+            "KERNEL",
+            """ai.onnx.ml.SVMRegressor<n_supports=2, coefficients=[1.0, -0.5], rho=[0.25],
+            support_vectors=[1.0, 0.0, -1.0, 0.5, 0.0, 0.25, 1.0, -1.0],
+            kernel_params=[0.25, 0.5, 2.0]""",
+        ),
+    ),
+    "fused": (
+        17,
+        "float[2,3,4] x, int32[2,3] ids, float[1,2,3,3] extra",
+        """float[3,4] words, float[5,4] places, float[4] s, float[4] t, float[4,12] w,
+        float[12] b, float[4,14] uneven, float[14] c, float[4,4] square""",
+        """mask = Constant<value=int32[2,3] {1, 1, 0, 1, 0, 0}>()
+        y1, y2, y3 = com.microsoft.EmbedLayerNormalization(ids, ids, words, places, words, s, t,
+            mask)
+        y4 = com.microsoft.Attention<num_heads=2>(x, w, b, y2)
+        y5 = com.microsoft.Attention<num_heads=2, qkv_hidden_sizes=[4, 4, 6], scale=0.3,
+            mask_filter_value=-2.0>(x, uneven, c, mask, , extra)
+        y6 = com.microsoft.Attention<num_heads=1, unidirectional=1>(x, w, b)
+        y7 = com.microsoft.MultiHeadAttention<num_heads=2>(x, y1, y4, b, mask, extra)
+        y8, mean, deviation, y9 = com.microsoft.SkipLayerNormalization(x, y1, s, t, s)
+        y10 = com.microsoft.SkipSimplifiedLayerNormalization<epsilon=0.5>(x, y1, s)
+        y11 = SimplifiedLayerNormalization(x, s)  y12 = com.microsoft.BiasGelu(x, s)
+        y13 = com.microsoft.FastGelu(x, s)  y14 = com.microsoft.Gelu(x)
+        y15 = com.microsoft.QuickGelu(x)
+        y16 = com.microsoft.FusedMatMul<alpha=0.5, transB=1>(x, x)
+        y17 = com.microsoft.FusedMatMul<transBatchA=1, transA=1, transBatchB=1>(x, x)
+        y18 = com.microsoft.FusedGemm<activation="Relu">(words, square, s)""",
     ),
     "classical": (
         18,
@@ -180,6 +232,8 @@ OTHERS = {
     "unsupported": "(float[2,2] x) => (float y, float[2,2] fine)"
     "{ d = Det(x)  y = example.Mystery(d)  fine = Abs(x) }",
     "mismatch": "(float[2] a, float[3] b) => (float[2] sum) { sum = Add(a, b) }",
+    "undefined": "(float[1,1] x) => (float[1,2] y) { label, y = ai.onnx.ml.LinearClassifier"
+    '<coefficients=[1.0], classlabels_ints=[0, 1], post_transform="SOFTMAX">(x) }',
     "cycle": "(float[2] x) => (float[2] a) { a = Add(x, b)  b = Neg(a) }",
     "recursion": "(float[2] x) => (float[2] y) { y = local.Again(x) }"
     '<domain: "local", opset_import: ["": 18]> Again (a) => (b) { b = local.Again(a) }',
@@ -188,6 +242,7 @@ OTHERS = {
 
 def parse(opset: int, text: str) -> onnx.ModelProto:
     opsets = f'"": {opset}, "ai.onnx.ml": 3, "local": 1'
+    opsets += ', "com.microsoft": 1' * ("com.microsoft" in text)
     return parser.parse_model(f"<ir_version: 10, opset_import: [{opsets}]> g {text}")
 
 

@@ -4,6 +4,7 @@ Beside each model NAME is NAME.npz, with the arrays inputs/X and outputs/Y. Need
 Keras 3 and tf_keras.
 """
 
+import gzip
 import shutil
 import struct
 import tempfile
@@ -14,6 +15,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 import tf_keras
+from tensorflow.core.protobuf.tensor_bundle_pb2 import BundleEntryProto, BundleHeaderProto
 
 v1 = tf.compat.v1
 HERE = Path(__file__).parent / "models"
@@ -168,6 +170,47 @@ def feature_columns() -> None:
         save_example("columns", inputs, session.run(outputs, {serialized: examples}))
 
 
+def example_defaults() -> None:
+    """Features that examples may lack, a crossed column, and a parser of single examples."""
+    fixed = tf.io.FixedLenFeature
+    spec = {
+        "price": fixed([2], tf.float32, [1.5, 2.5]),
+        "age": fixed([1], tf.int64, 30),
+        "country": fixed([1], tf.string, "nø"),
+        "tags": tf.io.VarLenFeature(tf.string),
+    }
+
+    def batch(examples: Any) -> Any:
+        features = tf.io.parse_example(examples, spec)
+        crossed = tf.sparse.cross_hashed([features["tags"], features["country"]], 97)
+        age = tf.cast(features["age"], tf.float32)
+        return {
+            "all": tf.concat([features["price"], age], 1),
+            "crossed": tf.math.unsorted_segment_sum(crossed.values, crossed.indices[:, 0], 2),
+        }
+
+    def single(example: Any) -> Any:
+        return {"price": tf.io.parse_single_example(example, {"price": spec["price"]})["price"]}
+
+    signatures = {
+        "serving_default": tf.function(batch).get_concrete_function(
+            tf.TensorSpec([None], "string")
+        ),
+        "single": tf.function(single).get_concrete_function(tf.TensorSpec([], "string")),
+    }
+    tf.saved_model.save(tf.Module(), str(HERE / "defaults"), signatures)
+    (HERE / "defaults/fingerprint.pb").unlink()
+    first, second = tf.train.Example(), tf.train.Example()
+    first.features.feature["price"].float_list.value.extend([7, 8])
+    first.features.feature["tags"].bytes_list.value.extend([b"a", b"b"])
+    second.features.feature["tags"].bytes_list.value.append(b"c")
+    inputs = {
+        "price": np.array([[7, 8], [np.nan] * 2], np.float32),
+        "tags": [["a", "b"], ["c", ""]],
+    }
+    save_example("defaults", inputs, batch([first.SerializeToString(), second.SerializeToString()]))
+
+
 def tag_sets() -> None:
     """A SavedModel in text format, with an asset and a second graph under more tags."""
     builder = v1.saved_model.Builder(str(HERE / "tags"))
@@ -214,12 +257,8 @@ def masked_crc(data: bytes) -> bytes:
     return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
-def compress_index(path: Path) -> None:
-    """Rewrites an index of one block with Snappy, as some builds of TensorFlow write it."""
-    table = path.read_bytes()
-    footer = table[-48:]
-    # The metaindex block, whose offset comes first, follows the data block and its trailer.
-    block = table[: (footer[0] & 127 | footer[1] << 7) - 5]
+def write_index(path: Path, block: bytes) -> None:
+    """An index of one block, compressed with Snappy as some builds of TensorFlow do."""
     output = b""
     handles: list[bytes] = []
     for contents in (block, struct.pack("<II", 0, 1), None):
@@ -229,7 +268,36 @@ def compress_index(path: Path) -> None:
         packed = varint(len(entry)) + b"\xf4" + struct.pack("<H", len(entry) - 1) + entry
         handles.append(varint(len(output)) + varint(len(packed)))
         output += packed + b"\1" + masked_crc(packed + b"\1")
-    path.write_bytes(output + (handles[1] + handles[2]).ljust(40, b"\0") + footer[-8:])
+    magic = struct.pack("<Q", 0xDB4775248B80FB57)
+    path.write_bytes(output + (handles[1] + handles[2]).ljust(40, b"\0") + magic)
+
+
+def compress_index(path: Path) -> None:
+    table = path.read_bytes()
+    # The metaindex block, whose offset comes first in the footer, follows the data and its trailer.
+    write_index(path, table[: (table[-48] & 127 | table[-47] << 7) - 5])
+
+
+def false_claims() -> None:
+    """A checkpoint of a few bytes whose entries each claim a terabyte."""
+    shape = tf.TensorShape([2**19, 2**19]).as_proto()
+    entries = {
+        b"": BundleHeaderProto(num_shards=1),
+        b"sliced": BundleEntryProto(dtype=1, shape=shape, slices=[{"extent": [{"length": 2}, {}]}]),
+        b"whole": BundleEntryProto(dtype=1, shape=shape, size=2**40),
+    }
+    block = b""
+    for key, entry in entries.items():
+        value = entry.SerializeToString()
+        block += b"\0" + varint(len(key)) + varint(len(value)) + key + value
+    (HERE / "claims").mkdir()
+    write_index(HERE / "claims/model.index", block + struct.pack("<II", 0, 1))
+    (HERE / "claims/model.data-00000-of-00001").write_bytes(b"few")
+
+
+def packed_graph() -> None:
+    text = (HERE / "frozen.pbtxt").read_bytes()
+    (HERE / "frozen.pbtxt.gz").write_bytes(gzip.compress(text, mtime=0))
 
 
 def training_graph() -> None:
@@ -278,4 +346,6 @@ if __name__ == "__main__":
     HERE.mkdir()
     keras.utils.set_random_seed(2)
     for make in (keras3_sessions, keras2_text, module, feature_columns, tag_sets, training_graph):
+        make()
+    for make in (example_defaults, false_claims, packed_graph):
         make()

@@ -698,7 +698,38 @@ def control_flow() -> Cases:
     yield case("TensorList", lists, f(3, 2))
 
 
+def crosses() -> Cases:
+    def cross(*features: Any) -> Any:
+        crossed = tf.sparse.cross_hashed(list(features), 1000003)
+        return crossed.indices, crossed.values, crossed.dense_shape
+
+    words = np.array([["søk", ""], ["a", "x" * 40]])
+    yield case("SparseCross", cross, longs([7], [-3]), longs([2**52, 0], [-(2**40), 1]))
+    yield case("SparseCross", cross, words, longs([1], [2]), np.array([["b"], ["c"]]))
+    yield case(
+        "SparseCross",
+        lambda dense, ids: cross(dense, tf.sparse.from_dense(ids), tf.sparse.from_dense(ids * 3)),
+        np.array([["a"], ["b"], ["c"]]),
+        longs([4, 0, 9], [0, 0, 0], [0, 5, 0]),
+    )
+
+
+def corners() -> Cases:
+    holed = floats([1, NAN, 3], [NAN, 2, 1], [NAN, NAN, NAN], [INF, NAN, -INF])
+    for name in ("ArgMax", "ArgMin"):
+        yield op(name, holed, 1)
+    yield op("Range", 0.0, 0.3, 0.1)
+    yield op("ListDiff", ints(4, 1, 4, 9), ints(9, 7, 1))
+    yield op("ListDiff", [0, 1, 2], [2], out_idx=tf.int64)
+
+    def unequal(x: Any) -> Any:
+        return tf.boolean_mask(x, x > 0) * tf.boolean_mask(x, x > 1)
+
+    yield case("Padded", unequal, floats(2, -1, 3))
+    yield case("Padded", unequal, floats(2, 1, 3), fails=True)
+
+
 def all_cases() -> Cases:
     families = elementwise, reductions, shapes, indexing, layers, sparse, tables, control_flow
-    for family in families:
+    for family in (*families, crosses, corners):
         yield from family()

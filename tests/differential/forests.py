@@ -272,8 +272,8 @@ def find_fault(rankex: Path, case: Case, through_text: bool) -> str | None:
         files = [f"--input=features={rows}", f"--output=prediction={result}"]
         commands: list[list[Any]] = [["run", model, *case.flags, *files]]
         if through_text:
-            folder, shape = Path(scratch, "text"), f"--shape=features=1x{len(TYPES)}"
-            commands = [["import", model, *case.flags, shape, "--to", folder]]
+            folder = Path(scratch, "text")
+            commands = [["import", model, *case.flags, "--to", folder]]
             commands.append(["run", folder, *files])
         for command in commands:
             done = subprocess.run([rankex, *command], capture_output=True, text=True, check=False)

@@ -82,7 +82,7 @@ TEST_P(OnnxCase, GivesOnnxRuntimesResults) {
 INSTANTIATE_TEST_SUITE_P(Onnx, OnnxCase,
                          testing::Values("elementwise", "reductions", "layout", "old_opset",
                                          "layers", "attention", "recurrent", "control", "quantized",
-                                         "classical"),
+                                         "corners", "fused", "classical"),
                          [](const auto& info) { return info.param; });
 
 TEST(Onnx, NeedsOpenSizesAndChecksIds) {
@@ -113,6 +113,9 @@ TEST(Onnx, NamesEveryOperationThatAnOutputNeedsAndLacks) {
 
 TEST(Onnx, NamesTheNodeOfAFault) {
   EXPECT_THAT(Refusal(Fixture("mismatch")), HasSubstr("node \"sum\" (\"Add\"): "));
+  EXPECT_THAT(Refusal(Fixture("undefined")), HasSubstr("a softmax over one score"));
+  EXPECT_THAT(Refusal(Fixture("cases/recurrent"), {.unroll_limit = 3}),
+              HasSubstr("more than 3 steps"));
   EXPECT_THAT(Refusal(Fixture("cycle")), HasSubstr("a cycle through \"a\""));
   EXPECT_THAT(Refusal(Fixture("recursion")), HasSubstr("functions nest over"));
   const std::string cut = testing::TempDir() + "onnx_test_cut.onnx";
@@ -134,11 +137,15 @@ TEST(Onnx, ReadsExternalDataOnlyFromUnderItsFolder) {
     EXPECT_TRUE(WriteFile(inner + "/m.onnx", bytes).ok());
     return Refusal(inner + "/m.onnx");
   };
-  EXPECT_THAT(refusal("././external.bin"), HasSubstr("is not a file beside the model"));
+  EXPECT_THAT(refusal("././external.bin"), HasSubstr("external.bin: cannot open"));
   EXPECT_THAT(refusal("..//external.bin"), HasSubstr("outside the model's folder"));
   EXPECT_THAT(refusal("/../external.bin"), HasSubstr("outside the model's folder"));
   ASSERT_EQ(symlink("../external.bin", (inner + "/external.bin").c_str()), 0);
   EXPECT_THAT(refusal("././external.bin"), HasSubstr("outside the model's folder"));
+  // As in a cache, where the model links to the same place.
+  ASSERT_EQ(rename((inner + "/m.onnx").c_str(), (outer + "/m.onnx").c_str()), 0);
+  ASSERT_EQ(symlink("../m.onnx", (inner + "/m.onnx").c_str()), 0);
+  EXPECT_EQ(Refusal(inner + "/m.onnx"), "");
 }
 
 TEST(Onnx, DocumentsEveryOperation) {

@@ -85,7 +85,7 @@ void ExpectRecordedResults(const std::string& path, const std::string& record,
 }
 
 TEST(TensorFlowModels, GiveTensorFlowsResultsFromEveryContainer) {
-  for (const char* name : {"keras3", "keras2", "columns", "tags"}) {
+  for (const char* name : {"keras3", "keras2", "columns", "defaults", "tags"}) {
     ExpectRecordedResults(Fixture(name), name);
   }
   ExpectRecordedResults(Fixture("keras3/saved_model.pb"), "keras3");
@@ -103,6 +103,25 @@ TEST(TensorFlowModels, ScoreEachRowOfAnOpenBatchAsADocument) {
   ExpectRecordedResults(Fixture("keras3"), "keras3", {}, true);
   ExpectRecordedResults(Fixture("keras2"), "keras2", {}, true);
   ExpectRecordedResults(Fixture("training/model.ckpt-7.meta"), "training", {}, true);
+}
+
+TEST(TensorFlowModels, FillInTheDefaultsOfExamplesForEveryRow) {
+  const NdArray prices = NdArray::Of(DataType::kFloat, {2, 2}, {7, 8, NAN, 9});
+  EXPECT_TRUE(
+      SameArrays(Compute(Fixture("defaults"), {.outputs = {"all"}}, {{"price", prices}}).value()[0],
+                 NdArray::Of(DataType::kFloat, {2, 3}, {7, 8, 30, 1.5, 9, 30})));
+  EXPECT_TRUE(SameArrays(Compute(Fixture("defaults"), {"single"}, {}).value()[0],
+                         NdArray::Of(DataType::kFloat, {2}, {1.5, 2.5})));
+}
+
+TEST(TensorFlowModels, WarnThatHalfIsComputedInFloat) {
+  const std::string graph = Save(
+      "node {name: 'x' op: 'Placeholder' attr {key: 'dtype' value {type: DT_FLOAT}}}"
+      "node {name: 'y' op: 'Cast' input: 'x' attr {key: 'DstT' value {type: DT_HALF}}}");
+  EXPECT_THAT(ImportModel(graph, {.shapes = {{"x", {2}}}}).value().warnings,
+              ElementsAre(HasSubstr("computed in float")));
+  EXPECT_THAT(Refusal(graph, {.trees = {.raw_margin = true}}),
+              HasSubstr("for XGBoost and LightGBM"));
 }
 
 TEST(TensorFlowModels, ReadTextAsWindowsSavesIt) {
@@ -246,6 +265,70 @@ TEST(TensorFlowModels, KeepAssetsWithinTheirFolder) {
   EXPECT_THAT(Refusal(copy, {"predict"}), HasSubstr("outside the model's folder"));
 }
 
+TEST(TensorFlowModels, KeepVariablesWithinTheirFolderUnlessTheyAreNamed) {
+  const std::string copy = NewFolder();
+  fs::create_directory(copy);
+  fs::copy(Fixture("keras3/saved_model.pb"), copy);
+  fs::create_symlink(fs::absolute(Fixture("keras3/variables")), copy + "/variables");
+  EXPECT_THAT(Refusal(copy), HasSubstr("outside the model's folder"));
+  EXPECT_EQ(Refusal(copy, {.checkpoint = copy + "/variables/variables"}), "");
+}
+
+TEST(TensorFlowModels, NameAGitLfsPointerInPlaceOfAnyOfTheirFiles) {
+  for (const char* file : {"saved_model.pb", "variables/variables.index",
+                           "variables/variables.data-00000-of-00001", "assets/words.txt"}) {
+    const std::string copy = NewFolder();
+    fs::copy(Fixture("module"), copy, fs::copy_options::recursive);
+    ASSERT_TRUE(WriteFile(copy + "/" + file, "version https://git-lfs.github.com/spec/v1\n").ok());
+    EXPECT_THAT(Refusal(copy, {"predict"}), AllOf(HasSubstr(file), HasSubstr("git lfs pull")));
+  }
+}
+
+TEST(ModelFile, SaysWhatToGiveInPlaceOfWhatIsNoModel) {
+  EXPECT_THAT(Refusal(Fixture("training")),
+              HasSubstr("such as \"graph.pb\", \"model.ckpt-7.meta\""));
+  EXPECT_THAT(Refusal(Fixture("")), HasSubstr("\"keras3\""));
+  EXPECT_THAT(Refusal(Fixture("training/model.ckpt-7.index")), HasSubstr("give the .meta file"));
+  EXPECT_THAT(Refusal(Save("CBM1....")), HasSubstr("CatBoost"));
+  EXPECT_THAT(Refusal(Save("....TFL3")), HasSubstr("TensorFlow Lite"));
+  EXPECT_THAT(Refusal(Save(std::string(257, 'x') + "ustar" + '\0')), HasSubstr("tar archive"));
+}
+
+TEST(ModelFile, IsUnpackedWithinItsLimit) {
+  const std::string packed = Fixture("frozen.pbtxt.gz");
+  ExpectRecordedResults(packed, "frozen");
+  const size_t size = fs::file_size(Fixture("frozen.pbtxt"));
+  EXPECT_EQ(Refusal(packed, {.max_bytes = size}), "");
+  EXPECT_THAT(Refusal(packed, {.max_bytes = size - 1}), HasSubstr("beyond the limit"));
+  EXPECT_THAT(Refusal(Fixture("frozen.pbtxt"), {.max_bytes = size - 1}),
+              HasSubstr("beyond the limit"));
+}
+
+TEST(Checkpoint, IsFoundByTheEndOfThePathThatItsFolderGives) {
+  const std::string copy = NewFolder();
+  fs::copy(Fixture("training"), copy);
+  for (const char* path :
+       {"../../model.ckpt-7", R"(C:\\runs\\model.ckpt-7)", R"(/m/\155odel.ckpt-7)"}) {
+    ASSERT_TRUE(
+        WriteFile(copy + "/checkpoint", absl::StrCat("model_checkpoint_path: \"", path, "\"\r\n"))
+            .ok());
+    EXPECT_TRUE(tensorflow::Checkpoint::Open(copy, {}).ok()) << path;
+  }
+}
+
+TEST(Checkpoint, AllocatesNothingForWhatAnEntryOnlyClaims) {
+  const auto refusal = [](const std::string& key, const Limits& limits) {
+    return tensorflow::Checkpoint::Open(Fixture("claims/model"), limits)
+        .value()
+        .Read(key)
+        .status()
+        .ToString();
+  };
+  EXPECT_THAT(refusal("whole", {}), HasSubstr("beyond the limit"));
+  EXPECT_THAT(refusal("whole", {.cells = SIZE_MAX}), HasSubstr("does not hold all of"));
+  EXPECT_THAT(refusal("sliced", {.cells = SIZE_MAX}), HasSubstr("is not in it"));
+}
+
 TEST(Checkpoint, AssemblesPartsAcrossItsSlices) {
   const auto checkpoint = tensorflow::Checkpoint::Open(Fixture("training"), {}).value();
   const NdArray whole = checkpoint.Read("weights").value();
@@ -302,6 +385,19 @@ TEST(ModelFolder, ReplacesOnlyWhatAnImportWrote) {
   ASSERT_TRUE(WriteFile(folder + "/constants/notes.txt", "mine").ok());
   EXPECT_THAT(std::string(WriteModelFolder(model, folder).message()), HasSubstr("notes.txt"));
   EXPECT_EQ(Contents(folder + "/constants/notes.txt"), "mine");
+}
+
+TEST(ModelFolder, OpensHoweverAnEditorSavedIt) {
+  const std::string folder = NewFolder();
+  ASSERT_TRUE(WriteModelFolder(ImportModel(Fixture("keras3")).value(), folder).ok());
+  for (const fs::directory_entry& file : fs::directory_iterator(folder)) {
+    if (file.is_directory()) continue;
+    std::string wide = "\xFF\xFE";
+    for (const char c : absl::StrReplaceAll(Contents(file.path()), {{"\n", "\r\n"}}))
+      wide += {c, '\0'};
+    ASSERT_TRUE(WriteFile(file.path(), wide).ok());
+  }
+  ExpectRecordedResults(folder, "keras3");
 }
 
 TEST(ModelFolder, RefusesAManifestThatItCannotTrust) {

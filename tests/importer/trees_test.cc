@@ -7,10 +7,12 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "api/model_runner.h"
 #include "expression/binder.h"
 #include "expression/parser.h"
 #include "expression/printer.h"
 #include "expression/reference.h"
+#include "importer/folder.h"
 #include "importer/import.h"
 #include "importer/trees/ensemble.h"
 #include "importer/trees/tree_function.h"
@@ -181,6 +183,22 @@ TEST(Trees, OrderNamedFeaturesByTheListBesideTheModel) {
   const Predictor predict(ImportModel(Save("listed.json", kStump)).value());
   EXPECT_EQ(predict({9, 1}).AsDouble(), 10);
   EXPECT_EQ(predict({1, 9}).AsDouble(), 20);
+}
+
+TEST(Trees, OfADumpTakeRowsWiderThanTheirLastFeatureAlsoOnceImported) {
+  const std::string dump = Save("narrow.json", absl::StrReplaceAll(kStump, {{"age", "f1"}}));
+  const std::string folder = testing::TempDir() + "trees_test_narrow";
+  ASSERT_TRUE(WriteModelFolder(ImportModel(dump).value(), folder).ok());
+  for (const std::string& path : {dump, folder}) {
+    ModelRunner runner = ModelRunner::Create(ImportModel(path).value(), {}).value();
+    const auto run = [&](const Shape& shape) {
+      return runner.Run({{"features", NdArray::Of(DataType::kFloat, shape, {9, 1, 9, 0, 2, 0})}});
+    };
+    const NdArray scores = run({2, 3}).value()[0];
+    EXPECT_EQ(scores.number(0), 10);
+    EXPECT_EQ(scores.number(1), 20);
+    EXPECT_FALSE(run({6, 1}).ok());
+  }
 }
 
 TEST(Trees, ReadIndicatorsBareInfinitiesAndListsOfStrings) {

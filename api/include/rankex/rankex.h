@@ -449,6 +449,7 @@ struct ModelOptions {
   Limits limits;
   // Leaves compiling to the first Run(), for a model that may only be written.
   bool lazy = false;
+  int64_t max_bytes = int64_t{4} << 30;  // Of the model's own file, also once it is unpacked.
 };
 
 // A TensorFlow, ONNX, XGBoost or LightGBM model, imported and compiled. Calls take turns.

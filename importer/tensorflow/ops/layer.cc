@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
-#include "importer/tensorflow/op.h"
+#include "importer/tensorflow/evaluator.h"
 
 namespace rankex::tensorflow {
 namespace {
@@ -193,7 +193,7 @@ Outputs BlockLstm(Call& c) {
   const LstmCell cell(c, 4, c[1].dim(-1));
   std::vector<Array> state(LstmCell::kOutput + 1, c[3]);
   state[LstmCell::kState] = c[2];
-  return Recur(cell.Project(c[1]), state, c[0], false,
+  return Recur(cell.Project(c[1]), state, c[0], false, c.evaluator.options().most_steps(),
                [&](const Array& projected, const std::vector<Array>& before) {
                  return cell.Step(projected, before[LstmCell::kState], before[LstmCell::kOutput]);
                })

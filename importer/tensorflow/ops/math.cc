@@ -29,8 +29,13 @@ Outputs Reduction(Call& c) {
 
 template <Aggregator kAggregator>
 Outputs Arg(Call& c) {
-  return Cast(ArgReduce(c[0], kAggregator, c[1].integer()),
-              c.Type("output_type", DataType::kInt64));
+  Array x = c[0];
+  // NaN loses to every number.
+  if (IsFloating(x.type) && !x.range.is_bounded()) {
+    const double loser = Identity(kAggregator, x.type);
+    x = Map(x, [&](const Expr& v) { return rankex::If(Apply(ScalarOp::kIsNan, v), loser, v); });
+  }
+  return Cast(ArgReduce(x, kAggregator, c[1].integer()), c.Type("output_type", DataType::kInt64));
 }
 
 // Shapes that do not broadcast may be declared simply unequal.
@@ -65,18 +70,10 @@ Outputs CastOp(Call& c) {
 }
 
 // The condition is a scalar, has the shape of the choices, or picks whole rows.
-Outputs SelectRows(Call& c) {
-  Array condition = c[0];
-  while (condition.rank() < c[1].rank()) condition = ExpandDims(condition, -1);
-  return Select(condition, c[1], c[2]);
-}
+Outputs SelectRows(Call& c) { return Select(WithRank(c[0], c[1].rank()), c[1], c[2]); }
 
 Outputs BiasAdd(Call& c) {
-  Array bias = c[1];
-  if (c.node.String("data_format") == "NCHW") {
-    while (bias.rank() < c[0].rank() - 1) bias = ExpandDims(bias, -1);
-  }
-  return c[0] + bias;
+  return c[0] + (c.node.String("data_format") == "NCHW" ? WithRank(c[1], c[0].rank() - 1) : c[1]);
 }
 
 Outputs AddN(Call& c) {
@@ -193,12 +190,8 @@ constexpr Op kOps[] = {
      [](Call& c) { return FakeQuantize(c, c[1], c[2]); }},
 
     {"BitwiseAnd", [](Call& c) -> Outputs { return BitwiseAnd(c[0], c[1]); }},
-    {"BitwiseOr", [](Call& c) -> Outputs { return c[0] - BitwiseAnd(c[0], c[1]) + c[1]; }},
-    {"BitwiseXor",
-     [](Call& c) -> Outputs {
-       const Array both = BitwiseAnd(c[0], c[1]);
-       return (c[0] - both) + (c[1] - both);
-     }},
+    {"BitwiseOr", [](Call& c) -> Outputs { return BitwiseOr(c[0], c[1]); }},
+    {"BitwiseXor", [](Call& c) -> Outputs { return BitwiseXor(c[0], c[1]); }},
     {"Invert", Function<BitwiseNot>},
     {"LeftShift", [](Call& c) -> Outputs { return ShiftLeft(c[0], c[1]); }},
     {"RightShift", [](Call& c) -> Outputs { return ShiftRight(c[0], c[1]); }},

@@ -293,7 +293,11 @@ constexpr Op kOps[] = {
     {"OnesLike", [](Call& c) { return Filled(c, 1); }},
     {"ZerosLike",
      [](Call& c) { return Filled(c, c[0].type == DataType::kString ? HashString("") : 0); }},
-    {"Range", [](Call& c) -> Outputs { return Range(c[0], c.evaluator.Limited(c[1]), c[2]); }},
+    {"Range",
+     [](Call& c) -> Outputs {
+       const DataType precision = IsFloating(c[0].type) ? c[0].type : DataType::kDouble;
+       return Range(c[0], c.evaluator.Limited(c[1]), c[2], precision);
+     }},
     {"LinSpace",
      [](Call& c) -> Outputs {
        const int64_t count = c[2].integer();

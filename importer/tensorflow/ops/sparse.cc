@@ -9,11 +9,6 @@ namespace {
 
 Array Wide(const Array& x) { return Cast(x, DataType::kInt64); }
 
-Array WithRank(Array x, int rank) {
-  while (x.rank() < rank) x = ExpandDims(x, -1);
-  return x;
-}
-
 // Makes one axis of the first `count`.
 Array FlattenLeading(const Array& x, int count) {
   if (count > x.rank()) Refuse("its data has fewer axes than its ids");
@@ -78,6 +73,14 @@ Outputs UniqueOp(Call& c) {
   if (!absl::StrContains(c.node.op, "Counts")) return {distinct.values, positions};
   return {distinct.values, positions,
           SegmentSizes(positions, positions, Length(distinct.values, 0))};
+}
+
+// The elements of the first vector that the second lacks, and their positions.
+Outputs ListDifference(Call& c) {
+  const Array listed = Reduce(Equal(ExpandDims(c[0], -1), c[1]), Aggregator::kMax, {-1});
+  const Array positions = TruePositions(Not(listed));
+  return {Gather(c[0], positions, 0, 0, Outside::kArbitrary),
+          Cast(positions, c.Type("out_idx", DataType::kInt32))};
 }
 
 Outputs Partition(Call& c) {
@@ -210,6 +213,7 @@ Outputs Bincount(Call& c) {
 constexpr Op kOps[] = {
     {"Where", [](Call& c) -> Outputs { return NonZero(c[0]); }},
     {"Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2", UniqueOp, Op::kPlain, "y idx count"},
+    {"ListDiff", ListDifference, Op::kPlain, "out idx"},
     {"DynamicPartition", Partition, Op::kRearranges},
     {"DynamicStitch ParallelDynamicStitch", Stitch},
     {"Bincount DenseBincount", Bincount},

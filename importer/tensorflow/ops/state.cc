@@ -1,20 +1,15 @@
-// Constants, variables, lookup tables, strings and parsed examples.
+// Constants, variables and lookup tables.
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "importer/tensorflow/evaluator.h"
-#include "importer/transform.h"
 #include "tensor/literal.h"
 
 namespace rankex::tensorflow {
 namespace {
 
-// Whole numbers within so small a range can be spelt from a table.
-constexpr double kMostSpellings = 1 << 16;
 // What a text file's line number, or its whole line, is called in place of a column.
 constexpr int64_t kLineNumber = -1;
 constexpr int64_t kWholeLine = -2;
@@ -82,27 +77,17 @@ Outputs FillTable(Call& c) {
   return {};
 }
 
-// A path from the model, which must not lead out of the model's folder.
-std::string AssetPath(const Call& c, const std::string& given) {
-  const auto resolve = [](const std::string& path) {
-    const std::unique_ptr<char, void (*)(void*)> real(realpath(path.c_str(), nullptr), std::free);
-    return real ? std::string(real.get()) : "";
-  };
-  const std::string& folder = c.evaluator.graph().folder;
-  // A bare graph has the path on the machine that made it, and the file is looked for beside it.
-  const std::string name =
-      absl::StartsWith(given, "/") ? given.substr(given.rfind('/') + 1) : given;
-  std::string path = absl::StrCat(folder, "/", name);
-  const std::string real = resolve(path);
-  if (!real.empty() && !absl::StartsWith(real, resolve(folder) + "/")) {
-    Refuse("the file ", Quote(given), " lies outside the model's folder");
-  }
-  return path;
+// A bare graph has the path on the machine that made it, and the file is looked for beside it.
+FileBytes ReadAsset(const Call& c, const std::string& given) {
+  const bool is_absolute = absl::StartsWith(given, "/") || given.find(':') == 1;
+  const std::string name = is_absolute ? given.substr(given.find_last_of("/\\") + 1) : given;
+  return OrRefuse(ReadCompanion(c.evaluator.graph().path, name));
 }
 
 NdArray TextColumn(const Call& c, const std::vector<absl::string_view>& lines, int64_t column,
                    DataType type) {
-  const std::string delimiter = c.node.String("delimiter", "\t");
+  const std::string delimiter = c.node.String("delimiter", "\t").substr(0, 1);
+  const int64_t offset = c.node.Integer("offset");
   std::vector<std::string> strings;
   std::vector<double> numbers;
   for (size_t line = 0; line < lines.size(); ++line) {
@@ -111,7 +96,7 @@ NdArray TextColumn(const Call& c, const std::vector<absl::string_view>& lines, i
       Refuse("line ", line + 1, " of its file has no column ", column);
     }
     const std::string text = column == kLineNumber
-                                 ? absl::StrCat(line + c.node.Integer("offset"))
+                                 ? absl::StrCat(static_cast<int64_t>(line + offset))
                                  : std::string(column < 0 ? lines[line] : fields[column]);
     if (type == DataType::kString) {
       strings.push_back(text);
@@ -122,7 +107,8 @@ NdArray TextColumn(const Call& c, const std::vector<absl::string_view>& lines, i
       Refuse("line ", line + 1, " of its file has ", Quote(text),
              ", which is no number below 2^53");
     }
-    numbers.push_back(*number);
+    // Of the file's own numbers, TensorFlow adds the offset only to those of 32 bits.
+    numbers.push_back(*number + (column != kLineNumber && type == DataType::kInt32 ? offset : 0));
   }
   const Shape shape = {static_cast<int64_t>(lines.size())};
   return type == DataType::kString ? NdArray::OfStrings(shape, strings)
@@ -134,7 +120,7 @@ Outputs FillTableFromFile(Call& c) {
   const std::vector<std::string> names = c.Strings(1);
   if (names.size() != 1) Refuse("it needs one file name");
   // As bytes, since keys are compared as the model was trained with them.
-  const FileBytes file = OrRefuse(ReadBytes(AssetPath(c, names[0])));
+  const FileBytes file = ReadAsset(c, names[0]);
   std::vector<absl::string_view> lines = absl::StrSplit(file.bytes, '\n');
   if (lines.back().empty()) lines.pop_back();
   for (absl::string_view& line : lines) absl::ConsumeSuffix(&line, "\r");
@@ -168,110 +154,6 @@ std::pair<Array, Array> TableContents(Call& c) {
   table.keys = keys;
   table.value = values;
   return {keys.array, values.array};
-}
-
-// Applies a transform to the text of the first input.
-Array Transformed(Call& c, Transform transform, DataType type) {
-  const std::shared_ptr<const Text> text = c.evaluator.Load(c.Input(0)).text;
-  if (!text) {
-    Refuse("its text must be that of one input or constant, at most rearranged, but is computed");
-  }
-  Array result;
-  if (const std::optional<NdArray>& constant = text->constant) {
-    std::vector<double> numbers;
-    numbers.reserve(constant->size());
-    for (size_t i = 0; i < constant->size(); ++i) {
-      numbers.push_back(OrRefuse(ApplyTransform(transform, constant->text(i))));
-    }
-    result = c.builder.Constant(type, constant->shape, numbers);
-  } else {
-    transform.input = text->input;
-    result = c.builder.TransformedInput(transform, type);
-  }
-  for (const auto& rearrange : text->rearrangements) result = rearrange(result);
-  return result;
-}
-
-template <Transform::Kind kKind>
-Outputs Hash(Call& c) {
-  const int64_t buckets = c.node.Integer("num_buckets");
-  if (buckets < 1 || buckets > static_cast<int64_t>(kMaxExactInteger)) {
-    Refuse("with ", buckets, " buckets its results would not be exact; 2^53 is the most");
-  }
-  Transform transform{kKind, "", static_cast<uint64_t>(buckets)};
-  const std::vector<int64_t>& key = c.node.List("key").integers;
-  if (key.size() == transform.key.size()) std::ranges::copy(key, transform.key.begin());
-  return Transformed(c, transform, DataType::kInt64);
-}
-
-Outputs AsString(Call& c) {
-  const Array x = c[0];
-  if (!IsInteger(x.type) || c.node.Integer("width", -1) > 0) {
-    Refuse("only whole numbers without padding can be made text");
-  }
-  Value spelt;
-  spelt.text = c.Input(0).text;
-  if (x.range.high - x.range.low >= kMostSpellings || !x.range.Within(-0x1p52, 0x1p52)) {
-    if (!spelt.text) Refuse("a computed number without a small range cannot be made text");
-    return spelt;
-  }
-  std::vector<std::string> spellings;
-  for (auto number = static_cast<int64_t>(x.range.low); number <= x.range.high; ++number) {
-    spellings.push_back(absl::StrCat(number));
-  }
-  const NdArray table = NdArray::OfStrings({static_cast<int64_t>(spellings.size())}, spellings);
-  const auto pick = [places = Cast(x, DataType::kInt64) - x.range.low](const Array& all) {
-    return Gather(all, places, 0);
-  };
-  spelt.array = pick(c.evaluator.Constant(table).array);
-  spelt.text = std::make_shared<const Text>(Text{table, "", {pick}});
-  return spelt;
-}
-
-// The feature with a varying number of values comes as a padded matrix, as feature columns take it.
-Values SparseFeature(Call& c, const Value& padded) {
-  if (padded.problems) return {padded, padded, padded};
-  const Array x = padded.array;
-  const Array present = IsFloating(x.type)
-                            ? Not(Apply(ScalarOp::kIsNan, x))
-                            : Not(Equal(x, x.type == DataType::kString ? HashString("") : -1));
-  const Array places = NonZero(present);
-  const auto pick = [places](const Array& all) { return GatherNd(all, places); };
-  Value values = pick(x);
-  if (padded.text) values.text = std::make_shared<const Text>(Text{{}, padded.text->input, {pick}});
-  const Array ones = Cast(present, DataType::kInt64);
-  const Array columns = Bounded(pick(Scan(ones, Aggregator::kSum, 1, true)), {0, x.dim(1) - 1.0});
-  const Array width = Reduce(Reduce(ones, Aggregator::kSum, {1}), Aggregator::kMax, {0});
-  return {Stack({Pick(places, 1, 0), columns}, 1), values,
-          Stack({c.builder.Scalar(x.dim(0), width.type), width}, 0)};
-}
-
-// Instead of serialized examples, the model takes each feature as an input.
-Outputs ParseExample(Call& c) {
-  const std::vector<int64_t>& sparse_types = c.node.List("sparse_types").integers;
-  const std::vector<int64_t>& dense_types = c.node.List("Tdense").integers;
-  const auto& dense_shapes = c.node.List("dense_shapes").shapes;
-  const size_t sparse = sparse_types.size();
-  std::vector<std::string> keys;
-  const size_t key_inputs = c.node.op == "ParseExample" ? sparse + dense_types.size() : 2;
-  for (size_t i = 0; i < key_inputs; ++i) {
-    for (std::string& key : c.Strings(2 + i)) keys.push_back(std::move(key));
-  }
-  if (keys.size() != sparse + dense_types.size() || dense_shapes.size() != dense_types.size()) {
-    Refuse("its keys, types and shapes differ in number");
-  }
-  Outputs outputs = Values(3 * sparse);
-  for (size_t i = 0; i < sparse; ++i) {
-    const Values parts =
-        SparseFeature(c, c.evaluator.Input({keys[i], sparse_types[i], Shape{kOpen, kOpen}}));
-    for (size_t part = 0; part < parts.size(); ++part) outputs[part * sparse + i] = parts[part];
-  }
-  for (size_t i = 0; i < dense_types.size(); ++i) {
-    Shape shape = dense_shapes[i].value_or(Shape{kOpen});
-    shape.insert(shape.begin(), kOpen);
-    outputs.push_back(c.evaluator.Input({keys[sparse + i], dense_types[i], shape}));
-  }
-  return outputs;
 }
 
 Outputs RandomUniform(Call& c) {
@@ -318,18 +200,6 @@ constexpr Op kOps[] = {
        const std::vector<double> keys = TableContents(c).first.values();
        return c.builder.Scalar(std::set<double>(keys.begin(), keys.end()).size(), DataType::kInt64);
      }},
-
-    {"AsString", AsString},
-    {"StringToHashBucket", Hash<Transform::Kind::kMurmur>},
-    {"StringToHashBucketFast", Hash<Transform::Kind::kFingerprint>},
-    {"StringToHashBucketStrong", Hash<Transform::Kind::kSipHash>},
-    {"StringToNumber",
-     [](Call& c) -> Outputs {
-       return Transformed(c, {Transform::Kind::kNumber}, c.Type("out_type", DataType::kFloat));
-     }},
-    {"ParseExample ParseExampleV2", ParseExample, Op::kTolerant,
-     "sparse_indices*sparse_types sparse_values*sparse_types sparse_shapes*sparse_types "
-     "dense_values*Tdense"},
 };
 
 }  // namespace
