@@ -133,7 +133,9 @@ class Forest {
                       const Expr& body) { return At(for_each_row(body), {row}); },
         .aggregate = fold_ == Fold::kMin   ? ScalarOp::kMin
                      : fold_ == Fold::kMax ? ScalarOp::kMax
-                                           : ScalarOp::kAdd};
+                                           : ScalarOp::kAdd,
+        // Over several rows, each definition would be a forest of its own.
+        .defines_groups = count <= 1};
     Arrays columns;
     for (const Expr& margin : WriteMargins(ensemble_, options))
       columns.push_back(for_each_row(margin));

@@ -59,7 +59,7 @@ class Writer {
   // The forms in which the trees read a feature.
   enum class Form : uint8_t { kGiven, kNumber, kNonZero, kCode };
 
-  Expr Combine(std::vector<Expr> terms) const {
+  Expr Combine(std::vector<Expr> terms) {
     while (terms.size() > 1) {
       std::vector<Expr> groups;
       for (size_t i = 0; i < terms.size(); ++i) {
@@ -68,6 +68,10 @@ class Writer {
         } else {
           groups.back() = Apply(options_.aggregate, groups.back(), terms[i]);
         }
+      }
+      if (groups.size() > 1 && options_.defines_groups) {
+        for (Expr& group : groups)
+          group = options_.define(absl::StrCat("trees_", groups_++), group);
       }
       terms = std::move(groups);
     }
@@ -201,6 +205,7 @@ class Writer {
   const WriterOptions& options_;
   absl::flat_hash_map<std::pair<size_t, Form>, Expr> forms_;
   size_t subtrees_ = 0;
+  size_t groups_ = 0;
 };
 
 Expr Softplus(const Expr& x) {

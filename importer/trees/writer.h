@@ -27,6 +27,9 @@ struct WriterOptions {
   bool absent_is_zero = false;
   // How trees combine: kAdd, kMin or kMax.
   ScalarOp aggregate = ScalarOp::kAdd;
+  // Whether each group of trees is defined on its own, so that no text is too long to parse at
+  // once.
+  bool defines_groups = true;
 };
 
 // For each output, its base margin plus its trees.

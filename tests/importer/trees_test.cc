@@ -226,6 +226,17 @@ TEST(Trees, MayBeDeeperThanTextMayNest) {
   EXPECT_EQ(predict({2987.5}).AsDouble(), 2987);
 }
 
+TEST(Trees, AreWrittenAsFunctionsOfBoundedSize) {
+  std::string dump = "[";
+  for (int i = 1; i <= 1000; ++i) absl::StrAppend(&dump, R"({"nodeid":0,"leaf":)", i, "},");
+  dump.back() = ']';
+  const Model model = ImportModel(Save("many.json", dump)).value();
+  for (const Function& function : model.module.functions()) {
+    EXPECT_LT(Print(function.body).size(), 1000) << function.name;
+  }
+  EXPECT_EQ(Predictor(model)({0}).AsDouble(), 500500);
+}
+
 TEST(Trees, NameTheTreeAndNodeOfAFault) {
   const struct {
     const char* fixture;
