@@ -178,7 +178,8 @@ Array BitsOf(const Array& x, int count) {
   const Array divisors = x.builder->Constant(DataType::kDouble, {count}, PowersOfTwo(count));
   const Array shifted =
       Apply(ScalarOp::kFloor, ExpandDims(Cast(x, DataType::kDouble), -1) / divisors);
-  return Abs(Apply(ScalarOp::kModulo, shifted, 2));
+  // Without a modulo, which has no vector instruction.
+  return shifted - Apply(ScalarOp::kFloor, shifted * 0.5) * 2;
 }
 
 Array BitwiseAnd(const Array& a, const Array& b) {
