@@ -83,7 +83,10 @@ absl::StatusOr<Model> Import(const Ensemble& ensemble, const ImportOptions& opti
                     model.module);
   const Expr value = options.trees.raw_margin ? Name("margin") : WritePrediction(ensemble, "d1");
   RANKEX_ASSIGN_OR_RETURN(const TensorType row, TensorType::Make(CellType::kDouble, {{"d0", 1}}));
-  const Expr result = value * Generate(row, 1.0);
+  // Trees without a split still give a score for each row, so the rows must be mentioned.
+  const bool reads = std::ranges::count(UsedFeatures(ensemble), true) > 0;
+  const Expr rows = Map(Peek(Name(kInput), {{"d1", Label("0")}}), Lambda({"x"}, 1.0));
+  const Expr result = value * (reads ? Generate(row, 1.0) : rows);
   model.module.AddFunction(
       {kOutput, {}, ensemble.is_float ? CellCast(result, CellType::kFloat) : result});
   return model;

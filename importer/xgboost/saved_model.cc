@@ -50,6 +50,10 @@ constexpr Objective kObjectives[] = {
     {"survival:cox", Link::kExp},
 };
 
+bool IsBefore(Value root, const Numbers& version) {
+  return root["version"].Numbers().value_or(Numbers{}) < version;
+}
+
 absl::Status ReadObjective(Value root, Ensemble& ensemble) {
   RANKEX_ASSIGN_OR_RETURN(ensemble.objective, root["learner"]["objective"]["name"].Text());
   const auto* objective = std::ranges::find(kObjectives, ensemble.objective, &Objective::name);
@@ -58,10 +62,7 @@ absl::Status ReadObjective(Value root, Ensemble& ensemble) {
   }
   ensemble.link = objective->link;
   // Quantiles are sorted from version 3.4 on.
-  if (ensemble.link == Link::kSorted &&
-      root["version"].Numbers().value_or(Numbers{}) < Numbers{3, 4}) {
-    ensemble.link = Link::kIdentity;
-  }
+  if (ensemble.link == Link::kSorted && IsBefore(root, {3, 4})) ensemble.link = Link::kIdentity;
   return absl::OkStatus();
 }
 
@@ -82,7 +83,8 @@ Numbers ToMargins(const Numbers& scores, Link link) {
   return margins;
 }
 
-absl::Status ReadBaseMargins(Value parameters, Ensemble& ensemble) {
+absl::Status ReadBaseMargins(Value root, Ensemble& ensemble) {
+  const Value parameters = root["learner"]["learner_model_param"];
   int64_t outputs = 1;
   for (const Value count : {parameters["num_class"], parameters["num_target"]}) {
     if (!count) continue;
@@ -99,11 +101,13 @@ absl::Status ReadBaseMargins(Value parameters, Ensemble& ensemble) {
   if (std::ssize(scores) != outputs) {
     return Invalid("base_score has ", scores.size(), " values for ", outputs, " outputs");
   }
-  ensemble.base_margins = ToMargins(scores, ensemble.link);
+  // Before version 1.3.1, this objective's base score was a probability.
+  const bool is_old_logit = ensemble.objective == "binary:logitraw" && IsBefore(root, {1, 3, 1});
+  const Link link = is_old_logit ? Link::kSigmoid : ensemble.link;
+  ensemble.base_margins = ToMargins(scores, link);
   for (size_t k = 0; k < scores.size(); ++k) {
     const bool is_probability = scores[k] >= 0 && scores[k] <= 1;
-    if (std::isnan(ensemble.base_margins[k]) ||
-        (ensemble.link == Link::kSigmoid && !is_probability)) {
+    if (std::isnan(ensemble.base_margins[k]) || (link == Link::kSigmoid && !is_probability)) {
       return Invalid("base_score ", Quote(text), " is not valid for ", ensemble.objective);
     }
   }
@@ -279,9 +283,21 @@ absl::Status AddTree(Value json, double group, double weight, Ensemble& ensemble
   return absl::OkStatus();
 }
 
+// Before version 3.3, dart was a booster of its own around gbtree.
+Value TreeModel(Value booster) {
+  return booster["gbtree"] ? booster["gbtree"]["model"] : booster["model"];
+}
+
+int64_t CountRounds(Value model, int64_t outputs) {
+  if (const auto starts = model["iteration_indptr"].Numbers(); starts.ok())
+    return std::ssize(*starts) - 1;
+  const int64_t parallel =
+      model["gbtree_model_param"]["num_parallel_tree"].Integer(1, INT32_MAX).value_or(1);
+  return std::ssize(model["tree_info"].Numbers().value_or(Numbers())) / (outputs * parallel);
+}
+
 absl::Status ReadTrees(Value booster, Ensemble& ensemble) {
-  // Before version 3.3, dart was a booster of its own around gbtree.
-  const Value model = booster["gbtree"] ? booster["gbtree"]["model"] : booster["model"];
+  const Value model = TreeModel(booster);
   const Value drops = booster["weight_drop"] ? booster["weight_drop"] : model["weight_drop"];
   RANKEX_ASSIGN_OR_RETURN(const std::vector<Value> items, model["trees"].Items());
   RANKEX_ASSIGN_OR_RETURN(const Numbers groups, model["tree_info"].Numbers());
@@ -332,14 +348,13 @@ absl::StatusOr<Ensemble> ReadSavedModel(Value root) {
   const Value booster = learner["gradient_booster"];
   Ensemble ensemble;
   RANKEX_RETURN_IF_ERROR(ReadObjective(root, ensemble));
-  RANKEX_RETURN_IF_ERROR(ReadBaseMargins(learner["learner_model_param"], ensemble));
+  RANKEX_RETURN_IF_ERROR(ReadBaseMargins(root, ensemble));
   RANKEX_RETURN_IF_ERROR(ReadFeatures(learner, ensemble));
   RANKEX_ASSIGN_OR_RETURN(const std::string kind, booster["name"].Text());
   RANKEX_RETURN_IF_ERROR(kind == "gblinear" ? ReadLinearModel(booster, ensemble)
                                             : ReadTrees(booster, ensemble));
   const auto best = learner["attributes"]["best_iteration"].Integer(0, INT32_MAX);
-  const auto starts = booster["model"]["iteration_indptr"].Numbers();
-  if (best.ok() && (!starts.ok() || *best + 2 < std::ssize(*starts))) {
+  if (best.ok() && *best + 1 < CountRounds(TreeModel(booster), ensemble.base_margins.size())) {
     ensemble.warnings.push_back(absl::StrCat(
         "all trees are used, as by Booster.predict(), while XGBoost's scikit-learn classes stop at "
         "the best iteration; to match those, save booster[:",

@@ -201,6 +201,35 @@ TEST(Trees, OfADumpTakeRowsWiderThanTheirLastFeatureAlsoOnceImported) {
   }
 }
 
+TEST(Trees, WithoutASplitStillScoreEachRow) {
+  const Model model = ImportModel(Save("leaf.json", R"([{"nodeid": 0, "leaf": 3}])")).value();
+  const NdArray rows = NdArray::Of(DataType::kFloat, {2, 1}, {NAN, 1});
+  const NdArray scores =
+      ModelRunner::Create(model, {}).value().Run({{"features", rows}}).value()[0];
+  EXPECT_THAT(scores.shape, ElementsAre(2));
+  EXPECT_EQ(scores.number(0), 3);
+}
+
+TEST(Trees, MeanWhatTheVersionOfXgboostThatSavedThemMeant) {
+  const auto import = [](absl::string_view version, absl::string_view best_iteration) {
+    constexpr absl::string_view kLeaf = R"({"left_children": [-1], "right_children": [-1],
+        "split_indices": [0], "split_conditions": [2], "default_left": [false]})";
+    const std::string text = absl::StrCat(R"({"version": )", version, R"(, "learner": {
+        "objective": {"name": "binary:logitraw"},
+        "learner_model_param": {"base_score": "5E-1", "num_feature": "1"},
+        "attributes": {"best_iteration": ")",
+                                          best_iteration, R"("},
+        "gradient_booster": {"name": "gbtree", "model": {"tree_info": [0, 0], "trees": [)",
+                                          kLeaf, ",", kLeaf, "]}}}}");
+    return ImportModel(Save("versioned.json", text)).value();
+  };
+  EXPECT_EQ(Predictor(import("[1, 2, 1]", "1"))({0}).AsDouble(), 4);
+  EXPECT_EQ(Predictor(import("[1, 7, 6]", "1"))({0}).AsDouble(), 4.5);
+  // Version 1 names the last round as the best even without early stopping.
+  EXPECT_THAT(import("[1, 7, 6]", "1").warnings, IsEmpty());
+  EXPECT_THAT(import("[1, 7, 6]", "0").warnings, ElementsAre(HasSubstr("save booster[:1]")));
+}
+
 TEST(Trees, ReadIndicatorsBareInfinitiesAndListsOfStrings) {
   const std::string indicator = R"([{"nodeid": 0, "split": "f0", "yes": 1, "no": 2, "children": [
       {"nodeid": 1, "leaf": -inf}, {"nodeid": 2, "leaf": 20}]}])";
