@@ -6,6 +6,7 @@
 
 #include "api/access.h"
 #include "api/c_call.h"
+#include "eval/interrupt.h"
 #include "profile/shard/shard_profile.h"
 #include "tensor/memory.h"
 #include "tensor/status_macros.h"
@@ -37,17 +38,19 @@ absl::string_view View(rankex_bytes bytes) {
   return {static_cast<const char*>(bytes.data), bytes.size};
 }
 
-rankex::ShardQuery ToShardQuery(const rankex_shard_query& query) {
-  rankex::ShardQuery converted = {View(query.body), query.hits};
-  if (query.interrupt == nullptr) return converted;
-  converted.interrupt = [&query] {
-    const int code = query.interrupt(query.user);
+std::function<absl::Status()> ToCheck(rankex_interrupt interrupt) {
+  if (interrupt.ask == nullptr) return nullptr;
+  return [interrupt] {
+    const int code = interrupt.ask(interrupt.user);
     if (code == 0) return absl::OkStatus();
     return code == RANKEX_DEADLINE_EXCEEDED
                ? absl::DeadlineExceededError("the query ran past its deadline")
                : absl::CancelledError("the query was cancelled");
   };
-  return converted;
+}
+
+rankex::ShardQuery ToShardQuery(const rankex_shard_query& query) {
+  return {View(query.body), query.hits, ToCheck(query.interrupt)};
 }
 
 absl::StatusOr<rankex::WindowValues> ToWindowValues(const rankex_values& values) {
@@ -103,8 +106,11 @@ rankex_error* rankex_field_pack(const char* type, rankex_bytes json, rankex_buff
 }
 
 rankex_error* rankex_shard_profile_compile(const rankex_application* application, const char* name,
-                                           const char* expression, rankex_shard_profile** out) {
+                                           const char* expression, rankex_interrupt interrupt,
+                                           rankex_shard_profile** out) {
   return Call({application, name, out}, [&] {
+    const auto check = ToCheck(interrupt);
+    const rankex::InterruptScope scope(check);
     const auto& loaded = rankex::api::Access::Of(application->application).application;
     *out = new rankex_shard_profile{
         Take(rankex::ShardProfile::Compile(loaded, name, expression != nullptr ? expression : ""))};

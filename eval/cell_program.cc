@@ -6,6 +6,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_map.h"
+#include "eval/interrupt.h"
 
 namespace rankex {
 namespace {
@@ -291,6 +292,7 @@ const void* CellProgram::Run(Machine& machine, size_t position, size_t count, vo
   constexpr size_t kSpacing = kStrip + 8;
   auto* strips = machine.Borrow<double>(Machine::kStrips, register_count_, kSpacing);
   auto* registers = machine.Borrow<Strip>(Machine::kStripTable, register_count_);
+  CountWork(count * steps_.size());
   void* out = nullptr;
   for (const Step& step : steps_) {
     out = &step == &steps_.back() && into != nullptr ? into : strips + step.result * kSpacing;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "eval/interrupt.h"
 
 namespace rankex {
 namespace {
@@ -171,6 +172,7 @@ struct MatrixProduct {
     job.b_is_finite = machine.Count(packed.data) != 0;
     const auto flush = [&] {
       if (job.m > 0) kernels.gemm(job);
+      CountWork(job.m * packed_size);
       job.m = 0;
     };
     const Rows a(machine, left.cells);
@@ -245,6 +247,7 @@ struct TableRows {
         c_rows[i] = in_place ? out + (first + i) * n : products + i * padded_n;
       }
       multiply(absl::MakeConstSpan(numbers, m), c_rows);
+      CountWork(m * n * depth);
       for (size_t i = 0, lines = 1; !in_place && i < m; i += lines) {
         if (members == nullptr) {
           std::copy_n(c_rows[i], n, out + (first + i) * n);
@@ -260,6 +263,7 @@ struct TableRows {
   size_t Width(const Machine& machine) const { return machine.Count(table_count) * subspace_size; }
 
   size_t subspace_size = 1;
+  size_t depth = 1;
   Groups groups;
   Aggregator aggregator = Aggregator::kMax;
   Slot count = kNoSlot;
@@ -442,6 +446,7 @@ Slot EmitTableProduct(Emitter& emitter, const TableProduct& table) {
   const Dimensions reduced = Select(table.product.shape, table.product.reduced, true);
   const Dimensions right = Select(table.product.shape, table.product.reduced, false);
   TableRows rows{.subspace_size = CellsOf(right),
+                 .depth = CellsOf(reduced),
                  .count = emitter.CountOf(table.frame),
                  .table_count = emitter.CountOf(table.table.subspaces),
                  .result = emitter.NewSlot()};

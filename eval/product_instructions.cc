@@ -4,6 +4,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_cat.h"
+#include "eval/interrupt.h"
 #include "eval/matrix_instructions.h"
 #include "optimizer/regions.h"
 
@@ -81,6 +82,7 @@ Cells EmitPairs(Emitter& emitter, FrameId frame, const Product& product, CellTyp
         if (size == 1 || !a_walk.Next()) ++row;
       }
       kernel(x, y, pairs, length, sums + done);
+      CountWork(pairs * length);
     }
   };
   emitter.Emit(std::move(instruction));
@@ -145,6 +147,7 @@ Cells EmitLanes(Emitter& emitter, FrameId frame, const Product& product, const D
           job.a = a_rows.At<T>(r) + a_walk.offset();
           job.b = b_rows.At<T>(r) + b_walk.offset();
           kernels->Of<T>().lane_product(job);
+          CountWork(width * job.k);
         }
       }
     });

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "eval/code.h"
+#include "eval/interrupt.h"
 #include "eval/team.h"
 #include "expression/reference.h"
 #include "tensor/status_macros.h"
@@ -28,8 +29,6 @@ size_t Prepared::bytes() const {
 
 namespace {
 
-// With a large model, the query stage or one block takes too long to wait for its end.
-constexpr double kOperationsBetweenChecks = 1e7;
 // The work of one query is limited to this many operations for each cell that a tensor may have.
 constexpr double kBatchOperationsPerCell = 1 << 16;
 
@@ -95,14 +94,10 @@ struct Scorer::State {
 
   // For so many documents, or for one query.
   void Execute(Worker& worker, const Schedule& schedule, size_t count = 1) const {
-    double operations = 0;
+    const InterruptScope scope(interrupt);
     for (const uint32_t number : schedule) {
-      if (operations > kOperationsBetweenChecks && interrupt) {
-        if (absl::Status status = interrupt(); !status.ok()) throw Halt{std::move(status)};
-        operations = 0;
-      }
       Execute(worker, number);
-      operations += code.listing.instructions[number].cost * static_cast<double>(count);
+      if (interrupt) CountWork(static_cast<size_t>(code.listing.instructions[number].cost) * count);
     }
   }
 

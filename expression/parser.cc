@@ -53,9 +53,10 @@ class Builder : public antlr4::BaseErrorListener {
   Builder(SourceRange whole, const Limits& limits) : whole_(std::move(whole)), limits_(limits) {}
 
   // Reads all the tokens, unless there are too many or they nest too deep for the parser.
-  void Fill(antlr4::CommonTokenStream& tokens) const {
+  void Fill(antlr4::CommonTokenStream& tokens) {
     size_t depth = 0;
     for (; tokens.LA(1) != Token::EOF; tokens.consume()) {
+      charge_.Add(kParsingBytesPerToken);
       const Token* token = tokens.LT(1);
       const char first = whole_.text()[token->getStartIndex()];
       if (first == ')' || first == ']' || first == '}') depth -= depth > 0;
@@ -395,6 +396,7 @@ class Builder : public antlr4::BaseErrorListener {
 
   SourceRange whole_;
   const Limits& limits_;
+  MemoryCharge charge_;
   size_t copies_ = 0;
   absl::flat_hash_map<Grammar::ExpressionContext*, Expr> built_;
 };
@@ -402,8 +404,6 @@ class Builder : public antlr4::BaseErrorListener {
 }  // namespace
 
 absl::StatusOr<Expr> ParseExpression(const SourceRange& range, const Limits& limits) {
-  constexpr size_t kBytesPerCharacter = 100;  // Of ANTLR's tokens and tree.
-  const MemoryCharge charge(range.text().size() * kBytesPerCharacter);
   try {
     Builder builder(range, limits);
     antlr4::ANTLRInputStream characters(Masked(range.text()));

@@ -10,6 +10,9 @@
 
 namespace rankex {
 
+// What ANTLR takes for a token and its share of the tree.
+inline constexpr size_t kParsingBytesPerToken = 400;
+
 struct MemoryUsage {
   size_t bytes = 0;
   size_t refusals = 0;  // How often the limit has been hit.

@@ -162,32 +162,42 @@ jbyteArray ProfileName(JNIEnv* env, jlong application, jint index) {
   return name != nullptr ? ToJava(env, name) : nullptr;
 }
 
-jlong Compile(JNIEnv* env, jlong application, jbyteArray name, jbyteArray expression) {
+struct Interrupt {
+  JNIEnv* env;
+  jobject supplier;  // An IntSupplier.
+
+  rankex_interrupt View() {
+    const auto ask = [](void* user) -> int {
+      const auto& [env, supplier] = *static_cast<Interrupt*>(user);
+      const jint code = env->CallIntMethod(supplier, java.get_as_int);
+      return env->ExceptionCheck() ? RANKEX_CANCELLED : code;
+    };
+    return {ask, this};
+  }
+};
+
+struct Query {
+  std::string body;
+  jint hits;
+  Interrupt interrupt;
+
+  rankex_shard_query View() {
+    return {{body.data(), body.size()}, static_cast<size_t>(hits), interrupt.View()};
+  }
+};
+
+jlong Compile(JNIEnv* env, jlong application, jbyteArray name, jbyteArray expression,
+              jobject supplier) {
+  Interrupt interrupt = {env, supplier};
   rankex_shard_profile* profile = nullptr;
   Check(rankex_shard_profile_compile(From<rankex_application>(application), Text(env, name).c_str(),
-                                     Text(env, expression).c_str(), &profile));
+                                     Text(env, expression).c_str(), interrupt.View(), &profile));
   return reinterpret_cast<jlong>(profile);
 }
 
 jbyteArray Describe(JNIEnv* env, jlong profile) {
   return ToJava(env, rankex_shard_profile_describe(From<rankex_shard_profile>(profile)));
 }
-
-struct Query {
-  JNIEnv* env;
-  std::string body;
-  jint hits;
-  jobject interrupt;  // An IntSupplier.
-
-  rankex_shard_query View() {
-    const auto ask = [](void* user) -> int {
-      const Query& query = *static_cast<Query*>(user);
-      const jint code = query.env->CallIntMethod(query.interrupt, java.get_as_int);
-      return query.env->ExceptionCheck() ? RANKEX_CANCELLED : code;
-    };
-    return {{body.data(), body.size()}, static_cast<size_t>(hits), ask, this};
-  }
-};
 
 jobject TakeRanking(JNIEnv* env, rankex_shard_ranking* ranking) {
   const std::unique_ptr<rankex_shard_ranking, decltype(&rankex_shard_ranking_free)> owner(
@@ -224,7 +234,7 @@ jobject RankWindow(JNIEnv* env, jlong profile, jbyteArray body, jint hits, jobje
   for (size_t i = 0; i + 2 < layout.size(); i += 3) {
     values.push_back({layout[i], start + layout[i + 1], size_t{0} + layout[i + 2] - layout[i + 1]});
   }
-  Query query = {env, Bytes(env, body), hits, interrupt};
+  Query query = {Bytes(env, body), hits, {env, interrupt}};
   const rankex_shard_query view = query.View();
   rankex_shard_ranking* ranking = nullptr;
   Check(rankex_shard_rank(From<rankex_shard_profile>(profile), &view, documents, values.data(),
@@ -246,7 +256,7 @@ jobject RankRecords(JNIEnv* env, jlong profile, jbyteArray body, jint hits, jobj
   std::vector<rankex_bytes> records;
   records.reserve(copies.size());
   for (const std::string& copy : copies) records.push_back({copy.data(), copy.size()});
-  Query query = {env, Bytes(env, body), hits, interrupt};
+  Query query = {Bytes(env, body), hits, {env, interrupt}};
   const rankex_shard_query view = query.View();
   rankex_shard_ranking* ranking = nullptr;
   Check(rankex_global_rank(From<rankex_shard_profile>(profile), &view, records.data(),
@@ -272,7 +282,8 @@ void Register(JNIEnv* env) {
   java.get_as_int =
       Made(env->GetMethodID(keep("java/util/function/IntSupplier"), "getAsInt", "()I"));
 
-#define RANKEX_QUERY "J[BILjava/util/function/IntSupplier;"
+#define RANKEX_INTERRUPT "Ljava/util/function/IntSupplier;"
+#define RANKEX_QUERY "J[BI" RANKEX_INTERRUPT
 #define RANKEX_RANKING "L" RANKEX_PACKAGE "Ranking;"
   const JNINativeMethod methods[] = {
       Row<MemoryInUse>("memoryInUse", "()J"),
@@ -287,7 +298,7 @@ void Register(JNIEnv* env) {
       Row<LoadApplication>("loadApplication", "([[B[[B)J"),
       Row<ProfileName>("profileName", "(JI)[B"),
       Row<OnHandle<rankex_application, rankex_application_free>>("freeApplication", "(J)V"),
-      Row<Compile>("compile", "(J[B[B)J"),
+      Row<Compile>("compile", "(J[B[B" RANKEX_INTERRUPT ")J"),
       Row<Describe>("describe", "(J)[B"),
       Row<OnHandle<const rankex_shard_profile, rankex_shard_profile_trim>>("trim", "(J)V"),
       Row<OnHandle<rankex_shard_profile, rankex_shard_profile_free>>("freeProfile", "(J)V"),

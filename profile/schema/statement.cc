@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "tensor/literal.h"
+#include "tensor/memory.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
@@ -101,6 +102,7 @@ class StatementReader {
     Tokens tokens;
     std::vector<const Token*> braces;
     for (bool more = true; more;) {
+      charge_.Add(kParsingBytesPerToken);
       std::unique_ptr<Token> token = lexer.nextToken();
       const size_t type = token->getType();
       const size_t start = token->getStartIndex();
@@ -184,6 +186,7 @@ class StatementReader {
 
   const SourceRange& file_;
   const Limits& limits_;
+  MemoryCharge charge_;
   std::string text_;
 };
 

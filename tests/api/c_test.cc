@@ -7,19 +7,12 @@
 
 #include <string>
 
+#include "tests/api/c_errors.h"
+
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-
-// The message, or "" on success.
-std::string Take(rankex_error* error) {
-  std::string message = rankex_error_message(error);
-  rankex_error_free(error);
-  return message;
-}
-
-#define ASSERT_SUCCEEDS(call) ASSERT_EQ(Take(call), "")
 
 int TimesRow(void* factor, const rankex_query*, const uint32_t* rows, size_t count, double* cells) {
   for (size_t i = 0; i < count; ++i) cells[i] = *static_cast<double*>(factor) * rows[i];

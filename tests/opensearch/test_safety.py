@@ -9,8 +9,8 @@ from harness import APPLICATIONS, as_float, first_phase, refused, schema, scores
 from opensearch.cluster import Refused
 
 LOWEST = as_float(-1e30)
-# Some milliseconds for each document.
-SLOW = "sum(tensor(x[1500],y[1500])(sin(attribute(n) * x + y)))"
+# One instruction of many seconds, for each document.
+SLOW = "sum(join(tensor(x[40000])(x + attribute(n)), tensor(y[40000])(y), f(a, b)(sin(a * b))))"
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -156,15 +156,18 @@ def test_the_circuit_breaker_counts_and_bounds_native_memory(site):
         site.call("GET", f"{APPLICATIONS}/starved")
 
 
-def test_a_timeout_stops_native_work(site):
+@pytest.mark.parametrize(
+    "slow", [SLOW, SLOW.replace("attribute(n)", "1")], ids=["ranking", "compiling"]
+)
+def test_a_timeout_stops_native_work(site, slow):
     ranked = site.total("windows")
-    answer = site.search("numbers", {"expression": SLOW}, timeout="300ms")
+    answer = site.search("numbers", {"expression": slow}, timeout="300ms")
     assert answer["timed_out"] and site.total("timeouts") > 0
     assert [score < LOWEST for _, score in scores(answer)] == [True] * 10
     with refused(504, "deadline"):
         site.search(
             "numbers",
-            {"expression": SLOW},
+            {"expression": slow},
             timeout="300ms",
             options="allow_partial_search_results=false",
         )

@@ -26,6 +26,13 @@ typedef struct {
   size_t size;
 } rankex_bytes;
 
+typedef struct {
+  /* Unless null, called now and then on the calling thread. Returns 0 to go on, or else
+   * RANKEX_CANCELLED or RANKEX_DEADLINE_EXCEEDED, with which the call then fails. */
+  int (*ask)(void* user);
+  void* user;
+} rankex_interrupt;
+
 /* Memory */
 
 typedef struct {
@@ -58,7 +65,8 @@ rankex_error* rankex_field_pack(const char* type, rankex_bytes json, rankex_buff
 
 /* `expression`, unless null or empty, replaces the first phase's. */
 rankex_error* rankex_shard_profile_compile(const rankex_application* application, const char* name,
-                                           const char* expression, rankex_shard_profile** out);
+                                           const char* expression, rankex_interrupt interrupt,
+                                           rankex_shard_profile** out);
 /* What a window must hold, as JSON:
  *
  *   {"name": "schema.profile",
@@ -78,10 +86,7 @@ void rankex_shard_profile_free(rankex_shard_profile* profile);
 typedef struct {
   rankex_bytes body; /* A Vespa query body, without the profile's name. */
   size_t hits;       /* How many to return. */
-  /* Unless null, called now and then on the calling thread. Returns 0 to go on, or else
-   * RANKEX_CANCELLED or RANKEX_DEADLINE_EXCEEDED, with which the call then fails. */
-  int (*interrupt)(void* user);
-  void* user;
+  rankex_interrupt interrupt;
 } rankex_shard_query;
 
 enum {

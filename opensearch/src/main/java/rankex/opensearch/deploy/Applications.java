@@ -17,6 +17,7 @@ import org.opensearch.common.util.concurrent.KeyedLock;
 import rankex.opensearch.Counters;
 import rankex.opensearch.engine.Application;
 import rankex.opensearch.engine.Engine;
+import rankex.opensearch.engine.Interrupt;
 import rankex.opensearch.engine.Profile;
 
 /**
@@ -51,9 +52,9 @@ public final class Applications implements ClusterStateListener {
   }
 
   /** For the caller to close. May block while the version is loaded. */
-  public Profile profile(Version version, String name, String expression) {
+  public Profile profile(Version version, String name, String expression, Interrupt interrupt) {
     try (Application application = open(version)) {
-      return application.profile(name, expression);
+      return application.profile(name, expression, interrupt);
     }
   }
 
@@ -65,11 +66,11 @@ public final class Applications implements ClusterStateListener {
   }
 
   /** An expression in the default profile of this schema. */
-  public Profile inlineProfile(String schema, String expression) {
+  public Profile inlineProfile(String schema, String expression, Interrupt interrupt) {
     Supplier<Application> load =
         () -> Application.load(engine, Map.of("schemas/index.sd", schema.getBytes(UTF_8)));
     try (Application application = open(new Key(schema, true), load)) {
-      return application.profile("default", expression);
+      return application.profile("default", expression, interrupt);
     }
   }
 

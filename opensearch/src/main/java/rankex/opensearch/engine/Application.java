@@ -36,7 +36,7 @@ public final class Application extends Shared {
   public List<Map<String, Object>> compileAll() {
     List<Map<String, Object>> descriptions = new ArrayList<>();
     for (String name : names) {
-      try (Profile profile = profile(name, "")) {
+      try (Profile profile = profile(name, "", Interrupt.NEVER)) {
         descriptions.add(profile.description());
       } catch (IllegalArgumentException e) {
         throw new IllegalArgumentException("rank profile " + name + ": " + e.getMessage());
@@ -46,7 +46,7 @@ public final class Application extends Shared {
   }
 
   /** For the caller to close. An expression, unless empty, replaces the first phase's. */
-  public Profile profile(String name, String expression) {
+  public Profile profile(String name, String expression, Interrupt interrupt) {
     Profile ready = readyProfile(name, expression);
     if (ready != null) {
       return ready;
@@ -57,7 +57,7 @@ public final class Application extends Shared {
             engine,
             engine.call(
                 "a rank profile",
-                () -> Native.compile(handle, Native.bytes(name), Native.bytes(expression))));
+                () -> Native.compile(handle, Native.bytes(name), Native.bytes(expression), interrupt)));
     keep(key(name, expression), profile);
     return profile;
   }

@@ -5,9 +5,11 @@ import org.opensearch.common.unit.TimeValue;
 import org.opensearch.tasks.CancellableTask;
 import org.opensearch.tasks.Task;
 
-/** Whether a search is still wanted. Native code asks between blocks of documents. */
+/** Whether a search is still wanted. Native code asks now and then. */
 public final class Interrupt implements IntSupplier {
-  private final long start = System.nanoTime();
+  public static final Interrupt NEVER = new Interrupt(null, null);
+
+ private final long start = System.nanoTime();
   private final Task task;
   private final long allowedNanos;
 

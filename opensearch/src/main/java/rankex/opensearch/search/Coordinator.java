@@ -147,15 +147,9 @@ public final class Coordinator implements ActionFilter {
         run(ready, listener);
         return;
       }
-      executor.execute(
-          ActionRunnable.wrap(
-              listener,
-              answer ->
-                  run(
-                      services
-                          .applications()
-                          .profile(pin.version(), rescore.profile(), rescore.expression()),
-                      answer)));
+      Interrupt interrupt = new Interrupt(task, request.source().timeout());
+Supplier<Profile> compile = () -> services.applications().profile(pin.version(), rescore.profile(), rescore.expression(), interrupt);
+executor.execute(ActionRunnable.wrap(listener, answer -> run(compile.get(), answer)));
     }
 
     /** Holds the profile until the search has been answered. */

@@ -16,8 +16,8 @@ import org.apache.lucene.search.ScoreDoc;
 import org.apache.lucene.search.TopDocs;
 import org.apache.lucene.search.TotalHits;
 import org.apache.lucene.util.BytesRef;
-import org.opensearch.OpenSearchStatusException;
-import org.opensearch.OpenSearchTimeoutException;
+import org.opensearch.ExceptionsHelper;
+
 import org.opensearch.core.rest.RestStatus;
 import org.opensearch.core.tasks.TaskCancelledException;
 import org.opensearch.index.mapper.IdFieldMapper;
@@ -162,14 +162,15 @@ final class ShardSearch extends RescoreContext {
     Counters counters = services.counters();
     try {
       return rank(window, wanted, flags, searcher);
-    } catch (OpenSearchTimeoutException e) {
+    } catch (RuntimeException e) {
+      if (ExceptionsHelper.status(e) == RestStatus.GATEWAY_TIMEOUT) {
       counters.add(Counters.Name.TIMEOUTS, 1);
       if (!context.request().allowPartialSearchResults()) {
-        throw new OpenSearchStatusException(e.getMessage(), RestStatus.GATEWAY_TIMEOUT);
+        throw e;
       }
       context.queryResult().searchTimedOut(true);
       return Ranking.EMPTY;
-    } catch (RuntimeException e) {
+    }
       counters.add(
           e instanceof TaskCancelledException
               ? Counters.Name.CANCELLATIONS
@@ -210,10 +211,10 @@ final class ShardSearch extends RescoreContext {
     if (pin.version() != null) {
       return services
           .applications()
-          .profile(pin.version(), rescore.profile(), rescore.expression());
+          .profile(pin.version(), rescore.profile(), rescore.expression(), interrupt);
     }
     String schema = InlineSchema.of(rescore, shard.getMapperService(), services.engine());
-    return services.applications().inlineProfile(schema, rescore.expression());
+    return services.applications().inlineProfile(schema, rescore.expression(), interrupt);
   }
 
   /** Native code knows a document only by its row in the window. */
