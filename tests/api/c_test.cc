@@ -135,7 +135,7 @@ void ScoreDeepAndLongExpressions() {
     chain.append(std::to_string(i - 1)).append(" }\n");
   }
   EXPECT_EQ(Score("f2000", chain), "2001");
-  EXPECT_THAT(Score(Repeat("(", 100000)), HasSubstr("limit"));
+  EXPECT_THAT(Score(Repeat("(", 100000)), HasSubstr("nest more than 1000 deep"));
 }
 
 TEST(CInterface, WorksOnTheStackOfAJavaThread) {

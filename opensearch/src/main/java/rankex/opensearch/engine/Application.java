@@ -57,7 +57,9 @@ public final class Application extends Shared {
             engine,
             engine.call(
                 "a rank profile",
-                () -> Native.compile(handle, Native.bytes(name), Native.bytes(expression), interrupt)));
+                () ->
+                    Native.compile(
+                        handle, Native.bytes(name), Native.bytes(expression), interrupt)));
     keep(key(name, expression), profile);
     return profile;
   }

@@ -5,9 +5,8 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 import org.opensearch.OpenSearchException;
 import org.opensearch.OpenSearchStatusException;
-import org.opensearch.core.rest.RestStatus;
-
 import org.opensearch.core.common.breaker.CircuitBreaker;
+import org.opensearch.core.rest.RestStatus;
 import org.opensearch.core.tasks.TaskCancelledException;
 
 /**
@@ -74,7 +73,8 @@ public final class Engine {
     return switch (code) {
       case Native.INVALID, Native.NOT_FOUND, Native.RESOURCE_EXHAUSTED ->
           new IllegalArgumentException(message);
-      case Native.DEADLINE_EXCEEDED -> new OpenSearchStatusException(message, RestStatus.GATEWAY_TIMEOUT);
+      case Native.DEADLINE_EXCEEDED ->
+          new OpenSearchStatusException(message, RestStatus.GATEWAY_TIMEOUT);
       case Native.CANCELLED -> new TaskCancelledException(message);
       default -> new OpenSearchException("{}", message);
     };

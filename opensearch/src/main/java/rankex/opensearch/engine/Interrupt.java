@@ -9,7 +9,7 @@ import org.opensearch.tasks.Task;
 public final class Interrupt implements IntSupplier {
   public static final Interrupt NEVER = new Interrupt(null, null);
 
- private final long start = System.nanoTime();
+  private final long start = System.nanoTime();
   private final Task task;
   private final long allowedNanos;
 

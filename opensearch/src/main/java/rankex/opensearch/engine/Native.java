@@ -73,7 +73,8 @@ final class Native {
 
   static native void freeApplication(long application);
 
-  static native long compile(long application, byte[] name, byte[] expression, IntSupplier interrupt);
+  static native long compile(
+      long application, byte[] name, byte[] expression, IntSupplier interrupt);
 
   static native byte[] describe(long profile);
 

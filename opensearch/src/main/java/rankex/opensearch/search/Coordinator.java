@@ -148,8 +148,12 @@ public final class Coordinator implements ActionFilter {
         return;
       }
       Interrupt interrupt = new Interrupt(task, request.source().timeout());
-Supplier<Profile> compile = () -> services.applications().profile(pin.version(), rescore.profile(), rescore.expression(), interrupt);
-executor.execute(ActionRunnable.wrap(listener, answer -> run(compile.get(), answer)));
+      Supplier<Profile> compile =
+          () ->
+              services
+                  .applications()
+                  .profile(pin.version(), rescore.profile(), rescore.expression(), interrupt);
+      executor.execute(ActionRunnable.wrap(listener, answer -> run(compile.get(), answer)));
     }
 
     /** Holds the profile until the search has been answered. */

@@ -17,7 +17,6 @@ import org.apache.lucene.search.TopDocs;
 import org.apache.lucene.search.TotalHits;
 import org.apache.lucene.util.BytesRef;
 import org.opensearch.ExceptionsHelper;
-
 import org.opensearch.core.rest.RestStatus;
 import org.opensearch.core.tasks.TaskCancelledException;
 import org.opensearch.index.mapper.IdFieldMapper;
@@ -164,13 +163,13 @@ final class ShardSearch extends RescoreContext {
       return rank(window, wanted, flags, searcher);
     } catch (RuntimeException e) {
       if (ExceptionsHelper.status(e) == RestStatus.GATEWAY_TIMEOUT) {
-      counters.add(Counters.Name.TIMEOUTS, 1);
-      if (!context.request().allowPartialSearchResults()) {
-        throw e;
+        counters.add(Counters.Name.TIMEOUTS, 1);
+        if (!context.request().allowPartialSearchResults()) {
+          throw e;
+        }
+        context.queryResult().searchTimedOut(true);
+        return Ranking.EMPTY;
       }
-      context.queryResult().searchTimedOut(true);
-      return Ranking.EMPTY;
-    }
       counters.add(
           e instanceof TaskCancelledException
               ? Counters.Name.CANCELLATIONS
