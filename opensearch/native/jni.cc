@@ -2,6 +2,7 @@
 // UTF-8 bytes, since JNI's strings have an encoding of their own.
 
 #include <jni.h>
+#include <malloc.h>
 #include <rankex/shard.h>
 
 #include <cstring>
@@ -118,6 +119,12 @@ jlong MemoryInUse(JNIEnv*) { return rankex_memory_in_use().bytes; }
 jlong MemoryRefusals(JNIEnv*) { return rankex_memory_in_use().refusals; }
 jlong MemoryWanted(JNIEnv*) { return rankex_memory_in_use().wanted; }
 void SetMemoryLimit(JNIEnv*, jlong bytes) { rankex_memory_set_limit(bytes); }
+
+jlong MallocBytes(JNIEnv*) {
+  const struct mallinfo2 usage = mallinfo2();
+  return usage.uordblks + usage.hblkhd;
+}
+void ReleaseFreePages(JNIEnv*) { malloc_trim(0); }
 
 jlong NewBuffer(JNIEnv*) {
   rankex_buffer* buffer = nullptr;
@@ -290,6 +297,8 @@ void Register(JNIEnv* env) {
       Row<MemoryRefusals>("memoryRefusals", "()J"),
       Row<MemoryWanted>("memoryWanted", "()J"),
       Row<SetMemoryLimit>("setMemoryLimit", "(J)V"),
+      Row<MallocBytes>("mallocBytes", "()J"),
+      Row<ReleaseFreePages>("releaseFreePages", "()V"),
       Row<NewBuffer>("newBuffer", "()J"),
       Row<Resize>("resize", "(JI)Ljava/nio/ByteBuffer;"),
       Row<OnHandle<rankex_buffer, rankex_buffer_free>>("freeBuffer", "(J)V"),

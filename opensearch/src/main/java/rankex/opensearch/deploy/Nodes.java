@@ -40,6 +40,7 @@ public final class Nodes {
         LOAD,
         request -> {
           applications.load(request.version);
+engine.releaseFreePages();
           return Map.of();
         });
     serve(
@@ -48,7 +49,8 @@ public final class Nodes {
           Map<String, Object> stats = new LinkedHashMap<>();
           stats.put("name", cluster.localNode().getName());
           stats.put("native_bytes", engine.memoryInUse());
-          stats.put("loaded_applications", applications.size());
+          stats.put("malloc_bytes", engine.mallocBytes());
+stats.put("loaded_applications", applications.size());
           stats.putAll(counters.toMap());
           return stats;
         });

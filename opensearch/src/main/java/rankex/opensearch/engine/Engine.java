@@ -35,6 +35,16 @@ public final class Engine {
     return Native.memoryInUse();
   }
 
+  /** All that the process holds from malloc, counted or not, the JVM's own included. */
+  public long mallocBytes() {
+    return Native.mallocBytes();
+  }
+
+  /** Importing a model takes much memory for a moment, which each thread's arena would keep. */
+  public void releaseFreePages() {
+    Native.releaseFreePages();
+  }
+
   /** Checks a tensor field's type, and gives its one spelling. */
   public String fieldType(String type) {
     return Native.text(call("a tensor type", () -> Native.fieldType(Native.bytes(type))));

@@ -57,7 +57,11 @@ final class Native {
 
   static native void setMemoryLimit(long bytes);
 
-  static native long newBuffer();
+  static native long mallocBytes();
+
+static native void releaseFreePages();
+
+static native long newBuffer();
 
   static native ByteBuffer resize(long buffer, int size);
 
