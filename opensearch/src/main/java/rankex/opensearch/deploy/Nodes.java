@@ -40,7 +40,7 @@ public final class Nodes {
         LOAD,
         request -> {
           applications.load(request.version);
-engine.releaseFreePages();
+          engine.releaseFreePages();
           return Map.of();
         });
     serve(
@@ -50,7 +50,7 @@ engine.releaseFreePages();
           stats.put("name", cluster.localNode().getName());
           stats.put("native_bytes", engine.memoryInUse());
           stats.put("malloc_bytes", engine.mallocBytes());
-stats.put("loaded_applications", applications.size());
+          stats.put("loaded_applications", applications.size());
           stats.putAll(counters.toMap());
           return stats;
         });

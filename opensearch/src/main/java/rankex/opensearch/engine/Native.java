@@ -59,9 +59,9 @@ final class Native {
 
   static native long mallocBytes();
 
-static native void releaseFreePages();
+  static native void releaseFreePages();
 
-static native long newBuffer();
+  static native long newBuffer();
 
   static native ByteBuffer resize(long buffer, int size);
 
