@@ -380,6 +380,12 @@ class Builder : public antlr4::BaseErrorListener {
       } else {
         address.emplace_back(open[0].name, LabelOf(entry->key()));
       }
+      // Each level takes up a dimension, which bounds the recursion.
+      const bool stalls = address.size() == outer.size() && entry->cell()->cells() != nullptr &&
+                          entry->cell()->start->getText() == "{";
+      if (stalls || address.size() > out.shape.written.size()) {
+        Refuse(Range(entry), absl::StrCat("this address does not fit ", out.shape.type.ToString()));
+      }
       Collect(entry->cell(), address, out);
     }
     if (mapped) return;

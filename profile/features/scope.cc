@@ -15,6 +15,8 @@ namespace {
 
 // Features inside features, such as a model that reads another. Each level takes stack.
 constexpr size_t kMaxFeatureDepth = 32;
+// The text of a model's input is parsed on top of all that.
+constexpr size_t kMaxInputNesting = 100;
 // Each looks through all the functions for a name to suggest.
 constexpr size_t kMaxWarnings = 100;
 
@@ -109,7 +111,9 @@ absl::StatusOr<Expr> FeatureScope::Parse(const Statement& expression) const {
 }
 
 absl::StatusOr<NodeId> FeatureScope::BindText(const SourceRange& text) {
-  RANKEX_ASSIGN_OR_RETURN(const Expr expression, ParseExpression(text, application().limits()));
+  Limits limits = application().limits();
+  limits.nesting = std::min(limits.nesting, kMaxInputNesting);
+  RANKEX_ASSIGN_OR_RETURN(const Expr expression, ParseExpression(text, limits));
   return Bind(expression);
 }
 

@@ -96,7 +96,7 @@ TEST(Limits, BoundNesting) {
       {"1=1", Ranked(Nest("if(attribute(n) > -$i, ", ", 0)", 998))},
       {"1=1", Ranked(Nest("sum(tensor(x[1]):[", "])", 499))},
       {"1=1", Ranked(Nest("tensor():{{}:", "}", 998))},
-      {"1=1", Ranked("tensor():" + Nest("{{}:", "}", 998))},
+      {"does not fit", Ranked("tensor():" + Nest("{{}:", "}", 998))},
       {"1=1", Ranked(Nest("sum(tensor(x$i[1])(", "))", 64))},
       {"nest more than 64 deep", Ranked(Nest("sum(tensor(x$i[1])(", "))", 65))},
       {"not supplied", Ranked("f(1)", "function f(x) { expression: " + Nest("g(", ")", 990) + "}")},
@@ -108,6 +108,26 @@ TEST(Limits, BoundNesting) {
       {"nest more than 10 deep", Ranked(Nest("(", ")", 10), "", {.nesting = 10})},
       {"not valid JSON", {"document {}", "{\"n\":" + Repeat("[", 100'000)}},
   });
+}
+
+TEST(Limits, BoundModelsThatFeedModels) {
+  const auto chain = [](int length, const std::string& last) {
+    Scenario scenario = Ranked(
+        absl::StrCat("sum(onnx(m", length, "))"),
+        "function x() { expression: tensor<float>(d0[2])(1) }\n"
+        "onnx-model m0 { file: recursion.onnx\n input x: " +
+            last + " }\n" +
+            Repeat("onnx-model m$i { file: lookup.onnx\n input ids: f$h }\n"
+                   "function f$h() { expression: tensor(d0[1],d1[2])(0) * sum(onnx(m$h)) }\n",
+                   length));
+    for (const std::string name : {"lookup.onnx", "recursion.onnx"}) {
+      scenario.files[name] = std::string(ReadBytes("testdata/onnx/" + name).value().bytes);
+    }
+    return scenario;
+  };
+  ExpectAll({{"local.Again", chain(30, "x")},
+             {"nest more than 100 deep", chain(30, Nest("(", ")", 990))},
+             {"limit of 32", chain(40, "x")}});
 }
 
 TEST(Limits, BoundInheritanceAndImports) {
