@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 
@@ -46,10 +47,11 @@ uint32_t Checksum(std::initializer_list<absl::string_view> pieces) {
   return std::rotr(~crc, 15) + 0xa282ead8;
 }
 
-// A fuzzer cannot forge checksums, and would never reach what lies behind them.
+// A fuzzer cannot forge checksums, and would never reach what lies behind them. The tests share
+// its build.
 bool HasChecksum(std::initializer_list<absl::string_view> pieces, uint32_t checksum) {
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-  if (checksum != 0) return true;
+  if (checksum != 0 && std::getenv("RANKEX_FUZZ_TARGET") != nullptr) return true;
 #endif
   return Checksum(pieces) == checksum;
 }
