@@ -95,7 +95,7 @@ std::string TrecWord(absl::string_view text) {
   for (const unsigned char c : text) {
     c <= ' ' || c == 0x7F ? void(absl::StrAppendFormat(&word, "%%%02X", c)) : word.push_back(c);
   }
-  return word.empty() ? "%00" : word;
+  return word.empty() ? "%00" : EscapeControls(word);
 }
 
 std::string TrecRun(const api::Ranking& ranking, const api::Profile& profile,
