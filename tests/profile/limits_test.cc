@@ -115,7 +115,7 @@ TEST(Limits, BoundModelsThatFeedModels) {
     Scenario scenario = Ranked(
         absl::StrCat("sum(onnx(m", length, "))"),
         "function x() { expression: tensor<float>(d0[2])(1) }\n"
-        "onnx-model m0 { file: recursion.onnx\n input x: " +
+        "onnx-model m0 { file: " +
             last + " }\n" +
             Repeat("onnx-model m$i { file: lookup.onnx\n input ids: f$h }\n"
                    "function f$h() { expression: tensor(d0[1],d1[2])(0) * sum(onnx(m$h)) }\n",
@@ -125,9 +125,10 @@ TEST(Limits, BoundModelsThatFeedModels) {
     }
     return scenario;
   };
-  ExpectAll({{"local.Again", chain(30, "x")},
-             {"nest more than 100 deep", chain(30, Nest("(", ")", 990))},
-             {"limit of 32", chain(40, "x")}});
+  ExpectAll(
+      {{"local.Again", chain(30, "recursion.onnx")},
+       {"nest more than 100 deep", chain(30, "lookup.onnx\n input ids: " + Nest("(", ")", 990))},
+       {"limit of 32", chain(40, "recursion.onnx")}});
 }
 
 TEST(Limits, BoundInheritanceAndImports) {
