@@ -2,6 +2,8 @@
 
 import json
 import random
+import re
+import subprocess
 
 import pytest
 from harness import (
@@ -27,6 +29,14 @@ def match(field, text):
 def feed(example):
     lines = (ROOT / "examples" / example / "docs.jsonl").read_text().splitlines()
     return {put["put"].rpartition(":")[2]: put["fields"] for put in map(json.loads, lines)}
+
+
+def test_the_walk_through_of_the_docs(site):
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/opensearch.md").read_text(), re.DOTALL)
+    script = "".join(block for block in blocks if "localhost:9200" in block)
+    script = script.replace("localhost:9200", f"127.0.0.1:{site.nodes[0].port}")
+    printed = subprocess.check_output(["bash", "-euc", script], cwd=ROOT, text=True)
+    assert re.search(r'"_score":0.968\d+,"_source":{"title":"The complete guide to telesc', printed)
 
 
 @pytest.mark.parametrize("shards", [1, 4])

@@ -23,7 +23,9 @@ def items(site):
         for n in range(40)
     }
     mapping = {"n": {"type": "double"}, "factors": tensor("tensor<float>(x[128])")}
-    site.create("items", {**mapping, "words": tensor("tensor<float>(k{})")}, documents, replicas=1)
+    mapping["words"] = tensor("tensor<float>(k{})")
+    site.create("items", mapping, documents, replicas=1)
+    site.create("pair", mapping, documents, shards=2)
 
 
 def stamped(number):
@@ -193,30 +195,33 @@ def test_native_memory_does_not_grow(site):
     path.write_text(
         path.read_text().replace("field title", words).rstrip("}\n") + f"}}\n{profile}\n}}"
     )
-    reader = [1] * 128
     labels = itertools.count()
 
-    def searches(node, count):
-        call = node.client()
-        for _ in range(count):
-            inputs = {"reader": reader, "words": {"w1": 1, f"never seen before {next(labels)}": 1}}
-            rankex = {"application": "steady", "profile": "all", "inputs": inputs}
-            assert len(scores(site.search("items", rankex, size=3, call=call))) == 3
+    def search():
+        inputs = {"reader": [1] * 128, "words": {"w1": 1, f"never seen before {next(labels)}": 1}}
+        rankex = {"application": "steady", "profile": "all", "inputs": inputs}
+        body = {"_source": False, "size": 3, "rescore": {"rankex": rankex}}
+        return f"{{}}\n{json.dumps(body)}\n"
 
     def work(swaps):
-        with ThreadPoolExecutor(2) as pool:
-            for _ in range(swaps):
-                site.serve(folder, "steady")
-                list(pool.map(searches, site.nodes, [50, 50]))
-        return site.total("native_bytes"), sum(map(resident_bytes, site.nodes))
+        """With 100 searches after each swap."""
+        for _ in range(swaps):
+            site.serve(folder, "steady")
+            for node in site.nodes:
+                batch = "".join(search() for _ in range(50))
+                answers = node.client()("POST", "/pair/_msearch", batch)["responses"]
+                assert [len(scores(answer)) for answer in answers] == [3] * 50
+        resident = sum(map(resident_bytes, site.nodes))
+        return site.total("native_bytes"), site.total("malloc_bytes"), resident
 
-    counted_before, resident_before = work(30)
-    counted, resident = work(100)
-    print(f"counted {counted_before} to {counted}; resident {resident_before} to {resident}")
+    before = work(20)
+    counted, allocated, resident = (b - a for a, b in zip(before, work(100), strict=True))
+    print(f"bytes of growth: {counted} counted, {allocated} allocated, {resident} resident")
     # On the two nodes, the 100 versions would be over 200 MB. What may differ is how many threads'
     # working memory is warm, and the JVM's own.
-    assert counted - counted_before < 4 << 20
-    assert resident - resident_before < 32 << 20
+    assert counted < 4 << 20
+    assert allocated < 16 << 20
+    assert resident < 32 << 20
 
 
 def test_a_node_stops_and_restarts_while_replicas_serve(site):
