@@ -173,7 +173,8 @@ def contest(node: Node, name: str, workload: Workload, rounds: int) -> str:
 
     def turn(body: str, seconds: float) -> tuple[float, float]:
         """The median milliseconds at the client, and the mean of `took`, which has no decimals."""
-        whole, took = [], []
+        whole: list[float] = []
+        took: list[int] = []
         end = time.perf_counter() + seconds
         while (start := time.perf_counter()) < end or len(took) < 5:
             took.append(call("POST", f"/{name}/_search", body)["took"])

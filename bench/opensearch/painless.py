@@ -5,6 +5,9 @@ base64, and are decoded once for each segment into arrays of floats that stay in
 unrolled, because Painless counts each turn of one and checks each index for a negative value.
 """
 
+# A mask that lets the JIT compiler drop the checks for a negative index.
+POSITIVE = 2**24 - 1
+
 PRELUDE = """
 float[] floats(byte[] b, int at, float[] to, int count) {
   for (int i = 0; i < count; i++) {
@@ -38,7 +41,7 @@ def blog(unroll: int) -> str:
     List ready = params.ready;
     float[] w1 = ready[0], b1 = ready[1], w2 = ready[2], b2 = ready[3], w3 = ready[4];
     float[] d = ready[5], hidden = ready[6];
-    int[] places = ready[7];
+    int[] row = ready[7];
     BytesRef bytes = doc['raw'].value;
     floats(bytes.bytes, bytes.offset, d, 128);
     int alive = 0;
@@ -47,10 +50,10 @@ def blog(unroll: int) -> str:
       int base = o * 128;
       for (int i = 0; i < 128; i++) {{
         float x = d[i];
-        int at = (base + i * {unroll}) & 0xFFFFFF;
+        int at = (base + i * {unroll}) & {POSITIVE};
         {_each(unroll, "s# += x * w1[at + #];")}
       }}
-      {_each(unroll, f"if (s# > 0) {{ hidden[alive] = s#; places[alive++] = (o + #) * {unroll}; }}")}
+      {_each(unroll, f"if (s# > 0) {{ hidden[alive] = s#; row[alive++] = (o + #) * {unroll}; }}")}
     }}
     float logit = (float) params.b3;
     for (int o = 0; o < 128; o += {unroll}) {{
@@ -58,7 +61,7 @@ def blog(unroll: int) -> str:
       int base = o * 512;
       for (int i = 0; i < alive; i++) {{
         float x = hidden[i];
-        int at = (base + places[i]) & 0xFFFFFF;
+        int at = (base + row[i]) & {POSITIVE};
         {_each(unroll, "s# += x * w2[at + #];")}
       }}
       {_each(unroll, "if (s# > 0) { logit += s# * w3[o + #]; }")}
@@ -88,7 +91,7 @@ def maxsim(words: int, tokens: int) -> str:
       for (int t = 0; t < cells; t += {tokens} * 128) {{
         {" ".join(f"float s{w}_{t} = 0;" for w, t in pairs)}
         for (int i = 0; i < 128; i++) {{
-          int at = (w + i * {words}) & 0xFFFFFF, from = (t + i) & 0xFFFFFF;
+          int at = (w + i * {words}) & {POSITIVE}, from = (t + i) & {POSITIVE};
           {_each(tokens, "float x# = d[from + # * 128];")}
           {_each(words, "float y# = q[at + #];")}
           {" ".join(f"s{w}_{t} += x{t} * y{w};" for w, t in pairs)}
