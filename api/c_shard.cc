@@ -58,8 +58,10 @@ absl::StatusOr<rankex::WindowValues> ToWindowValues(const rankex_values& values)
     return rankex::Invalid("there is no form ", values.form);
   }
   if (Array(values.data, values.size) == nullptr) return rankex::Invalid("an argument is null");
+  if (values.cell_bytes > values.size) return rankex::Invalid("cell_bytes is more than the size");
   return rankex::WindowValues{static_cast<rankex::WindowValues::Form>(values.form),
-                              {static_cast<char*>(values.data), values.size}};
+                              {static_cast<char*>(values.data), values.size},
+                              values.cell_bytes};
 }
 
 }  // namespace

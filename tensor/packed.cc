@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <optional>
 
 #include "tensor/status_macros.h"
@@ -31,24 +30,24 @@ std::optional<uint32_t> TakeVarint(absl::string_view& bytes) {
 }
 
 // How many subspaces there are; nothing if the bytes are damaged.
-std::optional<uint32_t> TakeLabels(absl::string_view& bytes, size_t mapped, LabelOwner& owner,
+std::optional<uint32_t> ReadLabels(absl::string_view bytes, size_t mapped, LabelOwner& owner,
                                    Buffer& labels) {
-  const std::optional<uint32_t> subspaces = TakeVarint(bytes);
-  if (!subspaces || *subspaces > bytes.size()) return std::nullopt;
-  const size_t count = *subspaces * mapped;
-  for (LabelId& label : absl::MakeSpan(labels.Extend<LabelId>(count), count)) {
+  const std::optional<uint32_t> length = TakeVarint(bytes);
+  if (length != bytes.size()) return std::nullopt;
+  if (mapped == 0) return bytes.empty() ? std::optional(1) : std::nullopt;
+  size_t count = 0;
+  for (; !bytes.empty(); ++count) {
     const std::optional<uint32_t> code = TakeVarint(bytes);
     if (!code) return std::nullopt;
     const uint32_t number = *code / 2;
-    if (*code % 2 == 1) {
-      label = number | kNumberLabelBit;
-      continue;
-    }
-    if (number > bytes.size()) return std::nullopt;
-    label = owner.Intern(bytes.substr(0, number));
-    bytes.remove_prefix(number);
+    const bool is_number = *code % 2 == 1;
+    if (!is_number && number > bytes.size()) return std::nullopt;
+    const LabelId label =
+        is_number ? number | kNumberLabelBit : owner.Intern(bytes.substr(0, number));
+    *labels.Extend<LabelId>(1) = label;
+    if (!is_number) bytes.remove_prefix(number);
   }
-  return subspaces;
+  return count % mapped == 0 ? std::optional(count / mapped) : std::nullopt;
 }
 
 }  // namespace
@@ -58,50 +57,59 @@ std::string Pack(const Column& column, size_t row) {
   const ColumnView view = column.view();
   const size_t first = type.is_dense() ? row : view.offsets[row];
   const size_t subspaces = type.is_dense() ? 1 : view.offsets[row + 1] - first;
-  std::string bytes = {kVersion};
-  if (!type.is_dense()) AppendVarint(subspaces, bytes);
+  std::string labels;
   const size_t mapped = type.mapped_count();
   for (const LabelId label : absl::MakeSpan(view.labels + first * mapped, subspaces * mapped)) {
     const bool is_number = (label & kNumberLabelBit) != 0;
     const std::string text = is_number ? "" : LabelText(label);
-    AppendVarint(is_number ? 2 * uint64_t{label & ~kNumberLabelBit} + 1 : 2 * text.size(), bytes);
-    bytes += text;
+    AppendVarint(is_number ? 2 * uint64_t{label & ~kNumberLabelBit} + 1 : 2 * text.size(), labels);
+    labels += text;
   }
+  std::string bytes = {kVersion};
+  AppendVarint(labels.size(), bytes);
+  bytes += labels;
   const size_t each = type.subspace_size() * CellSize(type.cell_type());
   if (subspaces > 0)
     bytes.append(static_cast<const char*>(view.cells) + first * each, subspaces * each);
   return bytes;
 }
 
+absl::string_view PackedHead(absl::string_view packed) {
+  absl::string_view rest = packed.substr(packed.empty() ? 0 : 1);
+  const size_t length = TakeVarint(rest).value_or(UINT32_MAX);
+  return packed.substr(0, packed.size() - rest.size() + length);
+}
+
 absl::Status UnpackedColumn::Unpack(const TensorType& type,
-                                    absl::Span<const absl::string_view> rows, void* start) {
-  const size_t each = type.subspace_size() * CellSize(type.cell_type());
-  const bool needs_room = type.is_dense() && std::count(rows.begin(), rows.end(), "") > 0;
-  auto* cells = needs_room ? cells_.Reset(rows.size() * each) : static_cast<std::byte*>(start);
-  auto* offsets = offsets_.Reset<uint32_t>(rows.size() + 1);
+                                    absl::Span<const absl::string_view> heads,
+                                    absl::string_view cells) {
+  const auto damaged = [&] {
+    return Invalid("a stored tensor is damaged, or is not ", type.ToString());
+  };
+  auto* offsets = offsets_.Reset<uint32_t>(heads.size() + 1);
   offsets[0] = 0;
-  for (size_t row = 0; row < rows.size(); ++row) {
-    std::byte* to = cells + offsets[row] * each;
-    absl::string_view bytes = rows[row];
-    std::optional<uint32_t> subspaces = type.is_dense() ? 1 : 0;
-    if (bytes.empty()) {
-      std::memset(to, 0, *subspaces * each);
-    } else {
-      if (bytes[0] != kVersion) {
-        return Invalid("a stored tensor has the format version ", static_cast<uint8_t>(bytes[0]),
-                       ", which this release of rankex does not read");
-      }
-      bytes.remove_prefix(1);
-      if (!type.is_dense()) subspaces = TakeLabels(bytes, type.mapped_count(), owner_, labels_);
-      if (!subspaces || bytes.size() % each != 0 || bytes.size() / each != *subspaces ||
-          *subspaces > UINT32_MAX - offsets[row]) {
-        return Invalid("a stored tensor is damaged, or is not ", type.ToString());
-      }
-      std::memmove(to, bytes.data(), bytes.size());
+  for (size_t row = 0; row < heads.size(); ++row) {
+    const absl::string_view head = heads[row];
+    if (!head.empty() && head[0] != kVersion) {
+      return Invalid("a stored tensor has the format version ", static_cast<uint8_t>(head[0]),
+                     ", which this release of rankex does not read");
     }
+    const std::optional<uint32_t> subspaces =
+        head.empty() ? 0 : ReadLabels(head.substr(1), type.mapped_count(), owner_, labels_);
+    if (!subspaces || *subspaces > UINT32_MAX - offsets[row]) return damaged();
     offsets[row + 1] = offsets[row] + *subspaces;
   }
-  view_ = type.is_dense() ? ColumnView{cells} : ColumnView{cells, offsets, labels_.data<LabelId>()};
+  const size_t each = type.subspace_size() * CellSize(type.cell_type());
+  if (cells.size() % each != 0 || cells.size() / each != offsets[heads.size()]) return damaged();
+  view_ = type.is_dense() ? ColumnView{cells.data()}
+                          : ColumnView{cells.data(), offsets, labels_.data<LabelId>()};
+  if (!type.is_dense() || offsets[heads.size()] == heads.size()) return absl::OkStatus();
+  auto* filled = cells_.Reset<char>(heads.size() * each);
+  std::fill_n(filled, heads.size() * each, 0);
+  for (size_t row = 0; row < heads.size(); ++row) {
+    if (!heads[row].empty()) cells.copy(filled + row * each, each, offsets[row] * each);
+  }
+  view_.cells = filled;
   return absl::OkStatus();
 }
 

@@ -2,7 +2,7 @@
 // index knows, and keeps the cells as scoring reads them:
 //
 //   version     one byte: 1
-//   subspaces   a varint; only if the type has mapped dimensions
+//   length      a varint: the bytes of the labels, so that the cells can be found without the type
 //   labels      for each subspace and mapped dimension, the varint 2 * n + 1 for the decimal
 //               number n below 2^31, or else the varint 2 * length and the text
 //   cells       the subspaces, back to back, little-endian
@@ -21,20 +21,22 @@ namespace rankex {
 
 std::string Pack(const Column& column, size_t row);
 
-// A column made of packed tensors, without a second copy of their cells.
+// The bytes before the cells; all of them if they are damaged.
+absl::string_view PackedHead(absl::string_view packed);
+
+// A column made of packed tensors, without a copy of their cells.
 class UnpackedColumn {
  public:
-  // `rows` lie in ascending order in writable memory from `start`, which is aligned for any cell
-  // type. The cells are moved together there, so that memory must outlive the view. An empty row is
-  // a tensor that is not set.
-  absl::Status Unpack(const TensorType& type, absl::Span<const absl::string_view> rows,
-                      void* start);
+  // Takes each row's head, empty for a tensor that is not set, and the cells of all back to back.
+  // Those must be aligned for their type, and outlive the view.
+  absl::Status Unpack(const TensorType& type, absl::Span<const absl::string_view> heads,
+                      absl::string_view cells);
 
   ColumnView view() const { return view_; }
 
  private:
   ColumnView view_;
-  Buffer cells_;  // Only where the zeros of unset dense tensors would not fit in place.
+  Buffer cells_;  // Only to give dense tensors that are not set their zeros.
   Buffer offsets_;
   Buffer labels_;
   LabelOwner owner_;

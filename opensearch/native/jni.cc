@@ -231,15 +231,16 @@ jobject TakeRanking(JNIEnv* env, rankex_shard_ranking* ranking) {
                         static_cast<jboolean>(summary.has_drop_limit));
 }
 
-// `layout` has the form, the start and the end of each run of values in the buffer.
+// `layout` has the members of each rankex_values, with an offset into the buffer for its data.
 jobject RankWindow(JNIEnv* env, jlong profile, jbyteArray body, jint hits, jobject interrupt,
                    jint documents, jlong buffer, jintArray given_layout, jint flags) {
   std::vector<jint> layout(env->GetArrayLength(given_layout));
   env->GetIntArrayRegion(given_layout, 0, layout.size(), layout.data());
   auto* start = static_cast<char*>(rankex_buffer_data(From<rankex_buffer>(buffer)));
   std::vector<rankex_values> values;
-  for (size_t i = 0; i + 2 < layout.size(); i += 3) {
-    values.push_back({layout[i], start + layout[i + 1], size_t{0} + layout[i + 2] - layout[i + 1]});
+  for (size_t i = 0; i + 3 < layout.size(); i += 4) {
+    values.push_back({layout[i], start + layout[i + 1], static_cast<size_t>(layout[i + 2]),
+                      static_cast<size_t>(layout[i + 3])});
   }
   Query query = {Bytes(env, body), hits, {env, interrupt}};
   const rankex_shard_query view = query.View();

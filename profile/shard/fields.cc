@@ -59,6 +59,7 @@ absl::StatusOr<std::vector<absl::string_view>> SplitRows(const WindowValues& val
   std::vector<absl::string_view> rows;
   rows.reserve(count);
   absl::string_view rest(values.bytes.data(), values.bytes.size());
+  rest.remove_prefix(values.cell_bytes);
   while (const std::optional<absl::string_view> row = TakeSized(rest)) rows.push_back(*row);
   if (rows.size() != count || !rest.empty()) return Invalid("expected ", count, " values");
   return rows;
@@ -85,7 +86,8 @@ absl::Status LoadTensors(const IndexField& field, const WindowValues& values,
       continue;
     }
     const auto column = std::make_shared<UnpackedColumn>();
-    RANKEX_RETURN_IF_ERROR(column->Unpack(need.type, rows, values.bytes.data()));
+    RANKEX_RETURN_IF_ERROR(
+        column->Unpack(need.type, rows, {values.bytes.data(), values.cell_bytes}));
     documents.SetColumn(feature, {need.type, column->view(), column});
   }
   return absl::OkStatus();

@@ -15,15 +15,12 @@ namespace rankex {
 
 // One field's or feature's values for the documents of a window, in the engine's memory.
 struct WindowValues {
-  enum class Form : uint8_t {
-    kNumbers,  // A double for each document; NaN if it has none.
-    // For each document a 32-bit length and that many bytes, none if it has no value:
-    kTensors,  // as tensor/packed.h has it. Reading overwrites them.
-    kJson,     // an object with the field's sources, as they were fed.
-  };
+  // Those of <rankex/shard.h>.
+  enum class Form : uint8_t { kNumbers, kTensors, kJson };
 
   Form form = Form::kNumbers;
   absl::Span<char> bytes;
+  size_t cell_bytes = 0;  // How many of them are cells of tensors. These come first.
 };
 
 // An attribute that a profile reads.

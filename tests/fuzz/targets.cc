@@ -122,10 +122,9 @@ void FuzzExpression(absl::string_view bytes) {
 
 void Repack(const TensorType& type, const std::string& bytes) {
   UnpackedColumn unpacked;
-  std::vector<double> memory(bytes.size() / sizeof(double) + 1);
-  const absl::string_view row(reinterpret_cast<char*>(memory.data()), bytes.size());
-  bytes.copy(reinterpret_cast<char*>(memory.data()), bytes.size());
-  if (!unpacked.Unpack(type, {row}, memory.data()).ok()) return;
+  const absl::string_view head = PackedHead(bytes);
+  const std::string cells = bytes.substr(head.size());
+  if (!unpacked.Unpack(type, {head}, cells).ok()) return;
   Column column(type);
   column.Append(unpacked.view(), 0);
   Require(!Pack(column, 0).empty(), "a stored tensor packs again");

@@ -90,16 +90,22 @@ typedef struct {
 } rankex_shard_query;
 
 enum {
-  RANKEX_NUMBERS = 0, /* A double for each document; NaN if it has none. */
-  /* For each document a uint32_t and that many bytes, none if it has no value: */
-  RANKEX_TENSORS = 1, /* what rankex_field_pack made. */
-  RANKEX_JSON = 2     /* an object with the field's sources, as they were fed. */
+  /* A double for each document; NaN if it has none. */
+  RANKEX_NUMBERS = 0,
+  /* What rankex_field_pack made has a head and then cells. The head is a byte, a varint, and as
+   * many bytes as that says. First come the cells of all documents, where scoring reads them; then
+   * for each a uint32_t and that many bytes, its head, or none if it has no value. */
+  RANKEX_TENSORS = 1,
+  /* For each document a uint32_t and that many bytes: none, or an object with the field's sources
+   * as they were fed. */
+  RANKEX_JSON = 2
 };
 
 typedef struct {
   int form;
-  void* data; /* At a multiple of 8. Ranking overwrites it. */
+  void* data; /* At a multiple of 8. Ranking may round numbers in place. */
   size_t size;
+  size_t cell_bytes; /* Of RANKEX_TENSORS; otherwise 0. */
 } rankex_values;
 
 enum { RANKEX_WITH_FEATURES = 1, RANKEX_WITH_EXPLANATION = 2, RANKEX_WITH_RECORD = 4 };

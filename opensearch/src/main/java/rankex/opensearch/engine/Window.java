@@ -2,9 +2,13 @@ package rankex.opensearch.engine;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.Deque;
+import java.util.List;
 import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.stream.IntStream;
+import org.apache.lucene.store.ByteArrayDataInput;
+import org.apache.lucene.util.BytesRef;
 import org.opensearch.common.lease.Releasable;
 
 /** The values of the documents to rank, a run for each field, written into native memory. */
@@ -45,7 +49,9 @@ public final class Window implements Releasable {
   private final Pool pool;
   private final long handle;
   private ByteBuffer bytes = ByteBuffer.allocate(0);
-  private int[] layout = {};
+  private final List<BytesRef> heads = new ArrayList<>();
+  private IntStream.Builder layout = IntStream.builder();
+  private int start;
   private boolean ranOut;
 
   private Window(Pool pool) {
@@ -54,14 +60,10 @@ public final class Window implements Releasable {
   }
 
   /** Starts the next run of values. */
-  @SuppressWarnings("EnumOrdinal")
-  public void begin(Form form) {
-    endRun();
+  public void begin() {
     reserve(ALIGNMENT);
-    bytes.position((bytes.position() + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
-    layout = Arrays.copyOf(layout, layout.length + 3);
-    layout[layout.length - 3] = form.ordinal();
-    layout[layout.length - 2] = bytes.position();
+    start = (bytes.position() + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    bytes.position(start);
   }
 
   public void addNumber(double number) {
@@ -69,25 +71,40 @@ public final class Window implements Releasable {
     bytes.putDouble(number);
   }
 
-  public void addBytes(byte[] value, int offset, int length) {
-    reserve(Integer.BYTES + (long) length);
-    bytes.putInt(length).put(value, offset, length);
+  /** A length and the bytes, as of JSON. */
+  public void addSized(BytesRef value) {
+    reserve(Integer.BYTES + (long) value.length);
+    bytes.putInt(value.length).put(value.bytes, value.offset, value.length);
+  }
+
+  /** Empty for none. Its cells go straight to where they are scored, and its head comes later. */
+  public void addTensor(BytesRef packed) {
+    int head = 0;
+    if (packed.length > 0) {
+      ByteArrayDataInput length =
+          new ByteArrayDataInput(packed.bytes, packed.offset + 1, packed.length - 1);
+      head = length.readVInt() + length.getPosition() - packed.offset;
+    }
+    reserve(packed.length - head);
+    bytes.put(packed.bytes, packed.offset + head, packed.length - head);
+    heads.add(BytesRef.deepCopyOf(new BytesRef(packed.bytes, packed.offset, head)));
+  }
+
+  @SuppressWarnings("EnumOrdinal")
+  public void end(Form form) {
+    int cellBytes = form == Form.TENSORS ? bytes.position() - start : 0;
+    heads.forEach(this::addSized);
+    heads.clear();
+    layout.add(form.ordinal()).add(start).add(bytes.position() - start).add(cellBytes);
   }
 
   long handle() {
     return handle;
   }
 
-  /** The form, the start and the end of each run. */
+  /** The members of each run's rankex_values. */
   int[] layout() {
-    endRun();
-    return layout;
-  }
-
-  private void endRun() {
-    if (layout.length > 0) {
-      layout[layout.length - 1] = bytes.position();
-    }
+    return layout.build().toArray();
   }
 
   private void reserve(long more) {
@@ -118,7 +135,8 @@ public final class Window implements Releasable {
       return;
     }
     bytes.clear();
-    layout = new int[0];
+    heads.clear();
+    layout = IntStream.builder();
     pool.idle.addFirst(this);
   }
 }

@@ -44,7 +44,7 @@ final class FieldValues {
           "double", Set.of("double"),
           "string", Set.of("keyword"));
 
-  private static final byte[] NOTHING = {};
+  private static final BytesRef NOTHING = new BytesRef();
 
   private final QueryShardContext shard;
   private final MapperService mappings;
@@ -99,7 +99,7 @@ final class FieldValues {
         segment -> {
           BinaryDocValues values = DocValues.getBinary(segment.reader(), name);
           return (doc, hit, window) ->
-              add(values.advanceExact(doc) ? values.binaryValue() : null, window);
+              window.addTensor(values.advanceExact(doc) ? values.binaryValue() : NOTHING);
         });
   }
 
@@ -126,7 +126,7 @@ final class FieldValues {
           Map<Long, BytesRef> known = new HashMap<>();
           return (doc, hit, window) -> {
             if (!values.advanceExact(doc)) {
-              add(null, window);
+              window.addSized(NOTHING);
               return;
             }
             expectOne(mappedName, values.docValueCount());
@@ -135,7 +135,7 @@ final class FieldValues {
               String json = start + Json.quote(values.lookupOrd(term).utf8ToString()) + "}";
               known.put(term, new BytesRef(json.getBytes(UTF_8)));
             }
-            add(known.get(term), window);
+            window.addSized(known.get(term));
           };
         });
   }
@@ -167,9 +167,8 @@ final class FieldValues {
               Map<String, Object> given =
                   new HashMap<>(sources.computeIfAbsent(hit.doc, key -> readSource(segment, doc)));
               given.keySet().retainAll(field.sources());
-              add(
-                  BytesReference.bytes(JsonXContent.contentBuilder().map(given)).toBytesRef(),
-                  window);
+              window.addSized(
+                  BytesReference.bytes(JsonXContent.contentBuilder().map(given)).toBytesRef());
             });
   }
 
@@ -212,14 +211,6 @@ final class FieldValues {
       case "long", "float", "double" -> "; map it as " + field.type();
       default -> "; map it as " + TensorFieldMapper.CONTENT_TYPE;
     };
-  }
-
-  private static void add(BytesRef value, Window window) {
-    if (value == null) {
-      window.addBytes(NOTHING, 0, 0);
-    } else {
-      window.addBytes(value.bytes, value.offset, value.length);
-    }
   }
 
   private void expectOne(String name, int count) {

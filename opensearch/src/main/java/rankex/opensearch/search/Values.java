@@ -25,7 +25,7 @@ record Values(Window.Form form, Source source) {
   /** Adds a run of values for hits that are sorted by document. */
   void gather(List<LeafReaderContext> segments, ScoreDoc[] hits, Window window, Interrupt interrupt)
       throws IOException {
-    window.begin(form);
+    window.begin();
     for (int i = 0; i < hits.length; ) {
       LeafReaderContext segment = segments.get(ReaderUtil.subIndex(hits[i].doc, segments));
       int end = segment.docBase + segment.reader().maxDoc();
@@ -36,5 +36,6 @@ record Values(Window.Form form, Source source) {
         writer.write(hits[i].doc - segment.docBase, hits[i], window);
       }
     }
+    window.end(form);
   }
 }
