@@ -52,7 +52,11 @@ std::optional<Container> TextContainer(absl::string_view bytes) {
 
 class FirstError : public pb::io::ErrorCollector {
  public:
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  void RecordError(int line, int column, absl::string_view message) override {
+#else
   void AddError(int line, int column, const std::string& message) override {
+#endif
     if (text.empty())
       text = absl::StrCat("line ", line + 1, ", column ", column + 1, ": ", message);
   }
