@@ -18,6 +18,7 @@ dependencies:
   - libcurl
   - libedit
   - libhwy
+  - libiconv
   - libprotobuf
   - libutf8proc
   - libzip

@@ -6,6 +6,9 @@ pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 rankex_folder(importer
   PUBLIC rankex_expression
   PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::isal ${SNAPPY_LIBRARY})
+# Since version 22 protobuf's headers call abseil, which CMake's own search leaves out.
+pkg_check_modules(protobuf_with_abseil REQUIRED protobuf)
+target_link_libraries(rankex_importer PRIVATE ${protobuf_with_abseil_LINK_LIBRARIES})
 rankex_optional_library(rankex_importer farmhash transform.cc)
 
 # Each .proto file becomes a header beside its own path, such as "importer/onnx/onnx.pb.h".

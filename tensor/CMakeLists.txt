@@ -1,3 +1,4 @@
+find_package(Iconv REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -10,4 +11,4 @@ rankex_folder(tensor HOT
   PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::span absl::flat_hash_map
          absl::flat_hash_set absl::inlined_vector absl::function_ref
   PRIVATE PkgConfig::utf8proc PkgConfig::xxhash nlohmann_json::nlohmann_json simdjson::simdjson
-          PkgConfig::lz4 PkgConfig::zip ZLIB::ZLIB Threads::Threads)
+          PkgConfig::lz4 PkgConfig::zip ZLIB::ZLIB Iconv::Iconv Threads::Threads)
