@@ -226,7 +226,9 @@ class Builder : public antlr4::BaseErrorListener {
     for (auto prefix = prefixes.rbegin(); prefix != prefixes.rend(); ++prefix) {
       const ScalarOp op = *FindOperator(Range(*prefix).text(), 1);
       const SourceRange range = Spanning(Range(*prefix), value->range);
-      value = op == ScalarOp::kNegate && value->kind == SyntaxKind::kNumber
+      const bool is_signed_number = op == ScalarOp::kNegate && value->kind == SyntaxKind::kNumber &&
+                                    operand->primary()->start->getType() == Grammar::NUMBER;
+      value = is_signed_number
                   ? Placed({.number = -value->number}, range)
                   : Placed({.kind = SyntaxKind::kOperator, .op = op, .children = {value}}, range);
     }

@@ -68,8 +68,10 @@ void AddOperator(Pieces& out, const SyntaxNode& node) {
   const Expr& first = node.children[0];
   if (info.arity == 1) {
     out.emplace_back(std::string(info.symbol));
+    // Without parentheses, a minus would become part of a number.
+    const bool joins = node.op == ScalarOp::kNegate && first->kind == SyntaxKind::kNumber;
     return Add(out, first,
-               Precedence(*first) < kAtomPrecedence || first->kind == SyntaxKind::kPeek);
+               joins || Precedence(*first) < kAtomPrecedence || first->kind == SyntaxKind::kPeek);
   }
   const int left = Precedence(*first);
   Add(out, first,

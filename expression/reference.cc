@@ -400,7 +400,21 @@ absl::StatusOr<Tensor> FindInput(const InputValues& values, const Input& input) 
 
 absl::StatusOr<Tensor> EvaluateReference(const Graph& graph, NodeId node,
                                          const InputValues& inputs) {
-  return Evaluator(graph, inputs).Evaluate(node, {});
+  // Through functions, generators that use no outer variable can nest without limit. Computing some
+  // of them beforehand, from the inside, bounds the recursion.
+  constexpr int kMostDepth = 16;
+  Evaluator evaluator(graph, inputs);
+  absl::flat_hash_map<NodeId, int> depths;
+  for (const NodeId id : graph.Reachable({node})) {
+    int depth = graph[id].body == kNoNode ? 0 : depths[graph[id].body] + 1;
+    for (const NodeId operand : graph[id].operands) depth = std::max(depth, depths[operand]);
+    if (depth >= kMostDepth && graph[id].is_closed()) {
+      RANKEX_RETURN_IF_ERROR(evaluator.Evaluate(id, {}).status());
+      depth = 0;
+    }
+    depths[id] = depth;
+  }
+  return evaluator.Evaluate(node, {});
 }
 
 }  // namespace rankex

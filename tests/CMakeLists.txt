@@ -40,6 +40,9 @@ endforeach()
 # The example programs use librankex.so as any other project would.
 add_subdirectory(../examples/embed embed)
 add_subdirectory(../examples/xapian xapian)
+if(RANKEX_SANITIZE)
+  set_target_properties(rank_c PROPERTIES LINKER_LANGUAGE CXX)  # For the C++ part of their runtime.
+endif()
 function(example_test name expected)
   add_test(NAME ${name} COMMAND ${name} ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION ${expected})

@@ -141,7 +141,8 @@ void ScoreDeepAndLongExpressions() {
 TEST(CInterface, WorksOnTheStackOfAJavaThread) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if defined(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION) || defined(__SANITIZE_ADDRESS__) || \
+    defined(__SANITIZE_THREAD__)
   pthread_attr_setstacksize(&attributes, 16 << 20);  // Sanitizers make frames much larger.
 #else
   pthread_attr_setstacksize(&attributes, 1 << 20);

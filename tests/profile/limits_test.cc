@@ -167,6 +167,10 @@ TEST(Limits, BoundExpansion) {
        Ranked("g(" + Nest("switch(", ") {case 1: 1, case 2: 2, default: 3}", 60) + ")")},
       {"too long", Ranked(Nest("g(", ":'\"')", 60))},
       {"more than 10000 operations", Ranked(Repeat("1 + ", 30'000) + "1", "", few)},
+      {"1=1",
+       Ranked("sum(g3000) * attribute(n) in [sum(g3000)]",
+              "function g0() { expression: tensor(x[1])(1) }\n" +
+                  Repeat("function g$i() { expression: tensor(x[1])(g$h{x:(x)}) }\n", 3000))},
       {"1=2001", Ranked("f2000(attribute(n))", chain("f$h(x) + 1", 2000))},
       {"1=20001", Ranked("attribute(n)" + Repeat(" + 1", 20'000))},
       {"1=1", Ranked(Repeat("-", 20'000) + "attribute(n)")},
