@@ -43,7 +43,7 @@ std::string ShortName(const api::Profile& profile) {
 std::string Cell(const api::Value& value) {
   if (value.type() == "double") return absl::StrCat(value.AsDouble());
   const std::string literal = value.ToString();
-  const std::string cells = literal.substr(literal.find("):") + 2);
+  std::string cells = literal.substr(literal.find("):") + 2);
   if (cells.size() <= kMaxCellText) return cells;
   return absl::StrCat("(", value.ToDoubles().size(), " cells)");
 }
