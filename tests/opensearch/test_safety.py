@@ -100,6 +100,20 @@ def test_deep_nesting_fits_a_search_thread(site):
     ]
 
 
+def test_a_long_chain_of_functions_is_explained(site):
+    chain = "".join(f"function f{i}() {{\nexpression: f{i + 1} + 1\n}}\n" for i in range(2000))
+    last = "function f2000() {\nexpression: attribute(n)\n}\n"
+    site.put("chain", schema(f"rank-profile default {{\n{chain}{last}}}"))
+    rankex = {"application": "chain", "expression": "f0"}
+    answer = site.search("numbers", rankex, query=first(1), explain=True)
+    assert scores(answer) == [("1", 2001)]
+
+
+def test_an_empty_window_ranks_nothing(site):
+    found = scores(site.search("numbers", {"expression": "attribute(n)"}, window=0, query=first(2)))
+    assert [key for key, score in found if score < LOWEST] == ["2", "1"]
+
+
 def test_it_must_be_the_last_rescorer(site):
     with refused(400, "must be the last"):
         site.call("POST", "/numbers/_search", {"rescore": [{"rankex": {"expression": "1"}}] * 2})

@@ -55,21 +55,33 @@ public final class Engine {
     return call("a tensor field", () -> Native.pack(Native.bytes(type), Native.bytes(json)));
   }
 
+  /** The work may be done twice. */
   <T> T call(String purpose, Supplier<T> work) {
     long limit = breaker.getLimit();
     Native.setMemoryLimit(limit < 0 ? Long.MAX_VALUE : limit);
-    long refusals = Native.memoryRefusals();
-    try {
-      return work.get();
-    } catch (Native.Failure failure) {
-      if (failure.code == Native.RESOURCE_EXHAUSTED && Native.memoryRefusals() > refusals) {
-        trimmers.forEach(Runnable::run);
-        breaker.circuitBreak(purpose, Native.memoryWanted());
+    for (boolean isFirstTry = true; ; isFirstTry = false) {
+      long refusals = Native.memoryRefusals();
+      try {
+        return work.get();
+      } catch (Native.Failure failure) {
+        if (failure.code == Native.RESOURCE_EXHAUSTED && Native.memoryRefusals() > refusals) {
+          if (trim() && isFirstTry) {
+            continue;
+          }
+          breaker.circuitBreak(purpose, Native.memoryWanted());
+        }
+        throw toException(failure.code, failure.getMessage());
+      } finally {
+        report();
       }
-      throw toException(failure.code, failure.getMessage());
-    } finally {
-      report();
     }
+  }
+
+  /** Whether that has freed anything. */
+  private boolean trim() {
+    long before = Native.memoryInUse();
+    trimmers.forEach(Runnable::run);
+    return Native.memoryInUse() < before;
   }
 
   /** To be called when memory has been freed. */
