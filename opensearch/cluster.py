@@ -107,6 +107,8 @@ class Node:
             "path.data": str(self.folder / "data"),
             "path.logs": str(self.folder / "logs"),
             "cluster.routing.allocation.disk.threshold_enabled": False,
+            # On a busy machine, garbage that has not been collected yet would trip it.
+            "indices.breaker.total.use_real_memory": False,
             **settings,
         }
         (config / "opensearch.yml").write_text(json.dumps(settings))

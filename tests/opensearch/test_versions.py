@@ -6,6 +6,7 @@ import json
 import random
 import re
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -177,6 +178,12 @@ def resident_bytes(node):
     return int(re.search(r"RssAnon:\s*(\d+) kB", status)[1]) << 10
 
 
+def live_heap_bytes(node):
+    jcmd = node.installed / "lib/jvm/bin/jcmd"
+    histogram = subprocess.check_output([jcmd, str(node.process.pid), "GC.class_histogram"])
+    return int(histogram.split()[-1])
+
+
 def test_native_memory_does_not_grow(site):
     folder = site.folders.mktemp("blog")
     shutil.copytree(ROOT / "examples/blog", folder, dirs_exist_ok=True)
@@ -211,17 +218,20 @@ def test_native_memory_does_not_grow(site):
                 batch = "".join(search() for _ in range(50))
                 answers = node.client()("POST", "/pair/_msearch", batch)["responses"]
                 assert [len(scores(answer)) for answer in answers] == [3] * 50
+        heap = sum(map(live_heap_bytes, site.nodes))
         resident = sum(map(resident_bytes, site.nodes))
-        return site.total("native_bytes"), site.total("malloc_bytes"), resident
+        return site.total("native_bytes"), site.total("malloc_bytes"), resident, heap
 
     before = work(20)
-    counted, allocated, resident = (b - a for a, b in zip(before, work(100), strict=True))
-    print(f"bytes of growth: {counted} counted, {allocated} allocated, {resident} resident")
+    after = work(100)
+    print(f"bytes counted, from malloc, resident and on the heap: {before}, then {after}")
+    counted, allocated, resident, heap = (b - a for a, b in zip(before, after, strict=True))
     # On the two nodes, the 100 versions would be over 200 MB. What may differ is how many threads'
     # working memory is warm, and the JVM's own.
     assert counted < 4 << 20
     assert allocated < 16 << 20
     assert resident < 32 << 20
+    assert heap < 64 << 20  # The index of files may be buffering.
 
 
 def test_a_node_stops_and_restarts_while_replicas_serve(site):

@@ -33,7 +33,11 @@ import org.opensearch.transport.client.Client;
 public final class FileStore {
   public static final String INDEX = ".rankex-files";
   private static final int FORMAT = 1;
-  private static final int PART_BYTES = 2 << 20;
+  
+/** Small enough that G1 does not take a part's copies for humongous, and keep them for long. */
+private static final int PART_BYTES = 256 << 10;
+
+private static final int BATCH_BYTES = 2 << 20;
   private static final TimeValue PATIENCE = TimeValue.timeValueMinutes(2);
 
   private final Client client;
@@ -67,7 +71,7 @@ public final class FileStore {
             new IndexRequest(INDEX)
                 .id(partId(version, part++))
                 .source(Map.of("format", FORMAT, "path", file.getKey(), "content", piece)));
-        if (batch.estimatedSizeInBytes() >= PART_BYTES || part == version.parts()) {
+        if (batch.estimatedSizeInBytes() >= BATCH_BYTES || part == version.parts()) {
           send(batch);
           batch = new BulkRequest(INDEX);
         }

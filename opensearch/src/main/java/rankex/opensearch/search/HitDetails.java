@@ -15,9 +15,7 @@ final class HitDetails {
   /** The field in which a hit takes its record to the coordinator, which removes it. */
   static final String RECORD = "_rankex_record";
 
-  
-
-private final float score;
+  private final float score;
   private final byte[] json;
   private final byte[] record;
 
@@ -45,10 +43,10 @@ private final float score;
           score, "not ranked by " + profile + ", and so placed below all that were, by:", query);
     }
     Object explanation = Json.parse(json).get("explanation");
-if (explanation == null) { // Only an aggregation's or an inner hit was to be explained.
-return query;
-}
-Deque<Map<String, Object>> lines = new ArrayDeque<>(Json.objects(explanation));
+    if (explanation == null) { // Only an aggregation's or an inner hit was to be explained.
+      return query;
+    }
+    Deque<Map<String, Object>> lines = new ArrayDeque<>(Json.objects(explanation));
     lines.removeFirst(); // The score again, and its rank on this shard.
     List<Explanation> parts = explain(lines, 0);
     parts.add(Explanation.match(query.getValue(), "_score", query));
