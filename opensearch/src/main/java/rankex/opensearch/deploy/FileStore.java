@@ -33,11 +33,11 @@ import org.opensearch.transport.client.Client;
 public final class FileStore {
   public static final String INDEX = ".rankex-files";
   private static final int FORMAT = 1;
-  
-/** Small enough that G1 does not take a part's copies for humongous, and keep them for long. */
-private static final int PART_BYTES = 256 << 10;
 
-private static final int BATCH_BYTES = 2 << 20;
+  /** Small enough that G1 does not take a part's copies for humongous, and keep them for long. */
+  private static final int PART_BYTES = 256 << 10;
+
+  private static final int BATCH_BYTES = 2 << 20;
   private static final TimeValue PATIENCE = TimeValue.timeValueMinutes(2);
 
   private final Client client;
