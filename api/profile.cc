@@ -296,9 +296,12 @@ Result<Value> Evaluate(const std::string& expression, const std::map<std::string
     }
     RANKEX_ASSIGN_OR_RETURN(const Profile profile,
                             MakeProfile(rankex::Application::Empty(), "", options));
-    for (const Input& need : Access::Of(profile).compiled->Needs()) {
-      const InputSource& source = Access::Of(profile).compiled->bound().sources.at(need.name);
-      return ErrorAt(source.first_use, absl::StrCat("there is no value for ", need.name));
+    for (const Feature& read : profile.features()) {
+      // In a rank profile a query's input that is not given is 0. Here it is a slip.
+      const auto is_it = [&](const SuppliedFeature& given) { return given.name == read.name; };
+      if (std::any_of(options.supplied.begin(), options.supplied.end(), is_it)) continue;
+      const InputSource& source = Access::Of(profile).compiled->bound().sources.at(read.name);
+      return ErrorAt(source.first_use, absl::StrCat("there is no value for ", read.name));
     }
     return profile.Evaluate(Documents(1), query).value()[0];
   });

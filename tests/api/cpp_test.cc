@@ -51,6 +51,7 @@ TEST(Values, AreParsedEvaluatedAndMatched) {
   EXPECT_THAT(Evaluate("t * 2", {{"t", t}}), HasType("tensor<float>(x[2])"));
   EXPECT_THAT(Evaluate("sum(t)", {{"t", t}}), Not(HasValue(3.1)));
   EXPECT_THAT(Evaluate("t + u", {{"t", t}}), FailsWith("there is no value for u"));
+  EXPECT_THAT(Evaluate("query(a) + query(b)", {{"query(a)", 1}}), FailsWith("value for query(b)"));
   EXPECT_THAT(Value::Parse(t.ToJson()), HasValue(t.ToString()));
   EXPECT_THAT(Value::Parse("{a: 1}", "tensor(k{})").value().labels(0), ElementsAre("a"));
   EXPECT_THAT(Value::Dense("tensor(x[3])", std::vector<double>{1}), FailsWith("expected 3 cells"));
