@@ -6,24 +6,21 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "cli/command.h"
-#include "cli/judgments.h"
 #include "cli/output.h"
 #include "cli/workload.h"
 #include "profile/documents/documents.h"
 #include "profile/listing.h"
-#include "tensor/file.h"
+#include "profile/testing/judgments.h"
 #include "tensor/json.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 #include "tensor/text.h"
-#include "tensor/unpack.h"
 
 namespace rankex::cli {
 namespace {
 
 // Preparing pays from the second query on, but must not cost the machine its memory.
 constexpr size_t kPreparedBytes = size_t{1} << 30;
-constexpr size_t kMaxQrelsBytes = size_t{1} << 30;
 constexpr size_t kMaxCellText = 40;
 
 struct RankFlags {
@@ -215,12 +212,7 @@ class RankRun {
 absl::StatusOr<std::string> RankToText(const RankFlags& flags) {
   std::optional<Judgments> judgments;
   if (!flags.qrels.empty()) {
-    RANKEX_ASSIGN_OR_RETURN(const FileBytes packed, ReadBytes(flags.qrels));
-    const absl::StatusOr<FileBytes> file = Unpack(packed, kMaxQrelsBytes);
-    absl::StatusOr<std::string> text = file.ok() ? DecodeText(file->bytes) : file.status();
-    if (!text.ok()) return At(flags.qrels, text.status());
-    RANKEX_ASSIGN_OR_RETURN(judgments,
-                            Judgments::Parse(SourceRange::Of(flags.qrels, *std::move(text))));
+    RANKEX_ASSIGN_OR_RETURN(judgments, Judgments::Read(flags.qrels));
   }
   RANKEX_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(flags.workload, {.rival = flags.rival}));
   RankRun run(flags, std::move(workload));

@@ -17,7 +17,6 @@
 namespace rankex {
 namespace {
 
-constexpr size_t kChunkBytes = size_t{1} << 18;
 constexpr size_t kMaxBufferBytes = size_t{1} << 30;
 constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
 

@@ -17,6 +17,9 @@ namespace rankex {
 
 class JsonStream {
  public:
+  // How much of a file is read at a time.
+  static constexpr size_t kChunkBytes = size_t{1} << 18;
+
   // "-" is standard input.
   static absl::StatusOr<std::unique_ptr<JsonStream>> Open(const std::string& path);
   JsonStream(std::string name, std::string text);

@@ -1,10 +1,14 @@
 #include "tests/fuzz/targets.h"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
 
+#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "api/model_runner.h"
 #include "eval/scorer.h"
 #include "expression/binder.h"
@@ -16,12 +20,14 @@
 #include "profile/documents/feed.h"
 #include "profile/explanation.h"
 #include "profile/ranker.h"
-#include "profile/testing/test_file.h"
+#include "profile/testing/judgments.h"
+#include "profile/testing/test_runner.h"
 #include "tensor/binary.h"
 #include "tensor/json.h"
 #include "tensor/literal.h"
 #include "tensor/npy.h"
 #include "tensor/packed.h"
+#include "tensor/text.h"
 #include "tensor/unpack.h"
 
 namespace rankex {
@@ -65,6 +71,7 @@ std::string Save(const std::string& name, absl::string_view bytes) {
     std::string path = std::filesystem::temp_directory_path() / "rankex-fuzz-XXXXXX";
   } folder;
   std::string path = folder.path + "/" + name;
+  std::filesystem::create_directories(std::filesystem::path(path).parent_path());
   Require(WriteFile(path, bytes).ok(), "a scratch file can be written");
   return path;
 }
@@ -194,7 +201,10 @@ void ImportAndRun(const std::string& path) {
 // this differ only in their seeds.
 void FuzzModel(absl::string_view bytes) {
   std::map<std::string, std::string> contents = NamedParts(bytes, 1);
-  const std::string name = contents.contains("saved_model.pb") ? "saved_model.pb" : "model";
+  std::string name = "model";
+  for (const char* known : {"saved_model.pb", "manifest.json"}) {
+    if (contents.contains(known)) name = known;
+  }
   contents.emplace(name, Parts(bytes, 1)[0]);
   const absl::StatusOr<ApplicationFiles> files = ApplicationFiles::InMemory(std::move(contents));
   if (!files.ok()) return;
@@ -214,8 +224,8 @@ void FuzzCheckpoint(absl::string_view bytes) {
 // ---- Applications.
 
 void Rank(const std::shared_ptr<const Application>& application, const ProfileName& name,
-          const std::string& documents_text, const Query& query) {
-  Feed feed(std::make_unique<JsonStream>("docs", documents_text), *application, *name.schema);
+          std::unique_ptr<JsonStream> stream, const Query& query) {
+  Feed feed(std::move(stream), *application, *name.schema);
   const auto profile =
       CompiledProfile::Compile(application, name, {.supplied = feed.Supplied(), .outline = true});
   if (!profile.ok()) return;
@@ -234,9 +244,6 @@ void FuzzApplication(absl::string_view bytes) {
   constexpr size_t kMostProfiles = 2;
   const std::vector<std::string> parts = Parts(bytes, 3);
   std::map<std::string, std::string> contents = NamedParts(bytes, 3);
-  if (contents.contains("test.yaml")) {
-    ReadTestFile(Save("test.yaml", contents["test.yaml"])).IgnoreError();
-  }
   contents["schemas/s.sd"] = parts[0];
   absl::StatusOr<ApplicationFiles> files = ApplicationFiles::InMemory(std::move(contents));
   if (!files.ok()) return;
@@ -249,7 +256,100 @@ void FuzzApplication(absl::string_view bytes) {
   std::vector<ProfileName> names = (*application)->Profiles();
   names.resize(std::min(names.size(), kMostProfiles));
   if (const auto named = (*application)->FindProfile(query.profile); named.ok()) names = {*named};
-  for (const ProfileName& name : names) Rank(*application, name, parts[1], query);
+  for (const ProfileName& name : names) {
+    Rank(*application, name, std::make_unique<JsonStream>("docs", parts[1]), query);
+  }
+}
+
+// ---- Tests, judgments and the saved forms of feeds.
+
+constexpr char kTestedSchema[] = R"sd(schema s {
+  document s {
+    field n type double { indexing: attribute }
+    field t type string { indexing: index }
+    field v type tensor<float>(k{},x[2]) { indexing: attribute }
+  }
+  rank-profile default {
+    inputs { query(q) tensor<float>(x[2]): [1, 2] }
+    function f() { expression: if (attribute(n) > 1, bm25(t), 2) }
+    first-phase { expression: f + sum(attribute(v) * query(q)) }
+    match-features: f attribute(v)
+  }
+})sd";
+
+// The objects of a stream, or nothing if it has a fault.
+std::optional<std::vector<std::string>> Objects(JsonStream& stream) {
+  std::vector<std::string> objects;
+  while (true) {
+    const absl::StatusOr<std::optional<JsonValue>> next = stream.Next();
+    if (!next.ok()) return std::nullopt;
+    const std::optional<JsonValue>& object = *next;
+    if (!object) return objects;
+    objects.push_back(object->ToJson());
+  }
+}
+
+// The inputs are too short to span two of a stream's reads, unless blanks come first.
+void ReadAcrossChunks(const std::string& text) {
+  JsonStream whole("docs", text);
+  const std::optional<std::vector<std::string>> expected = Objects(whole);
+  if (!expected) return;
+  const std::string blanks(JsonStream::kChunkBytes - text.size() / 2, ' ');
+  const auto stream = JsonStream::Open(Save("long.jsonl", blanks + text));
+  Require(stream.ok() && Objects(**stream) == expected, "a feed is the same in any pieces", text);
+}
+
+void ReadFeed(const std::string& path, const std::string& text) {
+  static const auto* const application = new std::shared_ptr<const Application>(
+      *Application::Load(*ApplicationFiles::InMemory({{"schemas/s.sd", kTestedSchema}}), kLimits));
+  absl::StatusOr<std::unique_ptr<JsonStream>> stream = JsonStream::Open(path);
+  if (stream.ok()) Rank(*application, *(*application)->FindProfile(""), *std::move(stream), {});
+  if (text.size() % 8 == 0 && text.size() < JsonStream::kChunkBytes) ReadAcrossChunks(text);
+}
+
+void ReadJudgments(const std::string& path) {
+  const absl::StatusOr<Judgments> judgments = Judgments::Read(path);
+  if (!judgments.ok() || !judgments->Covers("q")) return;
+  const Judgments::Quality quality = judgments->Judge("q", {"id:x:s::a", "b", "c"}, 2);
+  Require(quality.reciprocal_rank >= 0 && quality.reciprocal_rank <= 1, "a rank is 1 or more");
+}
+
+// A test may name any path, so only those that stay in the scratch folder are run.
+bool StaysIn(const std::string& folder, const TestCase& test) {
+  return std::ranges::all_of(std::array{test.application, test.documents.path, test.query.path},
+                             [&](absl::string_view path) {
+                               return path.empty() || (absl::ConsumePrefix(&path, folder) &&
+                                                       !absl::StrContains(path, ".."));
+                             });
+}
+
+void RunTests(const std::string& path) {
+  const absl::StatusOr<std::vector<TestCase>> tests = ReadTestFile(path);
+  if (!tests.ok()) return;
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  if (!std::ranges::all_of(*tests, [&](const TestCase& t) { return StaysIn(folder, t); })) return;
+  for (const bool update : {false, true}) {
+    TestRunner runner({.update_snapshots = update, .coverage = update, .limits = kLimits});
+    Require(IsUtf8(JunitXml(runner.RunFile(path))), "a report is UTF-8");
+    runner.CoverageReport();
+  }
+}
+
+// A feed, judgments, a test file and its snapshots. Any may be empty.
+void FuzzTesting(absl::string_view bytes) {
+  const std::vector<std::string> parts = Parts(bytes, 4);
+  // A long file takes long honestly, however small it was when compressed.
+  for (const std::string& part : parts) {
+    if (absl::StrContains(Unpack({part}, 1 << 16).status().message(), "limit")) return;
+  }
+  const std::string feed = Save("app/docs.jsonl", parts[0]);
+  if (!parts[0].empty()) ReadFeed(feed, parts[0]);
+  if (!parts[1].empty()) ReadJudgments(Save("qrels.txt", parts[1]));
+  if (parts[2].empty()) return;
+  Save("app/schemas/s.sd", kTestedSchema);
+  const std::string snapshots = Save("app/a.test.snapshots.json", parts[3]);
+  if (parts[3].empty()) std::filesystem::remove(snapshots);
+  RunTests(Save("app/a.test.yaml", parts[2]));
 }
 
 constexpr FuzzTarget kTargets[] = {
@@ -257,9 +357,11 @@ constexpr FuzzTarget kTargets[] = {
     {"checkpoint", FuzzCheckpoint},
     {"expression", FuzzExpression},
     {"graph", FuzzModel},
+    {"imported", FuzzModel},
     {"npy", FuzzNpy},
     {"onnx", FuzzModel},
     {"tensor", FuzzTensor},
+    {"testing", FuzzTesting},
     {"trees", FuzzModel},
 };
 

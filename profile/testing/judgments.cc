@@ -1,4 +1,4 @@
-#include "cli/judgments.h"
+#include "profile/testing/judgments.h"
 
 #include <algorithm>
 #include <array>
@@ -11,10 +11,14 @@
 #include "profile/documents/documents.h"
 #include "profile/schema/statement.h"
 #include "tensor/literal.h"
+#include "tensor/status_macros.h"
 #include "tensor/text.h"
+#include "tensor/unpack.h"
 
-namespace rankex::cli {
+namespace rankex {
 namespace {
+
+constexpr size_t kMaxBytes = size_t{1} << 30;
 
 double Discounted(const std::vector<double>& grades, size_t depth) {
   double sum = 0;
@@ -60,6 +64,14 @@ Layout FindLayout(absl::string_view first_line) {
 }
 
 }  // namespace
+
+absl::StatusOr<Judgments> Judgments::Read(const std::string& path) {
+  RANKEX_ASSIGN_OR_RETURN(const FileBytes packed, ReadBytes(path));
+  const absl::StatusOr<FileBytes> file = Unpack(packed, kMaxBytes);
+  absl::StatusOr<std::string> text = file.ok() ? DecodeText(file->bytes) : file.status();
+  if (!text.ok()) return At(path, text.status());
+  return Parse(SourceRange::Of(path, *std::move(text)));
+}
 
 absl::StatusOr<Judgments> Judgments::Parse(const SourceRange& file) {
   Judgments judgments;
@@ -110,4 +122,4 @@ Judgments::Quality Judgments::Judge(const std::string& query, const std::vector<
   return quality;
 }
 
-}  // namespace rankex::cli
+}  // namespace rankex

@@ -1,7 +1,7 @@
 // How good a ranking is.
 
-#ifndef RANKEX_CLI_JUDGMENTS_H_
-#define RANKEX_CLI_JUDGMENTS_H_
+#ifndef RANKEX_PROFILE_TESTING_JUDGMENTS_H_
+#define RANKEX_PROFILE_TESTING_JUDGMENTS_H_
 
 #include <map>
 #include <string>
@@ -10,13 +10,13 @@
 #include "absl/status/statusor.h"
 #include "expression/source.h"
 
-namespace rankex::cli {
+namespace rankex {
 
 // Relevance judgments in TREC's form, a line for each: query, an unused column, document, grade.
 // A table whose header names those columns is read too, such as BEIR's.
 class Judgments {
  public:
-  static absl::StatusOr<Judgments> Parse(const SourceRange& file);
+  static absl::StatusOr<Judgments> Read(const std::string& path);
 
   struct Quality {
     double ndcg = 0;             // With the grade as the gain, as in trec_eval.
@@ -28,9 +28,11 @@ class Judgments {
   Quality Judge(const std::string& query, const std::vector<std::string>& ids, size_t depth) const;
 
  private:
+  static absl::StatusOr<Judgments> Parse(const SourceRange& file);
+
   std::map<std::string, std::map<std::string, double, std::less<>>> grades_;
 };
 
-}  // namespace rankex::cli
+}  // namespace rankex
 
-#endif  // RANKEX_CLI_JUDGMENTS_H_
+#endif  // RANKEX_PROFILE_TESTING_JUDGMENTS_H_
