@@ -9,13 +9,14 @@
 #include "absl/strings/strip.h"
 #include "expression/printer.h"
 #include "tensor/literal.h"
+#include "tensor/memory.h"
+#include "tensor/stack.h"
 #include "tensor/status_macros.h"
 #include "tensor/text.h"
 
 // The ANTLR runtime undefines EOF, so it comes last.
 #include "ExpressionLexer.h"
 #include "ExpressionParser.h"
-#include "tensor/memory.h"
 
 namespace rankex {
 namespace {
@@ -47,7 +48,7 @@ std::optional<size_t> RuleOf(antlr4::tree::ParseTree* tree) {
   return static_cast<ParserRuleContext*>(tree)->getRuleIndex();
 }
 
-// Turns the parse tree into syntax. Recurses only into brackets, whose depth has been checked.
+// Turns the parse tree into syntax.
 class Builder : public antlr4::BaseErrorListener {
  public:
   Builder(SourceRange whole, const Limits& limits) : whole_(std::move(whole)), limits_(limits) {}
@@ -61,8 +62,7 @@ class Builder : public antlr4::BaseErrorListener {
       const char first = whole_.text()[token->getStartIndex()];
       if (first == ')' || first == ']' || first == '}') depth -= depth > 0;
       if ((first == '(' || first == '[' || first == '{') && ++depth > limits_.nesting) {
-        Refuse(Range(token, token),
-               absl::StrCat("brackets nest more than ", limits_.nesting, " deep"));
+        RefuseAt(token, absl::StrCat("brackets nest more than ", limits_.nesting, " deep"));
       }
       if (tokens.index() / kTokensPerNode >= limits_.nodes) TooLarge(Range(token, token));
     }
@@ -81,6 +81,10 @@ class Builder : public antlr4::BaseErrorListener {
     auto& parser = static_cast<Grammar&>(*recognizer);
     if (token == parser.getCurrentToken()) message += Expectation(parser);
     Refuse(at, message);
+  }
+
+  [[noreturn]] void RefuseAt(const Token* token, absl::string_view message) const {
+    Refuse(Range(token, token), message);
   }
 
   // Builds the innermost expressions first, so that nesting takes no stack.
@@ -409,6 +413,20 @@ class Builder : public antlr4::BaseErrorListener {
   absl::flat_hash_map<Grammar::ExpressionContext*, Expr> built_;
 };
 
+class CautiousParser : public Grammar {
+ public:
+  CautiousParser(antlr4::TokenStream* tokens, const Builder& builder)
+      : Grammar(tokens), builder_(builder) {}
+
+  void enterRule(ParserRuleContext* context, size_t state, size_t rule) override {
+    if (StackRunsLow()) builder_.RefuseAt(getCurrentToken(), kStackRunsLow);
+    Grammar::enterRule(context, state, rule);
+  }
+
+ private:
+  const Builder& builder_;
+};
+
 }  // namespace
 
 absl::StatusOr<Expr> ParseExpression(const SourceRange& range, const Limits& limits) {
@@ -418,7 +436,7 @@ absl::StatusOr<Expr> ParseExpression(const SourceRange& range, const Limits& lim
     grammar::ExpressionLexer lexer(&characters);
     antlr4::CommonTokenStream tokens(&lexer);
     builder.Fill(tokens);
-    Grammar parser(&tokens);
+    CautiousParser parser(&tokens, builder);
     parser.removeErrorListeners();
     parser.addErrorListener(&builder);
     // The grammar needs no context to choose, and this mode is many times faster.

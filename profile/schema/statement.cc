@@ -9,6 +9,7 @@
 #include "absl/strings/str_split.h"
 #include "tensor/literal.h"
 #include "tensor/memory.h"
+#include "tensor/stack.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
@@ -24,7 +25,8 @@ using Tokens = std::vector<std::unique_ptr<Token>>;
 // Carries an error out through the generated parser.
 struct Failure {
   Token* token;
-  antlr4::ParserRuleContext* context;  // Null if brackets nest too deep.
+  antlr4::ParserRuleContext* context;  // Null if brackets nest too deep,
+  bool for_the_stack = false;          // and this says for what.
 };
 
 // Counts the rules that recurse. Tokens would not tell: between parentheses a } closes nothing.
@@ -38,6 +40,7 @@ class ShallowParser : public SchemaParser {
       depth += Nests(static_cast<antlr4::RuleContext*>(outer)->getRuleIndex()) ? 1 : 0;
     }
     if (depth > limit_) throw Failure{getCurrentToken(), nullptr};
+    if (StackRunsLow()) throw Failure{getCurrentToken(), nullptr, true};
     SchemaParser::enterRule(context, state, rule);
   }
 
@@ -135,6 +138,7 @@ class StatementReader {
   }
 
   absl::Status Describe(const Failure& failure) const {
+    if (failure.for_the_stack) return ErrorAt(Range(*failure.token), kStackRunsLow);
     if (failure.context == nullptr) {
       return ErrorAt(Range(*failure.token),
                      absl::StrCat("brackets nest more than ", limits_.nesting, " deep"));

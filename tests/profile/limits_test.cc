@@ -110,6 +110,18 @@ TEST(Limits, BoundNesting) {
   });
 }
 
+TEST(Limits, StopAtTheEndOfTheStackWhateverTheLimitOnNesting) {
+  const std::string refusal = "deeper than the thread's stack allows";
+  const Limits none = {.nesting = 1'000'000};
+  ExpectAll({
+      {refusal, Ranked(Nest("(", ")", 100'000), "", none)},
+      {refusal, Ranked(Nest("max(0, ", ")", 100'000), "", none)},
+      {refusal, Ranked("tensor():" + Nest("{{}:", "}", 100'000), "", none)},
+      {refusal, Ranked("1", "a " + Nest("(", ")", 100'000), none)},
+      {refusal, Ranked("1", Repeat("a {", 100'000) + Repeat("}", 100'000), none)},
+  });
+}
+
 TEST(Limits, BoundModelsThatFeedModels) {
   const auto chain = [](int length, const std::string& last) {
     Scenario scenario = Ranked(
