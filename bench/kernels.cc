@@ -43,10 +43,11 @@ void DotProducts(benchmark::State& state) {
   const auto k = static_cast<size_t>(state.range(0));
   std::vector<float> a(kPairs * k, 0.5F);
   std::vector<float> out(kPairs);
-  const auto rows = RowsOf<const float*>(a, k);
+  const auto rows = RowsOf<const void*>(a, k);
+  const auto dot = Floats().dot[static_cast<size_t>(CellType::kFloat)];
   const std::vector<const float*> query(kPairs, a.data());
   for ([[maybe_unused]] const auto iteration : state) {
-    Floats().dot(rows.data(), query.data(), kPairs, k, out.data());
+    dot(rows.data(), query.data(), kPairs, k, out.data());
   }
   SetRate(state, "flops", 2 * kPairs * k);
 }

@@ -25,7 +25,8 @@ struct LeftMatrix {
         Chain(cells.Varying(Select(product.shape, product.reduced, false)), reduced);
     const Axis inner = cells.Collapse(reduced).back();
     const bool scattered = inner.stride != 1 && CellsOf(whole) <= (size_t{1} << 24);
-    if (scattered || cells.cell_type != product.precision) {
+    // Narrow cells are widened a chunk at a time, which then is in the cache, if a row is one run.
+    if (scattered || (cells.cell_type != product.precision && !cells.IsContiguous(reduced))) {
       cells = Materialize(emitter, cells, whole, product.precision);
     }
     cells = emitter.Import(cells, frame);
@@ -35,7 +36,7 @@ struct LeftMatrix {
       axes.pop_back();
     }
     run_offsets = OffsetsOf(axes);
-    is_cold = emitter.listing().slots[cells.data].row_bytes == 0 &&
+    is_cold = run_offsets.size() == 1 && emitter.listing().slots[cells.data].row_bytes == 0 &&
               VariesByDocument(emitter.StageOf(cells.data));
     const size_t row_bytes = CellsOf(reduced) * CellSize(product.precision);
     chunk = std::clamp<size_t>(kChunkBytes / row_bytes / 12 * 12, 24, kMostGemmRows);
@@ -46,7 +47,28 @@ struct LeftMatrix {
     return {.run_offsets = run_offsets.data(),
             .runs = run_offsets.size(),
             .run_length = run_length,
-            .a_is_cold = is_cold};
+            .next_cell_size = CellSize(cells.cell_type)};
+  }
+
+  // Runs the job on these `job.m` rows, as they are stored.
+  template <typename T>
+  void Multiply(Machine& machine, const KernelsOf<T>& kernels, const std::byte* const* rows,
+                Gemm<T> job) const {
+    const size_t row_bytes = run_length * CellSize(cells.cell_type);
+    // Rows that lie back to back are followed by the next ones to be multiplied.
+    const std::byte* end = rows[job.m - 1] + row_bytes;
+    if (is_cold && end == rows[0] + job.m * row_bytes) job.next_rows = end;
+    const bool widens = CellSize(cells.cell_type) != sizeof(T);
+    T* wide = widens ? machine.Borrow<T>(Machine::kSecond, job.m, run_length) : nullptr;
+    const T* a_rows[kMostGemmRows];
+    for (size_t i = 0; i < job.m; ++i) {
+      a_rows[i] = widens ? wide + i * run_length : reinterpret_cast<const T*>(rows[i]);
+      if (!widens) continue;
+      kernels.convert[static_cast<size_t>(cells.cell_type)](rows[i], wide + i * run_length,
+                                                            run_length);
+    }
+    job.a_rows = a_rows;
+    kernels.gemm(job);
   }
 
   Cells cells;
@@ -160,22 +182,22 @@ struct MatrixProduct {
   void Run(Machine& machine, const KernelsOf<T>& kernels) const {
     const size_t rows = machine.Count(count);
     T* out = machine.Write<T>(result, rows, batches * m * n);
-    const T* a_rows[kMostGemmRows];
+    const std::byte* a_rows[kMostGemmRows];
     const T* bias_rows[kMostGemmRows];
     T* c_rows[kMostGemmRows];
     Gemm<T> job = left.Job<T>();
-    job.a_rows = a_rows;
     job.c_rows = c_rows;
     job.n = n;
     job.bias_rows = has_bias ? bias_rows : nullptr;
     job.relu = activation == ScalarOp::kRelu;
     job.b_is_finite = machine.Count(packed.data) != 0;
     const auto flush = [&] {
-      if (job.m > 0) kernels.gemm(job);
+      if (job.m > 0) left.Multiply(machine, kernels, a_rows, job);
       CountWork(job.m * packed_size);
       job.m = 0;
     };
     const Rows a(machine, left.cells);
+    const auto a_width = static_cast<int64_t>(CellSize(left.cells.cell_type));
     const Rows b(machine, packed);
     const Rows addends(machine, bias);
     Walk a_batch(a_shared);
@@ -189,7 +211,7 @@ struct MatrixProduct {
         if (matrix != job.packed_b) flush();
         job.packed_b = matrix;
         for (size_t i = 0; i < m; ++i, a_row.Next(), bias_row.Next()) {
-          a_rows[job.m] = a.At<T>(r) + a_batch.offset() + a_row.offset();
+          a_rows[job.m] = a.At(r) + (a_batch.offset() + a_row.offset()) * a_width;
           if (has_bias)
             bias_rows[job.m] = addends.At<T>(r) + bias_batch.offset() + bias_row.offset();
           c_rows[job.m] = out + ((r * batches + batch) * m + i) * n;
@@ -275,9 +297,8 @@ struct TableRows {
 struct FloatsTimesTable {
   template <typename T>
   void Run(Machine& machine, const KernelsOf<T>& kernels) const {
-    const T* a_rows[kMostGemmRows];
+    const std::byte* a_rows[kMostGemmRows];
     Gemm<T> job = left.Job<T>();
-    job.a_rows = a_rows;
     job.n = rows.Width(machine);
     job.packed_b = machine.Read<T>(packed);
     const Rows a(machine, left.cells);
@@ -286,9 +307,9 @@ struct FloatsTimesTable {
     rows.Run(machine, kernels, chunk, job.n,
              [&](absl::Span<const uint32_t> numbers, T* const* c_rows) {
                for (job.m = 0; job.m < numbers.size(); ++job.m)
-                 a_rows[job.m] = a.At<T>(numbers[job.m]);
+                 a_rows[job.m] = a.At(numbers[job.m]);
                job.c_rows = c_rows;
-               kernels.gemm(job);
+               left.Multiply(machine, kernels, a_rows, job);
              });
   }
 

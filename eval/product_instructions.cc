@@ -40,20 +40,21 @@ ProductShape SortDimensions(const Product& product) {
   return shape;
 }
 
-// Calls a kernel on pairs of contiguous vectors, one pair for each cell of the result.
-template <typename Cell, typename T, typename Kernel>
-Cells EmitPairs(Emitter& emitter, FrameId frame, const Product& product, CellType operand_type,
-                Instruction instruction, Kernel kernel) {
+// Calls a kernel on pairs of contiguous vectors, one pair for each cell of the result. The kernel
+// takes the cells of a and of b as these types.
+template <typename Cell, typename T>
+Cells EmitPairs(Emitter& emitter, FrameId frame, const Product& product, CellType a_type,
+                CellType b_type, Instruction instruction, PairKernel<Cell, T> kernel) {
   const Dimensions kept = Select(product.shape, product.reduced, false);
   const Dimensions reduced = Select(product.shape, product.reduced, true);
-  const auto vectors = [&](Cells cells) {
-    if (cells.cell_type != operand_type || !cells.IsContiguous(reduced)) {
-      cells = Materialize(emitter, cells, Chain(cells.Varying(kept), reduced), operand_type);
+  const auto vectors = [&](Cells cells, CellType cell_type) {
+    if (cells.cell_type != cell_type || !cells.IsContiguous(reduced)) {
+      cells = Materialize(emitter, cells, Chain(cells.Varying(kept), reduced), cell_type);
     }
     return emitter.Import(cells, frame);
   };
-  const Cells a = vectors(product.a);
-  const Cells b = vectors(product.b);
+  const Cells a = vectors(product.a, a_type);
+  const Cells b = vectors(product.b, b_type);
   Cells result = emitter.NewCells(frame, product.precision, kept);
   instruction.description =
       absl::StrCat("sum over ", ShapeText(reduced), " of ", instruction.description);
@@ -71,12 +72,13 @@ Cells EmitPairs(Emitter& emitter, FrameId frame, const Product& product, CellTyp
     const Rows b_rows(machine, b);
     Walk a_walk(a_axes);
     Walk b_walk(b_axes);
-    const Cell* x[kChunk];
+    const auto a_width = static_cast<int64_t>(CellSize(a.cell_type));
+    const void* x[kChunk];
     const Cell* y[kChunk];
     for (size_t done = 0, row = 0; done < total; done += kChunk) {
       const size_t pairs = std::min(kChunk, total - done);
       for (size_t p = 0; p < pairs; ++p) {
-        x[p] = a_rows.At<Cell>(row) + a_walk.offset();
+        x[p] = a_rows.At(row) + a_walk.offset() * a_width;
         y[p] = b_rows.At<Cell>(row) + b_walk.offset();
         if (size > 1) b_walk.Next();
         if (size == 1 || !a_walk.Next()) ++row;
@@ -203,15 +205,18 @@ std::optional<Cells> EmitProduct(Emitter& emitter, FrameId frame, Product& produ
   if (!is_long || !std::all_of(shape.reduced.begin(), shape.reduced.end(), spans))
     return std::nullopt;
   return VisitPrecision(product.precision, [&](auto cell) {
-    using T = decltype(cell);
-    return EmitPairs<T, T>(emitter, frame, product, product.precision, {"dot", "$0 * $1"},
-                           emitter.kernels().Of<T>().dot);
+    const auto& dots = emitter.kernels().Of<decltype(cell)>().dot;
+    const bool widens = product.a.IsContiguous(reduced) &&
+                        dots[static_cast<size_t>(product.a.cell_type)] != nullptr;
+    const CellType a_type = widens ? product.a.cell_type : product.precision;
+    return EmitPairs(emitter, frame, product, a_type, product.precision, {"dot", "$0 * $1"},
+                     dots[static_cast<size_t>(a_type)]);
   });
 }
 
 Cells EmitHamming(Emitter& emitter, FrameId frame, const Product& product) {
-  return EmitPairs<int8_t, float>(emitter, frame, product, CellType::kInt8,
-                                  {"popcount", "hamming($0, $1)"}, emitter.kernels().hamming);
+  return EmitPairs(emitter, frame, product, CellType::kInt8, CellType::kInt8,
+                   {"popcount", "hamming($0, $1)"}, emitter.kernels().hamming);
 }
 
 }  // namespace rankex

@@ -45,8 +45,10 @@ struct Gemm {
   bool relu = false;
   // Whether every cell of b is finite, so that the zeros of a may be skipped.
   bool b_is_finite = false;
-  // Whether a comes from main memory, where the rows after these are worth fetching meanwhile.
-  bool a_is_cold = false;
+  // If given, the next call's rows of a, which lie back to back in main memory and are worth
+  // fetching meanwhile. They may be stored in narrower cells.
+  const void* next_rows = nullptr;
+  size_t next_cell_size = sizeof(T);
 };
 
 // out[i] = sum over k of a[a_offsets[k] + i] * b[b_offsets[k] + i], or without the last i.
@@ -73,6 +75,11 @@ struct BitProduct {
   // For each group of that many columns: each byte, its low and then its high half, each pattern.
   const float* sums = nullptr;
 };
+
+// Gives a number for each pair of vectors of `length` cells.
+template <typename Cell, typename T>
+using PairKernel = void (*)(const void* const* a, const Cell* const* b, size_t pairs, size_t length,
+                            T* out);
 
 // What a fold starts from.
 template <typename T>
@@ -102,7 +109,8 @@ struct KernelsOf {
 
   size_t panel_width = 0;
   void (*gemm)(const Gemm<T>&) = nullptr;
-  void (*dot)(const T* const* a, const T* const* b, size_t pairs, size_t k, T* out) = nullptr;
+  // By the CellType of a, which is widened as it is read; null where that is not worth the code.
+  std::array<PairKernel<T, T>, 4> dot{};
   void (*lane_product)(const LaneProduct<T>&) = nullptr;
 };
 
@@ -115,9 +123,8 @@ struct Kernels {
   int64_t target = 0;  // Highway's bit for it.
   KernelsOf<float> floats;
   KernelsOf<double> doubles;
-  // The number of bits in which each pair of `bytes` bytes differs.
-  void (*hamming)(const int8_t* const* a, const int8_t* const* b, size_t pairs, size_t bytes,
-                  float* out) = nullptr;
+  // The number of bits in which the bytes of each pair differ.
+  PairKernel<int8_t, float> hamming = nullptr;
   // Null where there are no vectors. Takes up to `forest_tile` documents.
   void (*sweep_forest)(const ForestTile&) = nullptr;
   size_t forest_tile = 0;

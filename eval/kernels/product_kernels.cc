@@ -28,7 +28,7 @@ constexpr size_t kCachedBytes = 256 << 10;
 template <typename T>
 constexpr size_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
 template <typename T>
-constexpr size_t kPanelWidth = kPanelVectors* kLanes<T>;
+constexpr size_t kPanelWidth = kLanes<T>* kPanelVectors;
 
 // Hides where a value came from. Otherwise GCC takes apart addresses that were worked out ahead of
 // a loop, and works them out again inside it.
@@ -62,7 +62,7 @@ template <typename T, size_t kRows, size_t kVectors, class V>
 HWY_INLINE void Finish(const Gemm<T>& job, size_t row, size_t column, V* sums) {
   const hn::ScalableTag<T> d;
   constexpr size_t kSums = kRows * kVectors;
-  if (HWY_UNLIKELY(column + kVectors * kLanes < T >> job.n)) {
+  if (HWY_UNLIKELY(job.n < column + kLanes<T> * kVectors)) {
     HWY_ALIGN T tile[kSums * kLanes<T>];
 #pragma GCC unroll 16
     for (size_t i = 0; i < kSums; ++i) hn::Store(sums[i], d, tile + i * kLanes<T>);
@@ -139,13 +139,11 @@ void MultiplyDense(const Gemm<T>& job, size_t first) {
   const size_t left = job.m % kTileRows;
   const size_t fours = left >= 4 ? 1 : left == 2 && job.m > kTileRows ? 2 : 0;
   const size_t sixes_end = job.m - left - (fours == 2 ? kTileRows : 0);
-  // Rows that lie back to back are followed by the next ones to be multiplied.
   Lookahead ahead;
-  if (job.a_is_cold && first < job.n && job.runs == 1 &&
-      job.a_rows[job.m - 1] == job.a_rows[0] + (job.m - 1) * job.run_length) {
+  if (job.next_rows != nullptr && first < job.n) {
     const size_t panels = (job.n - first + kPanelWidth<T> - 1) / kPanelWidth<T>;
-    ahead = {reinterpret_cast<uintptr_t>(job.a_rows[job.m - 1] + job.run_length),
-             (kTileRows * sizeof(T) + panels - 1) / panels};
+    ahead = {reinterpret_cast<uintptr_t>(job.next_rows),
+             (kTileRows * job.next_cell_size + panels - 1) / panels};
   }
   // Otherwise the next panel is worth fetching, if b is too large to have stayed in the cache.
   const size_t depth = job.runs * job.run_length;
@@ -153,8 +151,8 @@ void MultiplyDense(const Gemm<T>& job, size_t first) {
       ahead.step == 0 && sixes_end > 0 && depth * job.n * sizeof(T) > kCachedBytes;
   if (fetches_b) ahead.step = (kPanelWidth<T> * sizeof(T) * kTileRows + sixes_end - 1) / sixes_end;
   for (size_t column = first; column < job.n; column += kPanelWidth<T>) {
-    if (fetches_b)
-      ahead.address = reinterpret_cast<uintptr_t>(job.packed_b + (column + kPanelWidth<T>)*depth);
+    const size_t next_column = column + kPanelWidth<T>;
+    if (fetches_b) ahead.address = reinterpret_cast<uintptr_t>(job.packed_b + next_column * depth);
     for (size_t row = 0; row < sixes_end; row += kTileRows) {
       ahead.step > 0 ? Tile<T, kTileRows, 1, true>(job, row, column, ahead)
                      : Tile<T, kTileRows, 1>(job, row, column);
@@ -262,9 +260,25 @@ void MultiplyMatrices(const Gemm<T>& job) {
   MultiplyDense(job, IsMostlyZeros(job) ? MultiplySparse(job) : 0);
 }
 
-template <typename T, size_t kPairs>
-HWY_INLINE void DotSome(const T* const* a, const T* const* b, size_t k, T* out) {
+template <class D, typename Cell>
+HWY_INLINE hn::Vec<D> LoadWidened(D d, const Cell* cells) {
+  if constexpr (std::is_same_v<Cell, hn::TFromD<D>>) {
+    return hn::LoadU(d, cells);
+  } else if constexpr (std::is_same_v<Cell, BFloat16>) {
+    const auto bits = hn::LoadU(hn::Rebind<uint16_t, D>(), &cells->bits);
+    return hn::BitCast(d, hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<D>(), bits)));
+  } else if constexpr (std::is_same_v<Cell, int8_t>) {
+    const auto bytes = hn::LoadU(hn::Rebind<int8_t, D>(), cells);
+    return hn::ConvertTo(d, hn::PromoteTo(hn::RebindToSigned<D>(), bytes));
+  } else {
+    return hn::PromoteTo(d, hn::LoadU(hn::Rebind<Cell, D>(), cells));
+  }
+}
+
+template <typename Cell, size_t kPairs, typename T>
+HWY_INLINE void DotSome(const void* const* rows, const T* const* b, size_t k, T* out) {
   const hn::ScalableTag<T> d;
+  const auto a = [rows](size_t pair) { return static_cast<const Cell*>(rows[pair]); };
   hn::Vec<decltype(d)> sums[2 * kPairs];
 #pragma GCC unroll 8
   for (size_t s = 0; s < 2 * kPairs; ++s) sums[s] = hn::Zero(d);
@@ -273,7 +287,7 @@ HWY_INLINE void DotSome(const T* const* a, const T* const* b, size_t k, T* out) 
 #pragma GCC unroll 8
     for (size_t s = 0; s < 2 * kPairs; ++s) {
       const size_t at = i + s % 2 * kLanes<T>;
-      sums[s] = hn::MulAdd(hn::LoadU(d, a[s / 2] + at), hn::LoadU(d, b[s / 2] + at), sums[s]);
+      sums[s] = hn::MulAdd(LoadWidened(d, a(s / 2) + at), hn::LoadU(d, b[s / 2] + at), sums[s]);
     }
   }
 #pragma GCC unroll 4
@@ -281,20 +295,20 @@ HWY_INLINE void DotSome(const T* const* a, const T* const* b, size_t k, T* out) 
     auto sum = hn::Add(sums[2 * p], sums[2 * p + 1]);
     size_t j = i;
     if (j + kLanes<T> <= k) {
-      sum = hn::MulAdd(hn::LoadU(d, a[p] + j), hn::LoadU(d, b[p] + j), sum);
+      sum = hn::MulAdd(LoadWidened(d, a(p) + j), hn::LoadU(d, b[p] + j), sum);
       j += kLanes<T>;
     }
     T total = hn::GetLane(hn::SumOfLanes(d, sum));
-    for (; j < k; ++j) total += a[p][j] * b[p][j];
+    for (; j < k; ++j) total += static_cast<T>(a(p)[j]) * b[p][j];
     out[p] = total;
   }
 }
 
-template <typename T>
-void Dot(const T* const* a, const T* const* b, size_t pairs, size_t k, T* out) {
+template <typename Cell, typename T>
+void Dot(const void* const* a, const T* const* b, size_t pairs, size_t k, T* out) {
   size_t p = 0;
-  for (; p + 4 <= pairs; p += 4) DotSome<T, 4>(a + p, b + p, k, out + p);
-  for (; p < pairs; ++p) DotSome<T, 1>(a + p, b + p, k, out + p);
+  for (; p + 4 <= pairs; p += 4) DotSome<Cell, 4>(a + p, b + p, k, out + p);
+  for (; p < pairs; ++p) DotSome<Cell, 1>(a + p, b + p, k, out + p);
 }
 
 template <size_t kVectors, bool kBroadcast, class D, typename T>
@@ -331,20 +345,21 @@ void MultiplyLanes(const LaneProduct<T>& job) {
   job.b_is_broadcast ? AllLanes<true>(job) : AllLanes<false>(job);
 }
 
-void Hamming(const int8_t* const* a, const int8_t* const* b, size_t pairs, size_t bytes,
+void Hamming(const void* const* rows, const int8_t* const* b, size_t pairs, size_t bytes,
              float* out) {
   for (size_t p = 0; p < pairs; ++p) {
+    const auto* a = static_cast<const int8_t*>(rows[p]);
     int64_t bits = 0;
     size_t i = 0;
 #pragma GCC unroll 4
     for (; i + 8 <= bytes; i += 8) {
       uint64_t x = 0;
       uint64_t y = 0;
-      std::memcpy(&x, a[p] + i, 8);
+      std::memcpy(&x, a + i, 8);
       std::memcpy(&y, b[p] + i, 8);
       bits += __builtin_popcountll(x ^ y);
     }
-    for (; i < bytes; ++i) bits += __builtin_popcount(static_cast<uint8_t>(a[p][i] ^ b[p][i]));
+    for (; i < bytes; ++i) bits += __builtin_popcount(static_cast<uint8_t>(a[i] ^ b[p][i]));
     out[p] = static_cast<float>(bits);
   }
 }
@@ -400,7 +415,6 @@ template <typename T>
 void AddKernels(KernelsOf<T>& kernels) {
   kernels.panel_width = kPanelWidth<T>;
   kernels.gemm = MultiplyMatrices<T>;
-  kernels.dot = Dot<T>;
   kernels.lane_product = MultiplyLanes<T>;
 }
 
@@ -409,6 +423,8 @@ void AddKernels(KernelsOf<T>& kernels) {
 void AddProductKernels(Kernels* kernels) {
   AddKernels(kernels->floats);
   AddKernels(kernels->doubles);
+  kernels->floats.dot = {nullptr, Dot<float, float>, Dot<BFloat16, float>, Dot<int8_t, float>};
+  kernels->doubles.dot = {Dot<double, double>, Dot<float, double>};
   kernels->hamming = Hamming;
   kernels->bit_product_width = kBitWidth;
   kernels->bit_product = MultiplyBits;

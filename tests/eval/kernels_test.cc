@@ -106,7 +106,7 @@ TEST(Gemm, MultipliesDenseAndMostlyZeroRowsWithItsEpilogue) {
       std::vector<float> c(kM * kN);
       const int64_t start = 0;
       kernels.floats.gemm({RowsOf(a, kK).data(), RowsOf(c, kN).data(), kM, kN, &start, 1, kK,
-                           packed.data(), RowsOf(bias, kN).data(), true, true, true});
+                           packed.data(), RowsOf(bias, kN).data(), true, true, a.data()});
       for (size_t i = 0; i < c.size(); ++i) {
         float sum = bias[i];
         for (size_t k = 0; k < kK; ++k) sum += a[i / kN * kK + k] * b[k * kN + i % kN];
@@ -125,9 +125,17 @@ TEST(Reductions, AgreeWithPlainLoops) {
   for (const Kernels& kernels : AvailableKernels()) {
     SCOPED_TRACE(kernels.instruction_set);
     float out[kRows];
-    kernels.floats.dot(rows.data(), first.data(), kRows, kWidth, out);
-    for (size_t r = 0; r < kRows; ++r)
-      EXPECT_EQ(out[r], std::inner_product(rows[r], rows[r] + kWidth, first[0], 0.0F));
+    for (const CellType type : {CellType::kFloat, CellType::kBFloat16, CellType::kInt8}) {
+      std::vector<float> stored(cells.size());
+      for (size_t i = 0; i < cells.size(); ++i) StoreCell(type, stored.data(), i, cells[i]);
+      const void* starts[kRows];
+      for (size_t r = 0; r < kRows; ++r) {
+        starts[r] = reinterpret_cast<const char*>(stored.data()) + r * kWidth * CellSize(type);
+      }
+      kernels.floats.dot[static_cast<size_t>(type)](starts, first.data(), kRows, kWidth, out);
+      for (size_t r = 0; r < kRows; ++r)
+        EXPECT_EQ(out[r], std::inner_product(rows[r], rows[r] + kWidth, first[0], 0.0F));
+    }
 
     const float kept = std::exchange(cells[kWidth + 3], NAN);
     for (const Aggregator aggregator : {Aggregator::kSum, Aggregator::kMax, Aggregator::kMin}) {

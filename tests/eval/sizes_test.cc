@@ -40,6 +40,37 @@ TEST(Products, AreRightAndRepeatableAtEverySizeAroundATile) {
   }
 }
 
+TEST(Products, WidenNarrowCellsAsTheyReadThem) {
+  for (const std::string& instruction_set : InstructionSets()) {
+    for (const auto& [stored, precision] : {std::pair("bfloat16", "float"),
+                                            {"int8", "float"},
+                                            {"float", "double"},
+                                            {"int8", "double"}}) {
+      const Types types = {{"d", absl::StrCat("tensor<", stored, ">(m[5],x[77])")},
+                           {"e", absl::StrCat("tensor<", stored, ">(t{},x[77])")},
+                           {"q", absl::StrCat("tensor<", precision, ">(x[77])")},
+                           {"r", absl::StrCat("tensor<", precision, ">(u{},x[77])")},
+                           {"w", absl::StrCat("tensor<", precision, ">(n[19],x[77])")}};
+      // Sums of these cells are exact, so the results must be too.
+      std::mt19937 random(1);
+      std::map<std::string, Stage> stages;
+      std::vector<InputValues> documents(3);
+      for (const auto& [name, type] : types) {
+        stages[name] = name < "q" ? Stage::kDocument : Stage::kQuery;
+        for (InputValues& values : documents) {
+          values[name] = RandomTensor(*TensorType::Parse(type), random, true);
+        }
+      }
+      for (const char* expression : {"sum(d * q, x)", "sum(d{m:3} * q)", "sum(d * d, x)",
+                                     "sum(d * w, x)", "sum(e * w, x)", "max(sum(e * r, x), t)"}) {
+        const Subject subject(expression, stages, documents, {.instruction_set = instruction_set});
+        EXPECT_TRUE(subject.MatchesReference(0)) << expression << " " << stored;
+        EXPECT_TRUE(subject.IsRepeatable()) << expression << " " << stored;
+      }
+    }
+  }
+}
+
 TEST(Folds, AreRightAndRepeatableAroundTheLengthOfAStrip) {
   for (const int length : {31, 511, 512, 513, 1100}) {
     const Types types = {{"d", "tensor<float>(a[3],x[" + std::to_string(length) + "])"},
