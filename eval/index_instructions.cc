@@ -305,6 +305,7 @@ Cells EmitCellOrder(Emitter& emitter, FrameId frame, const Value& value, const T
   const Cells cells = Compact(emitter, value.cells, index.subspaces, shape, CellType::kDouble);
   const Cells ranks = emitter.NewCells(index.subspaces, CellType::kDouble, shape);
   const Slot count = emitter.CountOf(index.subspaces);
+  const double subspaces = value.index ? emitter.SubspacesPerRow(index) : 1;
   const auto run = [=, size = type.subspace_size(), columns = index.SortedColumns(),
                     row_count = emitter.CountOf(frame)](Machine& machine) {
     const auto* values = Rows(machine, cells).At<double>(0);
@@ -338,7 +339,7 @@ Cells EmitCellOrder(Emitter& emitter, FrameId frame, const Value& value, const T
        .frame = frame,
        .reads = {cells, index, count},
        .writes = ranks.data,
-       .cost = 40 * emitter.frame(index.subspaces).rows * static_cast<double>(type.subspace_size()),
+       .cost = 40 * subspaces * static_cast<double>(type.subspace_size()),
        .run = run});
   return Materialize(emitter, ranks, shape, type.cell_type());
 }
