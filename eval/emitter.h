@@ -16,9 +16,9 @@ namespace rankex {
 
 // The slots that an instruction reads, or writes.
 struct Slots : std::vector<Slot> {
+  // Implicit, so that a list of mixed parts can be written in place.
   template <typename... Parts>
-  Slots(
-      const Parts&... parts) {  // Implicit, so that a list of mixed parts can be written in place.
+  Slots(const Parts&... parts) {
     (Add(parts), ...);
   }
 

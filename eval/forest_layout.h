@@ -120,9 +120,8 @@ struct ForestLayout {
   void Walk(size_t first_tree, const OrderKey* slots, size_t count, double* sums) const;
   // Fills the slots of one operand.
   void SetSlots(uint32_t operand, double value, OrderKey* slots) const;
-  // Writes the steps that a query with these slots leaves, and their ends. Takes as much room as
-  // all.
-  // `scratch` has room for a number for each step.
+  // Writes the steps that a query with these slots leaves, and their ends. Both `kept_steps` and
+  // `scratch` must have room for all steps.
   void Prune(const OrderKey* slots, uint32_t* scratch, Step* kept_steps, uint32_t* kept_ends) const;
 
   std::vector<bool> is_of_query;

@@ -13,8 +13,7 @@ namespace rankex {
 // Threads that wait between calls, so that a query pays neither for starting them nor for a queue.
 class Team {
  public:
-  // The caller is one of the members. There are fewer than `size` if the system has no more
-  // threads.
+  // The caller is one of the members. There are fewer if the system has no more threads.
   explicit Team(size_t size);
   ~Team();
 

@@ -192,8 +192,8 @@ class Gatherer {
 
  private:
   struct Facts {
-    double splits =
-        -1;  // Of the tree that it is, with shared subtrees spelt out; -1 if it is none.
+    // Of the tree that it is, with shared subtrees spelt out; -1 if it is none.
+    double splits = -1;
     bool has_trees = false;  // Whether it is a tree, or a sum with one among its terms.
     bool is_costly = false;
     bool guards_costly = false;  // Whether a condition below its root is costly.
