@@ -50,6 +50,10 @@ rankex_error* NewError(api::Code code, const char* message) noexcept {
   }
 }
 
+api::Limits ToLimits(rankex_limits limits) {
+  return {limits.cells, limits.nesting, limits.nodes, limits.scratch_bytes};
+}
+
 api::Options OptionsOf(const rankex_options* options) {
   return options != nullptr ? options->options : api::Options();
 }
@@ -105,12 +109,23 @@ void rankex_error_free(rankex_error* error) {
 }
 
 rankex_error* rankex_application_load(const char* folder, rankex_application** out) {
-  return Call({folder, out},
-              [&] { *out = new rankex_application{api::Application::Load(folder).value()}; });
+  return rankex_application_load_within({}, folder, out);
+}
+
+rankex_error* rankex_application_load_within(rankex_limits limits, const char* folder,
+                                             rankex_application** out) {
+  return Call({folder, out}, [&] {
+    *out = new rankex_application{api::Application::Load(folder, ToLimits(limits)).value()};
+  });
 }
 
 rankex_error* rankex_application_from_files(const rankex_file* files, size_t count,
                                             rankex_application** out) {
+  return rankex_application_from_files_within({}, files, count, out);
+}
+
+rankex_error* rankex_application_from_files_within(rankex_limits limits, const rankex_file* files,
+                                                   size_t count, rankex_application** out) {
   return Call({Array(files, count), out}, [&] {
     std::map<std::string, std::string> contents;
     for (const rankex_file& file : std::span(files, count)) {
@@ -118,7 +133,8 @@ rankex_error* rankex_application_from_files(const rankex_file* files, size_t cou
       if (file.path == nullptr || bytes == nullptr) Check({api::Code::kInvalid, "a file is null"});
       contents[file.path].assign(bytes, file.size);
     }
-    *out = new rankex_application{api::Application::FromFiles(std::move(contents)).value()};
+    *out = new rankex_application{
+        api::Application::FromFiles(std::move(contents), ToLimits(limits)).value()};
   });
 }
 
@@ -170,8 +186,15 @@ rankex_error* rankex_profile_compile(const rankex_application* application, cons
 
 rankex_error* rankex_profile_from_expression(const char* expression, const rankex_options* options,
                                              rankex_profile** out) {
+  return rankex_profile_from_expression_within({}, expression, options, out);
+}
+
+rankex_error* rankex_profile_from_expression_within(rankex_limits limits, const char* expression,
+                                                    const rankex_options* options,
+                                                    rankex_profile** out) {
   return Call({expression, out}, [&] {
-    *out = new rankex_profile{api::Profile::FromExpression(expression, OptionsOf(options)).value()};
+    *out = new rankex_profile{
+        api::Profile::FromExpression(expression, OptionsOf(options), ToLimits(limits)).value()};
   });
 }
 

@@ -157,4 +157,23 @@ TEST(CInterface, WorksOnTheStackOfAJavaThread) {
   pthread_attr_destroy(&attributes);
 }
 
+TEST(CInterface, TakesLimits) {
+  rankex_profile* profile = nullptr;
+  EXPECT_THAT(
+      Take(rankex_profile_from_expression_within({.nesting = 2}, "(((1)))", nullptr, &profile)),
+      HasSubstr("more than 2 deep"));
+  rankex_application* application = nullptr;
+  EXPECT_THAT(Take(rankex_application_load_within({.nodes = 5}, "examples/blog", &application)),
+              HasSubstr("4 times 5 words"));
+
+  const std::string schema =
+      "schema s { document s {} rank-profile p { first-phase { expression: sum(tensor(x[9])(x)) "
+      "}}}";
+  const rankex_file file = {"schemas/s.sd", schema.data(), schema.size()};
+  ASSERT_SUCCEEDS(rankex_application_from_files_within({.cells = 8}, &file, 1, &application));
+  EXPECT_THAT(Take(rankex_profile_compile(application, "p", nullptr, &profile)),
+              HasSubstr("9 cells; the limit is 8"));
+  rankex_application_free(application);
+}
+
 }  // namespace

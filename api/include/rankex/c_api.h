@@ -55,10 +55,23 @@ typedef struct {
   size_t size;
 } rankex_file;
 
+/* Sizes beyond which input is refused, as in rankex.h. Zero keeps the default. */
+typedef struct {
+  size_t cells;
+  size_t nesting;
+  size_t nodes;
+  size_t scratch_bytes;
+} rankex_limits;
+
 rankex_error* rankex_application_load(const char* folder, rankex_application** out);
 /* Copies the files. Such an application can read no other. */
 rankex_error* rankex_application_from_files(const rankex_file* files, size_t count,
                                             rankex_application** out);
+/* The same two with limits, which also hold for the application's profiles and their queries. */
+rankex_error* rankex_application_load_within(rankex_limits limits, const char* folder,
+                                             rankex_application** out);
+rankex_error* rankex_application_from_files_within(rankex_limits limits, const rankex_file* files,
+                                                   size_t count, rankex_application** out);
 /* "schema.profile", or null past the last. */
 const char* rankex_application_profile(const rankex_application* application, size_t index);
 void rankex_application_free(rankex_application* application);
@@ -83,6 +96,9 @@ rankex_error* rankex_profile_compile(const rankex_application* application, cons
                                      const rankex_options* options, rankex_profile** out);
 rankex_error* rankex_profile_from_expression(const char* expression, const rankex_options* options,
                                              rankex_profile** out);
+rankex_error* rankex_profile_from_expression_within(rankex_limits limits, const char* expression,
+                                                    const rankex_options* options,
+                                                    rankex_profile** out);
 void rankex_profile_free(rankex_profile* profile);
 
 enum { RANKEX_FROM_QUERY = 0, RANKEX_FROM_DOCUMENT = 1, RANKEX_SUPPLIED = 2 };
