@@ -1,9 +1,9 @@
 #ifndef RANKEX_TENSOR_WORD_CACHE_H_
 #define RANKEX_TENSOR_WORD_CACHE_H_
 
-#include <array>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
@@ -17,10 +17,8 @@ class WordCache {
   // Calls `find` for a word that is new or long.
   template <typename Finder>
   uint32_t Find(absl::string_view word, Finder find) {
-    Key key = {};
-    if (word.empty() || word.size() >= sizeof key) return find();
-    std::memcpy(key.data(), word.data(), word.size());
-    key.back() |= static_cast<uint32_t>(word.size()) << 24;
+    if (word.empty() || word.size() >= sizeof(Key)) return find();
+    const Key key = KeyOf(word.data(), word.size());
     if (const auto known = numbers_.find(key); known != numbers_.end()) return known->second;
     return numbers_[key] = find();
   }
@@ -28,7 +26,24 @@ class WordCache {
   void Clear() { numbers_.clear(); }
 
  private:
-  using Key = std::array<uint32_t, 3>;  // Up to 11 bytes, and then how many.
+  using Key = std::pair<uint64_t, uint64_t>;  // Up to 15 bytes, and how many.
+
+  template <typename Integer>
+  static uint64_t Load(const char* bytes) {
+    Integer value;
+    std::memcpy(&value, bytes, sizeof value);
+    return value;
+  }
+
+  // From loads that overlap. Copying the bytes into a key would stall the processor on reading it.
+  static Key KeyOf(const char* word, uint64_t size) {
+    if (size >= 8) return {Load<uint64_t>(word), Load<uint64_t>(word + size - 8) >> 8 | size << 56};
+    if (size >= 4)
+      return {Load<uint32_t>(word) | Load<uint32_t>(word + size - 4) << 32, size << 56};
+    return {Load<uint8_t>(word) | Load<uint8_t>(word + size / 2) << 8 |
+                Load<uint8_t>(word + size - 1) << 16,
+            size << 56};
+  }
 
   absl::flat_hash_map<Key, uint32_t> numbers_;
 };
