@@ -333,6 +333,7 @@ void BindModels(nb::module_& module) {
       .def_rw("shapes", &ModelOptions::shapes)
       .def_rw("values", &ModelOptions::values)
       .def_rw("max_iterations", &ModelOptions::max_iterations)
+      .def_rw("max_bytes", &ModelOptions::max_bytes)
       .def_rw("raw_margin", &ModelOptions::raw_margin)
       .def_rw("absent_is_zero", &ModelOptions::absent_is_zero)
       .def_rw("limits", &ModelOptions::limits)

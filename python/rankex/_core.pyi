@@ -106,6 +106,7 @@ class ModelOptions:
     shapes: dict[str, list[int]]
     values: dict[str, list[float]]
     max_iterations: int
+    max_bytes: int
     raw_margin: bool
     absent_is_zero: bool
     limits: Limits

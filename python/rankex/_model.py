@@ -64,6 +64,7 @@ class Model:
         raw_margin: bool = False,
         absent_is_zero: bool = False,
         limits: Mapping[str, int] | None = None,
+        max_model_bytes: int | None = None,
     ) -> None:
         """The options are those of `rankex run`."""
         options = _core.ModelOptions()
@@ -78,6 +79,8 @@ class Model:
             for name, value in (values or {}).items()
         }
         options.max_iterations = max_iterations
+        if max_model_bytes is not None:
+            options.max_bytes = max_model_bytes
         options.raw_margin = raw_margin
         options.absent_is_zero = absent_is_zero
         options.limits = to_limits(limits)

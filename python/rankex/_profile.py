@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import difflib
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -63,6 +65,11 @@ def to_limits(limits: Mapping[str, int] | None) -> _core.Limits:
             raise _core.Error(f"there is no limit {name!r}")
         setattr(core, name, value)
     return core
+
+
+def _input_name(key: str) -> str:
+    start = key.find("query(")
+    return key[start:] if start >= 0 else f"query({key})"
 
 
 def _named(values: Mapping[str, _core.Value]) -> dict[str, float | Tensor]:
@@ -134,6 +141,14 @@ class Profile:
         """The steps by stage, as `rankex explain` prints them."""
         return self._core.program()
 
+    def _warn_if_misspelt(self, name: str, query: Query) -> None:
+        """One query may serve many profiles, so an input that this one lacks is no error."""
+        inputs = {one.name for one in self.features.values() if one.source == "query"}
+        unset = inputs - {_input_name(key) for key in query.inputs}
+        inner = slice(len("query("), -1)
+        for near in difflib.get_close_matches(name[inner], [one[inner] for one in unset], 1, 0.75):
+            warnings.warn(f"the profile does not read {name}; did you mean {near!r}?", stacklevel=4)
+
     def _query(self, query: QueryLike) -> _core.Query:
         if not isinstance(query, Query):
             query = Query(query)
@@ -147,8 +162,10 @@ class Profile:
             dense = self._dense.get(key)
             if dense and type(value) is np.ndarray and dense.set(core, value):
                 continue
-            name = key if key.startswith("query(") else f"query({key})"
+            name = _input_name(key)
             feature = self.features.get(name)
+            if feature is None:
+                self._warn_if_misspelt(name, query)
             if feature and isinstance(value, np.ndarray | Tensor):
                 core.set_input(name, to_value(value, feature.type))
             else:

@@ -121,8 +121,18 @@ def test_options_and_limits_reach_the_engine():
     )
     with pytest.raises(rankex.Error, match="limit"):
         rankex.Application("examples/blog", limits={"cells": 10}).compile("neural")
+    with pytest.raises(rankex.Error, match="limit"):
+        rankex.Model(path, max_model_bytes=100)
     with pytest.raises(rankex.Error, match="no limit 'cell'"):
         rankex.Profile.from_expression("1", limits={"cell": 10})
+
+
+def test_a_misspelt_input_gets_a_warning():
+    profile = rankex.Profile.from_expression("query(boost) * attribute(a)")
+    documents = rankex.Documents.from_columns(profile, {"a": [2]})
+    assert profile.score(documents, rankex.Query(inputs={"input.query(boost)": 3})) == [6]
+    with pytest.warns(UserWarning, match="did you mean 'boost'"):
+        profile.score(documents, rankex.Query(inputs={"bosot": 3}))
 
 
 def test_other_threads_run_during_a_call(tmp_path):
