@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "absl/strings/str_join.h"
 #include "api/c_call.h"
-#include "tensor/json_value.h"
+#include "tensor/json_lists.h"
 
 namespace api = rankex::api;
 using rankex::c::Array;
@@ -59,10 +58,8 @@ api::Options OptionsOf(const rankex_options* options) {
 }
 
 std::string ToJson(const std::map<std::string, api::Value>& features) {
-  const auto member = [](std::string* out, const auto& feature) {
-    absl::StrAppend(out, rankex::JsonString(feature.first), ":", feature.second.ToJson());
-  };
-  return absl::StrCat("{", absl::StrJoin(features, ",", member), "}");
+  return rankex::JsonObject(
+      features, [](const auto& named) { return std::pair(named.first, named.second.ToJson()); });
 }
 
 }  // namespace

@@ -120,7 +120,9 @@ absl::Status RunSearch(Ranker& ranker, const Documents& documents, const Query& 
   std::optional<rankex::Query> with_defaults;
   if (bound.application->has_query_profiles()) {
     RANKEX_ASSIGN_OR_RETURN(rankex::Query made, bound.application->MakeQuery(given.request));
-    for (const auto& [name, value] : given.query.inputs) made.inputs[name] = value;
+    for (const auto& [name, value] : given.query.inputs) {
+      if (value.tensor) made.inputs[name] = value;  // Those in text were among the keys.
+    }
     with_defaults = std::move(made);
   }
   Search search = {.documents = Access::Of(documents).documents,

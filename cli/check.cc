@@ -8,7 +8,7 @@
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/output.h"
-#include "tensor/json_value.h"
+#include "tensor/json_lists.h"
 #include "tensor/status_macros.h"
 #include "tensor/text.h"
 
@@ -28,18 +28,12 @@ struct Verdict {
   std::set<std::string> warnings;
 };
 
-template <typename Strings>
-std::string JsonList(const Strings& strings) {
-  const auto quote = [](std::string* out, const std::string& text) { *out += JsonString(text); };
-  return absl::StrCat("[", absl::StrJoin(strings, ",", quote), "]");
-}
-
 std::string ToJson(const Verdict& verdict) {
   const bool ok = verdict.status.ok();
   return absl::StrCat("{\"name\":", JsonString(verdict.name), ",\"ok\":", ok ? "true" : "false",
                       ok ? "" : ",\"error\":" + JsonString(verdict.status.message),
-                      ",\"needs\":", JsonList(verdict.needs),
-                      ",\"warnings\":", JsonList(verdict.warnings), "}");
+                      ",\"needs\":", JsonArray(verdict.needs, JsonString),
+                      ",\"warnings\":", JsonArray(verdict.warnings, JsonString), "}");
 }
 
 std::string ToText(const Verdict& verdict) {

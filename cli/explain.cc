@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "cli/workload.h"
 #include "profile/listing.h"
+#include "profile/terminal.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 #include "tensor/text.h"

@@ -10,6 +10,7 @@
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "importer/tensorflow/tensorflow.h"
+#include "profile/terminal.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 #include "tensor/text.h"
@@ -21,9 +22,7 @@ constexpr size_t kLineWidth = 100;
 
 // A name from the model as it is, unless it has blanks or characters that a terminal acts on.
 std::string Shown(const std::string& name) {
-  const std::string quoted = Quote(name);
-  const bool plain = !name.empty() && quoted.size() == name.size() + 2;
-  return plain && name.find(' ') == std::string::npos ? name : quoted;
+  return name.empty() || name.find(' ') != std::string::npos ? Quote(name) : Printable(name);
 }
 
 // The items with commas between them, in lines that start with `indent`.

@@ -39,6 +39,11 @@ absl::Status WriteUninterrupted(const std::string& path, absl::FunctionRef<absl:
 }
 
 absl::Status WriteOutput(const std::string& path, absl::string_view contents) {
+  // Replacing the file behind /dev/stdout would lose what the shell has put there.
+  if (path == "-" || path == "/dev/stdout") {
+    std::cout.write(contents.data(), std::ssize(contents));
+    return absl::OkStatus();
+  }
   return WriteUninterrupted(path, [&] { return WriteFile(path, contents); });
 }
 

@@ -9,9 +9,10 @@
 #include "cli/output.h"
 #include "cli/workload.h"
 #include "profile/documents/documents.h"
-#include "profile/listing.h"
+#include "profile/terminal.h"
 #include "profile/testing/judgments.h"
 #include "tensor/json.h"
+#include "tensor/json_lists.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 #include "tensor/text.h"
@@ -70,11 +71,11 @@ std::string Json(const api::Ranking& ranking, const api::Profile& profile) {
     std::vector<std::string> fields;
     const auto add = [&](absl::string_view key, const std::vector<std::string>& names,
                          const std::map<std::string, api::Value>& values) {
-      const auto member = [&](std::string* out, const std::string& name) {
-        absl::StrAppend(out, JsonString(name), ":", values.at(name).ToJson());
+      const auto member = [&](const std::string& name) {
+        return std::pair(name, values.at(name).ToJson());
       };
       if (names.empty()) return;
-      fields.push_back(absl::StrCat("\"", key, "\":{", absl::StrJoin(names, ",", member), "}"));
+      fields.push_back(absl::StrCat(JsonString(key), ":", JsonObject(names, member)));
     };
     add("matchfeatures", profile.match_features(), hit.match_features);
     add("summaryfeatures", profile.summary_features(), hit.summary_features);

@@ -8,7 +8,7 @@
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/output.h"
-#include "profile/listing.h"
+#include "profile/terminal.h"
 #include "profile/testing/test_runner.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"

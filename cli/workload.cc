@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "api/access.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "profile/query.h"
@@ -48,6 +49,30 @@ absl::StatusOr<std::vector<Workload::Job>> ReadJobs(const WorkloadFlags& flags) 
   return jobs;
 }
 
+// What Vespa would also rank without a word, though it is seldom meant.
+void AddDoubts(const api::Profile& profile, const api::Query& given,
+               std::set<std::string>& doubts) {
+  const BoundProfile& bound = api::Access::Of(profile).compiled->bound();
+  const absl::StatusOr<Query> query = bound.application->MakeQuery(api::Access::Of(given).request);
+  if (!query.ok()) return;
+  std::vector<std::string> unset;
+  bool reads_text = false;
+  for (const auto& [name, source] : bound.sources) {
+    const std::optional<std::string> input = InputOfKey(name);
+    if (input && !query->inputs.contains(*input)) unset.push_back(*input);
+    reads_text = reads_text || (name.starts_with("bm25(") && !source.indexes.empty());
+  }
+  for (const auto& [name, value] : query->inputs) {
+    const std::string hint = name.size() > 2 ? Suggest(name, unset) : "";
+    if (hint.empty() || bound.sources.contains(absl::StrCat("query(", name, ")"))) continue;
+    doubts.insert(absl::StrCat(profile.name(), " does not read query(", name, ")", hint));
+  }
+  if (reads_text && query->text.empty() && query->text_searches.empty() &&
+      query->neighbor_searches.empty()) {
+    doubts.insert("a query has no words, so bm25 is 0; give them under the key \"query\"");
+  }
+}
+
 // Compiles each profile that a query names, and then the rival.
 absl::Status Compile(const api::Application& application, api::Options options,
                      const std::string& rival, Workload& workload) {
@@ -75,6 +100,9 @@ absl::Status Compile(const api::Application& application, api::Options options,
     const auto& profile =
         workload.profiles.emplace_back(application.Compile(name, options).value());
     warnings.insert(profile.warnings().begin(), profile.warnings().end());
+  }
+  for (const Workload::Job& job : workload.jobs) {
+    if (options.feed != nullptr) AddDoubts(workload.profiles[job.profile], job.query, warnings);
   }
   for (const std::string& warning : warnings) Remark("warning: ", warning);
   return absl::OkStatus();

@@ -1,10 +1,6 @@
 #include "profile/application.h"
 
-#include <algorithm>
-#include <pugixml.hpp>
-
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
@@ -18,7 +14,8 @@ absl::StatusOr<std::shared_ptr<const Application>> Application::Load(Application
   application->limits_ = limits;
   RANKEX_RETURN_IF_ERROR(application->LoadSchemas());
   for (const std::string& path : application->files_.List("search/query-profiles", ".xml")) {
-    RANKEX_RETURN_IF_ERROR(application->LoadQueryProfile(path));
+    RANKEX_ASSIGN_OR_RETURN(const SourceRange file, application->files_.ReadSource(path));
+    RANKEX_RETURN_IF_ERROR(application->query_profiles_.Add(file));
   }
   return application;
 }
@@ -64,33 +61,6 @@ absl::Status Application::LoadSchemas() {
   return absl::OkStatus();
 }
 
-absl::Status Application::LoadQueryProfile(const std::string& path) {
-  RANKEX_ASSIGN_OR_RETURN(const SourceRange source, files_.ReadSource(path));
-  pugi::xml_document xml;
-  const pugi::xml_parse_result result =
-      xml.load_buffer(source.text().data(), source.text().size(),
-                      pugi::parse_default | pugi::parse_trim_pcdata, pugi::encoding_utf8);
-  if (!result) {
-    const uint32_t offset = std::min<uint32_t>(result.offset, source.end);
-    return ErrorAt({source.source, offset, offset},
-                   absl::StrCat("not valid XML: ", result.description()));
-  }
-  for (const pugi::xml_node field : xml.child("query-profile-type").children("field")) {
-    if (const std::optional<std::string> name = InputOfKey(field.attribute("name").value())) {
-      input_types_[*name] = field.attribute("type").value();
-    }
-  }
-  if (const pugi::xml_node root = xml.child("query-profile")) {
-    QueryProfile& profile = query_profiles_[root.attribute("id").value()];
-    profile.parents = absl::StrSplit(root.attribute("inherits").value(), ' ', absl::SkipEmpty());
-    for (const pugi::xml_node field : root.children("field")) {
-      if (field.child("ref")) continue;
-      profile.fields.push_back({field.attribute("name").value(), field.text().get()});
-    }
-  }
-  return absl::OkStatus();
-}
-
 std::vector<ProfileName> Application::Profiles() const {
   std::vector<ProfileName> names;
   for (const auto& [schema_name, schema] : schemas_) {
@@ -129,29 +99,11 @@ absl::StatusOr<ProfileName> Application::FindProfile(const std::string& profile,
 }
 
 absl::StatusOr<Query> Application::MakeQuery(const Request& request) const {
-  std::vector<std::string> ids = {"default"};
-  for (const Parameter& parameter : request) {
-    if (parameter.key != "queryProfile") continue;
-    if (!query_profiles_.contains(parameter.value)) {
-      return Invalid("there is no query profile '", parameter.value, "'");
-    }
-    ids = {parameter.value};
-  }
-  // Depth first, which puts each profile before those that it overrides.
-  std::vector<const QueryProfile*> chain;
-  while (!ids.empty()) {
-    const auto found = query_profiles_.find(ids.back());
-    ids.pop_back();
-    if (found == query_profiles_.end()) continue;
-    if (std::count(chain.begin(), chain.end(), &found->second) > 0) continue;
-    chain.push_back(&found->second);
-    ids.insert(ids.end(), found->second.parents.rbegin(), found->second.parents.rend());
-  }
+  RANKEX_ASSIGN_OR_RETURN(const Request whole, query_profiles_.Complete(request));
   Query query;
-  for (auto profile = chain.rbegin(); profile != chain.rend(); ++profile) {
-    RANKEX_RETURN_IF_ERROR(At("query profile", query.Set((*profile)->fields)));
+  if (absl::Status status = query.Set(whole); !status.ok()) {
+    return Query().Set(request).ok() ? At("query profile", status) : status;
   }
-  RANKEX_RETURN_IF_ERROR(query.Set(request));
   return query;
 }
 

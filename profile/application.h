@@ -13,7 +13,7 @@
 
 #include "absl/status/statusor.h"
 #include "profile/files.h"
-#include "profile/query.h"
+#include "profile/query_profiles.h"
 #include "profile/schema/schema.h"
 #include "tensor/limits.h"
 
@@ -48,28 +48,23 @@ class Application {
                                           const std::string& schema = "") const;
 
   // The inputs that query-profile types declare, by name: "q" for query(q).
-  const std::map<std::string, std::string>& input_types() const { return input_types_; }
+  const std::map<std::string, std::string>& input_types() const {
+    return query_profiles_.input_types();
+  }
 
   bool has_query_profiles() const { return !query_profiles_.empty(); }
   // The request with what its query profile, or else the default one, adds to it.
   absl::StatusOr<Query> MakeQuery(const Request& request) const;
 
  private:
-  struct QueryProfile {
-    std::vector<std::string> parents;
-    Request fields;
-  };
-
   absl::StatusOr<const std::vector<Statement>*> Parse(const std::string& path);
   absl::Status LoadSchemas();
-  absl::Status LoadQueryProfile(const std::string& path);
 
   ApplicationFiles files_;
   Limits limits_;
   std::deque<std::vector<Statement>> statements_;
   Schemas schemas_;
-  std::map<std::string, std::string> input_types_;
-  std::map<std::string, QueryProfile> query_profiles_;
+  QueryProfiles query_profiles_;
 };
 
 }  // namespace rankex

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ctime>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -9,6 +10,7 @@
 #include "absl/strings/strip.h"
 #include "expression/source.h"
 #include "profile/schema/statement.h"
+#include "profile/yql.h"
 #include "tensor/cells.h"
 #include "tensor/json.h"
 #include "tensor/literal.h"
@@ -21,58 +23,6 @@ bool ConsumeIgnoringCase(absl::string_view& text, absl::string_view prefix) {
   if (!absl::StartsWithIgnoreCase(text, prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
-}
-
-// Words, quoted strings and single marks.
-std::vector<absl::string_view> YqlTokens(absl::string_view yql) {
-  const auto in_word = [](char c) { return absl::ascii_isalnum(c) || absl::StrContains("_.-", c); };
-  std::vector<absl::string_view> tokens;
-  for (size_t begin = 0, end = 0; begin < yql.size(); begin = end) {
-    const char first = yql[begin];
-    end = begin + 1;
-    if (first == '"' || first == '\'') {
-      while (end < yql.size() && yql[end] != first) end += yql[end] == '\\' ? 2 : 1;
-      ++end;
-    }
-    while (in_word(first) && end < yql.size() && in_word(yql[end])) ++end;
-    if (!absl::ascii_isspace(first)) tokens.push_back(yql.substr(begin, end - begin));
-  }
-  return tokens;
-}
-
-absl::Status ReadYql(absl::string_view yql, Query& query) {
-  query.neighbor_searches.clear();
-  query.locations.clear();
-  const std::vector<absl::string_view> tokens = YqlTokens(yql);
-  const auto at = [&](size_t i) { return i < tokens.size() ? tokens[i] : ""; };
-  bool seen_from = false;
-  std::string label;
-  for (size_t i = 0; i < tokens.size(); ++i) {
-    if (!seen_from && absl::EqualsIgnoreCase(tokens[i], "from")) {
-      seen_from = true;
-      const size_t source = absl::EqualsIgnoreCase(at(i + 1), "sources") ? i + 2 : i + 1;
-      const bool is_single = at(source) != "*" && at(source + 1) != ",";
-      query.yql_source = is_single ? std::string(at(source)) : "";
-    }
-    if (StripQuotes(tokens[i]) == "label" && at(i + 1) == ":") label = StripQuotes(at(i + 2));
-    const bool has_two_arguments = at(i + 1) == "(" && at(i + 3) == ",";
-    if (tokens[i] == "nearestNeighbor") {
-      if (!has_two_arguments || at(i + 5) != ")") {
-        return Invalid("expected nearestNeighbor(FIELD, INPUT)");
-      }
-      query.neighbor_searches.push_back({StripQuotes(at(i + 2)), StripQuotes(at(i + 4)), label});
-    } else if (tokens[i] == "geoLocation") {
-      const std::optional<double> latitude = ParseNumber(at(i + 4));
-      const std::optional<double> longitude = ParseNumber(at(i + 6));
-      if (!has_two_arguments || !latitude || !longitude) {
-        return Invalid("expected geoLocation(FIELD, LATITUDE, LONGITUDE, RADIUS)");
-      }
-      query.locations.push_back({StripQuotes(at(i + 2)), *latitude, *longitude});
-    }
-    // An annotation belongs to the one operator after it.
-    if (tokens[i] == ")" || tokens[i] == "contains") label.clear();
-  }
-  return absl::OkStatus();
 }
 
 template <typename Target>
@@ -103,6 +53,16 @@ absl::Status SetText(absl::string_view text, Query& query) {
   return absl::OkStatus();
 }
 
+// Seconds since 1970, "now", or "now-" and so many seconds.
+absl::Status SetNow(absl::string_view text, Query& query) {
+  absl::string_view rest = text;
+  const bool is_relative = absl::ConsumePrefix(&rest, "now");
+  const std::optional<double> seconds = is_relative && rest.empty() ? 0 : ParseNumber(rest);
+  if (!seconds) return Invalid("expected SECONDS, now or now-SECONDS, but found ", Quote(text));
+  query.properties["vespa.now"] = PrintNumber(*seconds + (is_relative ? std::time(nullptr) : 0));
+  return absl::OkStatus();
+}
+
 constexpr struct {
   absl::string_view keys;  // Aliases, in which case does not count.
   absl::Status (*set)(absl::string_view, Query&);
@@ -110,6 +70,9 @@ constexpr struct {
     {"ranking.profile ranking", SetText<&Query::profile>},
     {"model.restrict restrict", SetText<&Query::restricted_schema>},
     {"query model.queryString", SetText<&Query::text>},
+    {"model.defaultIndex default-index", SetText<&Query::default_index>},
+    {"model.type type", SetText<&Query::grammar>},
+    {"ranking.freshness", SetNow},
     {"id qid query_id", SetText<&Query::id>},
     {"yql", ReadYql},
     {"hits count", [](absl::string_view text, Query& query) { return SetCount(text, query.hits); }},
@@ -199,6 +162,14 @@ absl::Status Query::Set(const Parameter& parameter) {
     properties[*name] = parameter.value;
     return absl::OkStatus();
   }
+  if (parameter.key.starts_with("select.where")) {
+    for (const char* search : {"contains", "geoLocation", "nearestNeighbor"}) {
+      if (!absl::StrContains(parameter.key + parameter.value, search)) continue;
+      return Invalid("rankex does not read ", search,
+                     " from `select`; write the condition as `yql`");
+    }
+  }
+  parameters[parameter.key] = parameter.value;
   std::vector<std::string> ranking_keys;
   for (const auto& [keys, set] : kKeys) {
     for (const absl::string_view key : absl::StrSplit(keys, ' ')) {

@@ -61,8 +61,18 @@ struct Query {
     double latitude = 0;
     double longitude = 0;
   };
+  // A string or a @parameter under `contains` or `userInput` in the YQL, unless it is not ranked.
+  struct TextSearch {
+    std::string index;  // A field or a fieldset; empty for the default one.
+    std::string words;
+    std::string parameter;  // If not empty, the key whose value holds the words.
+    std::string grammar;
+    std::string
+        compound;  // The operator, such as `phrase`, if the words are not terms of their own.
+    bool is_user_input = false;
+  };
 
-  // Keys that do not concern ranking are ignored.
+  // Keys that do not concern ranking are only kept among `parameters`.
   absl::Status Set(const Parameter& parameter);
   absl::Status Set(const Request& request);
 
@@ -70,7 +80,10 @@ struct Query {
   std::string profile;
   std::string restricted_schema;
   std::string yql_source;
+  // The key `query`, with what it searches and how it is parsed.
   std::string text;
+  std::string default_index;
+  std::string grammar;
   size_t hits = 10;
   size_t offset = 0;
   std::array<PhaseSettings, kPhaseCount> phases;
@@ -78,6 +91,9 @@ struct Query {
   std::map<std::string, std::string, std::less<>> properties;
   std::vector<NeighborSearch> neighbor_searches;
   std::vector<Location> locations;
+  std::vector<TextSearch> text_searches;
+  bool has_user_query = false;                                 // Whether the YQL calls userQuery().
+  std::map<std::string, std::string, std::less<>> parameters;  // All but inputs and properties.
 
   const std::string& schema() const {
     return restricted_schema.empty() ? yql_source : restricted_schema;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "profile/documents/text_index.h"
@@ -132,8 +133,10 @@ absl::StatusOr<FieldValue> Concatenate(const Derivation& derivation,
 }  // namespace
 
 bool IsAsFed(const Field& field, const std::optional<Derivation>& derivation) {
-  return !derivation || (derivation->steps.empty() && field.in_document &&
-                         derivation->parts.size() == 1 && derivation->parts[0].field == field.name);
+  if (!derivation) return true;
+  const std::vector<Derivation::Part>& parts = derivation->parts;
+  return field.in_document && derivation->steps.empty() && parts.size() == 1 &&
+         parts[0].field == field.name && !parts[0].literal;
 }
 
 absl::StatusOr<FieldValue> Derive(const Derivation& derivation, const Schema& schema,
@@ -146,9 +149,12 @@ absl::StatusOr<FieldValue> Derive(const Derivation& derivation, const Schema& sc
   // Without a source in the document, the script makes its value of something else, such as `now`.
   const bool has_source = source == nullptr || source->in_document;
   for (const std::string& step : derivation.steps) {
-    if (!value && has_source) break;
     const std::pair<absl::string_view, absl::string_view> words =
         absl::StrSplit(step, absl::MaxSplits(' ', 1));
+    // Most steps make nothing of nothing.
+    const bool makes_a_value = absl::StrContains(step, "||") ||
+                               IsAmong(words.first, "get_var input now random select_input");
+    if (!value && has_source && !makes_a_value) continue;
     if (for_index && IsAmong(words.first, "chunk lowercase normalize to_array tokenize trim")) {
       continue;
     }

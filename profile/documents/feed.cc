@@ -22,6 +22,17 @@ std::optional<JsonValue> ListedOperations(JsonValue object) {
   return documents && documents->is_array() ? documents : std::nullopt;
 }
 
+// Such a response without a list, or a line that only says how a streamed visit is going.
+bool IsEmptyResponse(JsonValue object, const Schema& schema) {
+  const std::optional<JsonValue> root = object.Find("root");
+  if (root) return root->Find("fields") && !root->Find("errors");
+  size_t known = 0;
+  for (const char* key : {"pathId", "documentCount", "continuation", "sessionStats"}) {
+    known += object.Find(key) && schema.FindField(key) == nullptr ? 1 : 0;
+  }
+  return known > 0 && known == object.size();
+}
+
 absl::Status CheckNoneIsComputed(const Operation& operation, const DocumentNeeds& needs) {
   for (const auto& [name, feature] : operation.features) {
     if (feature.logged || !needs.computed.contains(name)) continue;
@@ -120,12 +131,14 @@ absl::Status Feed::ForEachOperation(JsonValue object, Visitor visit,
   const bool may_list = !schema_.FindField("root") && !schema_.FindField("documents");
   const std::optional<JsonValue> list = may_list ? ListedOperations(object) : std::nullopt;
   if (!list) {
+    if (may_list && !object.Find("fields") && IsEmptyResponse(object, schema_)) return {};
     const absl::Status status = VisitOperation(object, stream_->number(), visit);
     return status.ok() ? status : fail(At(stream_->Place(), status));
   }
   size_t number = 0;
   return list->ForEachElement([&](JsonValue element) {
-    absl::Status status = VisitOperation(element, ++number, visit);
+    absl::Status status = VisitOperation(element, ++listed_, visit);
+    ++number;
     if (status.ok()) return status;
     return fail(At(absl::StrCat(stream_->Place(), ": document ", number), status));
   });
@@ -160,6 +173,7 @@ std::vector<SuppliedFeature> Feed::Supplied() {
     }).IgnoreError();
   }
   stream_->Rewind();
+  listed_ = 0;
   return supplied;
 }
 

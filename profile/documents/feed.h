@@ -56,6 +56,7 @@ class Feed {
   const Application& application_;
   const Schema& schema_;
   std::map<std::string, std::string, std::less<>> normal_names_;
+  size_t listed_ = 0;  // The operations so far that stood in lists.
 };
 
 }  // namespace rankex

@@ -14,6 +14,11 @@ absl::Status AppendText(JsonValue value, std::string& text) {
   if (value.is_array()) {
     return value.ForEachElement([&](JsonValue element) { return AppendText(element, text); });
   }
+  // An entry of a weighted set that is written as a list.
+  if (const FieldValue item = value.Find("item");
+      item && value.size() == 2 && value.Find("weight")) {
+    if (item->is_string()) return AppendText(*item, text);
+  }
   if (value.is_object()) {
     return value.ForEachMember([&](absl::string_view key, JsonValue) {
       absl::StrAppend(&text, key, " ");

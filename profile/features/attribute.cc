@@ -56,15 +56,19 @@ absl::Status ForEachWeight(JsonValue set, EntryVisitor visit) {
   });
 }
 
+absl::StatusOr<std::string> ToLabel(Kind kind, JsonValue value) {
+  RANKEX_ASSIGN_OR_RETURN(const double number, ToValue(kind, value));
+  if (kind == Kind::kString) return value.is_null() ? "" : value.ToText();
+  // A long is more exact as text than as a double.
+  int64_t whole = 0;
+  return absl::SimpleAtoi(value.ToText(), &whole) ? absl::StrCat(whole) : PrintNumber(number);
+}
+
 // Each value of a field as a key, with the weight 1.
 absl::Status ForEachLabel(const Field& field, JsonValue value, EntryVisitor visit) {
   const auto visit_one = [&](JsonValue label) -> absl::Status {
-    if (field.kind == Kind::kString) return visit(label.ToText(), 1);
-    RANKEX_ASSIGN_OR_RETURN(const double number, ToValue(field.kind, label));
-    // A long is more exact as text than as a double.
-    int64_t whole = 0;
-    if (!absl::SimpleAtoi(label.ToText(), &whole)) return visit(PrintNumber(number), 1);
-    return visit(absl::StrCat(whole), 1);
+    RANKEX_ASSIGN_OR_RETURN(const std::string text, ToLabel(field.kind, label));
+    return visit(text, 1);
   };
   if (field.collection == Collection::kSingle) return visit_one(value);
   if (field.collection == Collection::kArray) return value.ForEachElement(visit_one);
@@ -213,7 +217,10 @@ absl::StatusOr<NodeId> BindAttribute(const Feature& feature, FeatureScope& scope
     return AddScalarColumn(feature, *field, read, scope);
   }
   if (feature.output == "count") {
-    const auto count = [](const FieldValue& value) { return value ? value->size() : 0; };
+    const auto count = [](const FieldValue& value) -> absl::StatusOr<double> {
+      if (!value || value->is_array() || value->is_object()) return value ? value->size() : 0;
+      return Invalid("expected a list or a weighted set, but found ", value->Excerpt());
+    };
     return AddScalarColumn(feature, *field, count, scope);
   }
   if (feature.arguments.size() == 1) {
@@ -268,6 +275,80 @@ absl::StatusOr<NodeId> BindTensorFrom(const Feature& feature, FeatureScope& scop
   return AddSparseColumn(input, type, *field, entries, scope);
 }
 
+// The field of an argument `attribute(NAME)`, which must be an array.
+absl::StatusOr<const Field*> ArrayArgument(const Feature& feature, const FeatureScope& scope) {
+  absl::string_view name = feature.arguments[0];
+  const bool is_attribute =
+      absl::ConsumePrefix(&name, "attribute(") && absl::ConsumeSuffix(&name, ")");
+  const Field* field = is_attribute ? scope.schema().FindField(name) : nullptr;
+  if (field != nullptr && field->collection == Collection::kArray) return field;
+  return Invalid(feature.name, " reads the attribute of an array, not ", feature.arguments[0]);
+}
+
+// A column with a cell for each element of an array, which `add` puts in place.
+NodeId AddElementColumn(const Feature& feature, const TensorType& type, const Field& field,
+                        std::function<absl::Status(JsonValue, size_t, TensorBuilder&)> add,
+                        FeatureScope& scope) {
+  const auto append = [add = std::move(add)](const FieldValue& value, JsonTensorReader&,
+                                             Column& column) -> absl::Status {
+    TensorBuilder builder(column.type());
+    size_t offset = 0;
+    const auto add_next = [&](JsonValue element) { return add(element, offset++, builder); };
+    if (value) RANKEX_RETURN_IF_ERROR(value->ForEachElement(add_next));
+    column.Append(builder.Build());
+    return absl::OkStatus();
+  };
+  return AddColumn(Feature{feature.name, feature.arguments}.ToString(), type, field, append, scope);
+}
+
+// tensorFromLabelsWithOffset(attribute(f), label dimension, offset dimension)
+absl::StatusOr<NodeId> BindLabelsWithOffset(const Feature& feature, FeatureScope& scope) {
+  RANKEX_ASSIGN_OR_RETURN(const Field* const field, ArrayArgument(feature, scope));
+  const std::vector<std::string>& names = feature.arguments;
+  RANKEX_ASSIGN_OR_RETURN(const TensorType type,
+                          TensorType::Make(CellType::kFloat, {{names[1]}, {names[2]}}));
+  const auto add = [kind = field->kind, label_first = names[1] < names[2]](
+                       JsonValue element, size_t offset, TensorBuilder& builder) -> absl::Status {
+    Labels labels(2, absl::StrCat(offset));
+    RANKEX_ASSIGN_OR_RETURN(labels[label_first ? 0 : 1], ToLabel(kind, element));
+    builder.Subspace(labels)[0] = 1;
+    return absl::OkStatus();
+  };
+  return AddElementColumn(feature, type, *field, add, scope);
+}
+
+// tensorFromStructs(attribute(f), key member..., value member, cell type)
+absl::StatusOr<NodeId> BindStructs(const Feature& feature, FeatureScope& scope) {
+  RANKEX_ASSIGN_OR_RETURN(const Field* const field, ArrayArgument(feature, scope));
+  const std::optional<CellType> cells = ParseCellType(feature.arguments.back());
+  if (!cells) return Invalid("there is no cell type ", feature.arguments.back());
+  std::vector<std::string> names(feature.arguments.begin() + 1, feature.arguments.end() - 1);
+  std::sort(names.begin(), names.end() - 1);
+  std::vector<Kind> kinds;
+  std::vector<Dimension> dimensions;
+  for (const std::string& name : names) {
+    RANKEX_ASSIGN_OR_RETURN(const Field* const member,
+                            scope.Attribute(absl::StrCat(field->name, ".", name)));
+    kinds.push_back(member->kind);
+    if (&name != &names.back()) dimensions.push_back({name});
+  }
+  RANKEX_ASSIGN_OR_RETURN(const TensorType type, TensorType::Make(*cells, std::move(dimensions)));
+  const auto add = [names, kinds](JsonValue element, size_t,
+                                  TensorBuilder& builder) -> absl::Status {
+    Labels labels(names.size() - 1);
+    for (size_t i = 0; i < labels.size(); ++i) {
+      const FieldValue key = element.Find(names[i]);
+      if (!key)
+        return Invalid("expected a struct with ", names[i], ", but found ", element.Excerpt());
+      RANKEX_ASSIGN_OR_RETURN(labels[i], ToLabel(kinds[i], *key));
+    }
+    RANKEX_ASSIGN_OR_RETURN(builder.Subspace(labels)[0],
+                            ToValue(kinds.back(), element.Find(names.back())));
+    return absl::OkStatus();
+  };
+  return AddElementColumn(feature, type, *field, add, scope);
+}
+
 absl::StatusOr<NodeId> BindDotProduct(const Feature& feature, FeatureScope& scope) {
   RANKEX_ASSIGN_OR_RETURN(const Field* const field, scope.Attribute(feature.arguments[0]));
   const bool is_array = field->collection == Collection::kArray;
@@ -320,6 +401,8 @@ constexpr FeatureDefinition kFeatures[] = {
     {"attribute", 1, 2, "value weight contains count", BindAttribute},
     {"tensorFromWeightedSet", 1, 3, "tensor", BindTensorFrom},
     {"tensorFromLabels", 1, 3, "tensor", BindTensorFrom},
+    {"tensorFromLabelsWithOffset", 3, 3, "tensor", BindLabelsWithOffset},
+    {"tensorFromStructs", 4, 8, "tensor", BindStructs},
     {"dotProduct", 2, 2, "scalar", BindDotProduct},
     {"age", 1, 1, "out", BindAge},
     {"freshness", 1, 1, "out logscale", BindFreshness},

@@ -22,11 +22,11 @@ constexpr size_t kMaxWarnings = 100;
 
 // Vespa's features that take a matching engine, or that rankex leaves to the host.
 constexpr absl::string_view kEngineFeatures =
-    "attributeMatch distanceToPath elementCompleteness elementSimilarity elementwise fieldLength "
-    "fieldMatch fieldTermMatch foreach globalSequence itemRawScore match matchCount matches "
-    "nativeAttributeMatch nativeDotProduct nativeFieldMatch nativeProximity nativeRank "
-    "queryTermCount queryTermDocumentFrequency randomNormal randomNormalStable rawScore subqueries "
-    "tensorFromStructs term termDistance textSimilarity";
+    "attributeMatch bm25_for_labels distanceToPath elementCompleteness elementSimilarity "
+    "elementwise fieldLength fieldMatch fieldTermMatch foreach globalSequence itemRawScore match "
+    "matchCount matches nativeAttributeMatch nativeDotProduct nativeFieldMatch nativeProximity "
+    "nativeRank queryTermCount queryTermDocumentFrequency randomNormal randomNormalStable rawScore "
+    "subqueries term termDistance textSimilarity";
 
 std::vector<const FeatureDefinition*> Definitions() {
   std::vector<const FeatureDefinition*> all;
@@ -49,6 +49,7 @@ absl::StatusOr<TensorType> ImpliedType(const Feature& feature) {
   if (feature.name == "queryTermDocumentFrequency") {
     return TensorType::Make(CellType::kFloat, {{"term"}});
   }
+  if (feature.name == "bm25_for_labels") return TensorType::Make(CellType::kFloat, {{"label"}});
   if (feature.name != "elementwise" || feature.arguments.size() < 2) return TensorType();
   const std::optional<CellType> cells =
       ParseCellType(feature.arguments.size() > 2 ? feature.arguments[2] : "double");

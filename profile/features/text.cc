@@ -6,6 +6,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/substitute.h"
 #include "profile/features/scope.h"
+#include "profile/features/search_terms.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
@@ -17,10 +18,16 @@ absl::StatusOr<const TextIndex*> FindIndex(const Documents& documents, const std
                  "; read them from a feed, or supply this feature");
 }
 
+bool IsText(const Field* field) {
+  return field != nullptr && field->index && field->kind == Field::Kind::kString;
+}
+
 struct Bm25 {
   std::string field;
-  // The fields whose counts of documents add up to a term's; none if terms do not search `field`.
-  std::vector<std::string> searched;
+  // For each fieldset that holds the field, and for the field itself: the fields whose counts of
+  // documents add up to a term's.
+  std::map<std::string, std::vector<std::string>> searched;
+  const Schema* schema = nullptr;
   bool has_frequencies = false;
   double k1 = 0;
   double b = 0;
@@ -29,13 +36,21 @@ struct Bm25 {
   absl::Status operator()(const QueryContext& context, absl::Span<const uint32_t> rows,
                           Column& column) const {
     std::vector<double> scores(rows.size());
-    if (!searched.empty()) {
+    RANKEX_ASSIGN_OR_RETURN(const auto searches, FindSearchTerms(context.query, *schema));
+    for (const SearchTerms& search : searches) {
+      const auto fields = searched.find(search.index);
+      if (fields == searched.end()) continue;
+      if (!search.compound.empty()) {
+        return Invalid("rankex does not score the YQL's ", search.compound,
+                       "; supply this feature");
+      }
       RANKEX_ASSIGN_OR_RETURN(const TextIndex* const index, FindIndex(context.documents, field));
-      RANKEX_ASSIGN_OR_RETURN(const std::vector<double> counts, CountDocuments(context));
+      RANKEX_ASSIGN_OR_RETURN(const std::vector<double> counts,
+                              CountDocuments(context.documents, fields->second, search.words));
       RANKEX_ASSIGN_OR_RETURN(Tokenizer tokenizer, Tokenizer::Make(index->stemming()));
       const auto total = static_cast<double>(context.documents.size());
       size_t next = 0;
-      tokenizer.ForEachTerm(context.query.text, [&](absl::string_view term) {
+      tokenizer.ForEachTerm(search.words, [&](absl::string_view term) {
         const double n = std::min(std::max(counts[next++], 1.0), total);
         AddTerm(*index, term, std::log(1 + (total - n + 0.5) / (n + 0.5)), rows, scores);
       });
@@ -44,14 +59,16 @@ struct Bm25 {
     return absl::OkStatus();
   }
 
-  // For each term of the query.
-  absl::StatusOr<std::vector<double>> CountDocuments(const QueryContext& context) const {
+  // For each term of `words`.
+  static absl::StatusOr<std::vector<double>> CountDocuments(const Documents& documents,
+                                                            const std::vector<std::string>& fields,
+                                                            absl::string_view words) {
     std::vector<double> counts;
-    for (const std::string& other : searched) {
-      RANKEX_ASSIGN_OR_RETURN(const TextIndex* const index, FindIndex(context.documents, other));
+    for (const std::string& other : fields) {
+      RANKEX_ASSIGN_OR_RETURN(const TextIndex* const index, FindIndex(documents, other));
       RANKEX_ASSIGN_OR_RETURN(Tokenizer tokenizer, Tokenizer::Make(index->stemming()));
       size_t next = 0;
-      tokenizer.ForEachTerm(context.query.text, [&](absl::string_view term) {
+      tokenizer.ForEachTerm(words, [&](absl::string_view term) {
         if (next == counts.size()) counts.push_back(0);
         counts[next++] += static_cast<double>(index->Find(term).size());
       });
@@ -80,10 +97,6 @@ struct Bm25 {
   }
 };
 
-bool IsText(const Field* field) {
-  return field != nullptr && field->index && field->kind == Field::Kind::kString;
-}
-
 // Null where the field's terms are not words, so that the feature has to be supplied.
 absl::StatusOr<const Field*> TextField(const std::string& name, const FeatureScope& scope) {
   const Field* field = scope.schema().FindField(name);
@@ -103,20 +116,25 @@ absl::StatusOr<NodeId> BindBm25(const Feature& feature, FeatureScope& scope) {
   RANKEX_ASSIGN_OR_RETURN(const Field* const field, TextField(feature.arguments[0], scope));
   if (field == nullptr) return kNoNode;
   const std::string name = absl::StrCat("bm25(", field->name, ")");
-  Bm25 bm25 = {.field = field->name, .has_frequencies = field->bm25_enabled};
+  Bm25 bm25 = {
+      .field = field->name, .schema = &scope.schema(), .has_frequencies = field->bm25_enabled};
   RANKEX_ASSIGN_OR_RETURN(bm25.k1, scope.NumberProperty(name + ".k1", 1.2));
   RANKEX_ASSIGN_OR_RETURN(bm25.b, scope.NumberProperty(name + ".b", 0.75));
   RANKEX_ASSIGN_OR_RETURN(bm25.average_length,
                           scope.NumberProperty(name + ".averageFieldLength", 0));
-  const std::vector<std::string> fieldset =
-      scope.schema().default_fieldset.value_or(std::vector{field->name});
-  if (std::count(fieldset.begin(), fieldset.end(), field->name) > 0) {
-    std::copy_if(fieldset.begin(), fieldset.end(), std::back_inserter(bm25.searched),
-                 [&](const std::string& other) { return IsText(scope.schema().FindField(other)); });
+  bm25.searched[field->name] = {field->name};
+  if (!scope.schema().fieldsets.contains("default")) bm25.searched["default"] = {field->name};
+  std::vector<std::string> indexes = {field->name};
+  for (auto [fieldset, fields] : scope.schema().fieldsets) {
+    if (std::count(fields.begin(), fields.end(), field->name) == 0) continue;
+    std::erase_if(fields,
+                  [&](const std::string& one) { return !IsText(scope.schema().FindField(one)); });
+    indexes.insert(indexes.end(), fields.begin(), fields.end());
+    bm25.searched[fieldset] = std::move(fields);
   }
   return scope.AddInput(
       name, TensorType(),
-      {.kind = InputSource::Kind::kComputed, .compute = bm25, .indexes = bm25.searched});
+      {.kind = InputSource::Kind::kComputed, .compute = bm25, .indexes = std::move(indexes)});
 }
 
 absl::StatusOr<NodeId> BindAverageFieldLength(const Feature& feature, FeatureScope& scope) {

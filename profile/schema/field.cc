@@ -6,6 +6,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
@@ -64,7 +65,11 @@ std::optional<std::string> ReadLiteral(absl::string_view text) {
   return StripQuotes(text);
 }
 
-// `"text"`, `input f` or `(input f || "text")`.
+bool IsBareValue(absl::string_view text) {
+  return text == "true" || text == "false" || ParseNumber(text).has_value();
+}
+
+// `"text"`, `input f`, `(input f || "text")` or `(input f || 1.5)`.
 std::optional<Derivation::Part> ReadPart(absl::string_view text) {
   if (std::optional<std::string> literal = ReadLiteral(text)) {
     return Derivation::Part{"", std::move(literal)};
@@ -73,7 +78,9 @@ std::optional<Derivation::Part> ReadPart(absl::string_view text) {
   const std::pair<absl::string_view, absl::string_view> sides =
       absl::StrSplit(text, absl::MaxSplits("||", 1));
   const std::vector<absl::string_view> words = SplitOutsideBrackets(sides.first, " \t\r\n");
-  std::optional<std::string> fallback = ReadLiteral(absl::StripAsciiWhitespace(sides.second));
+  const absl::string_view other = absl::StripAsciiWhitespace(sides.second);
+  std::optional<std::string> fallback =
+      IsBareValue(other) ? std::string(other) : ReadLiteral(other);
   if (words.size() != 2 || words[0] != "input" || (!sides.second.empty() && !fallback)) {
     return std::nullopt;
   }
@@ -83,7 +90,9 @@ std::optional<Derivation::Part> ReadPart(absl::string_view text) {
 // Nothing if the stage is not a concatenation of inputs and literals.
 std::vector<Derivation::Part> ReadParts(absl::string_view stage) {
   std::vector<Derivation::Part> parts;
-  for (const absl::string_view text : SplitOutsideBrackets(stage, ".")) {
+  // A decimal point joins nothing.
+  const bool is_one = IsBareValue(absl::StripAsciiWhitespace(stage.substr(stage.rfind('|') + 1)));
+  for (const absl::string_view text : SplitOutsideBrackets(stage, is_one ? "" : ".")) {
     std::optional<Derivation::Part> part = ReadPart(text);
     if (!part) return {};
     parts.push_back(*std::move(part));
@@ -118,6 +127,23 @@ bool Mentions(const Statement& statement, absl::string_view setting) {
   return absl::StrContains(statement.value, setting) ||
          std::any_of(statement.children.begin(), statement.children.end(),
                      [&](const Statement& child) { return child.keyword() == setting; });
+}
+
+// A slip in one of these would change scores.
+absl::Status CheckSpelling(const Statement& field) {
+  for (const Statement& child : field.children) {
+    RANKEX_RETURN_IF_ERROR(RefuseMisspelling(child.keyword(), child.head_range,
+                                             {"attribute", "index", "indexing", "stemming"}));
+    if (child.keyword() != "attribute" && child.keyword() != "index") continue;
+    const std::vector<std::string> settings = {"distance-metric", "enable-bm25"};
+    for (const absl::string_view word : SplitOutsideBrackets(child.value, " \t,:")) {
+      RANKEX_RETURN_IF_ERROR(RefuseMisspelling(word, child.value_range, settings));
+    }
+    for (const Statement& setting : child.children) {
+      RANKEX_RETURN_IF_ERROR(RefuseMisspelling(setting.keyword(), setting.head_range, settings));
+    }
+  }
+  return absl::OkStatus();
 }
 
 void ReadSettings(const Statement& statement, const Derivation& implied, Field& field) {
@@ -177,7 +203,12 @@ absl::StatusOr<std::vector<Field>> ReadField(const Statement& statement, bool in
   if (const absl::Status status = SetType(type, fields[0]); !status.ok()) {
     return ErrorAt(statement.head_range, status.message());
   }
+  RANKEX_RETURN_IF_ERROR(CheckSpelling(statement));
   ReadSettings(statement, {{{name}}}, fields[0]);
+  // Vespa has no index of numbers, and makes an attribute instead.
+  const bool is_number =
+      fields[0].kind > Field::Kind::kString && fields[0].kind <= Field::Kind::kDouble;
+  if (is_number && !fields[0].attribute) fields[0].attribute = fields[0].index;
 
   const bool is_map = absl::StartsWith(type, "map<");
   for (const Statement& child : statement.children) {

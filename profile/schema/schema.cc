@@ -15,15 +15,10 @@ const Statement* DocumentOf(const Statement& schema) {
   return schema.keyword() == "document" ? &schema : schema.Find("document");
 }
 
-// Other statements are skipped, so a misspelling of these would go unnoticed.
 absl::Status CheckSpelling(const Statement& statement) {
-  const std::vector<std::string> keywords = {"document", "field",        "fieldset",
-                                             "constant", "rank-profile", "onnx-model"};
-  if (std::count(keywords.begin(), keywords.end(), statement.keyword()) > 0) return {};
-  const std::string suggestion = Suggest(statement.keyword(), keywords);
-  if (suggestion.empty()) return absl::OkStatus();
-  return ErrorAt(statement.head_range,
-                 absl::StrCat("unknown statement '", statement.keyword(), "'", suggestion));
+  return RefuseMisspelling(
+      statement.keyword(), statement.head_range,
+      {"document", "field", "fieldset", "constant", "rank-profile", "onnx-model"});
 }
 
 class SchemaReader {
@@ -123,7 +118,7 @@ class SchemaReader {
       schema.fields.insert(parent->fields.begin(), parent->fields.end());
       schema.profiles.insert(parent->profiles.begin(), parent->profiles.end());
       schema.shared = parent->shared;
-      schema.default_fieldset = parent->default_fieldset;
+      schema.fieldsets = parent->fieldsets;
       schema.bases.push_back(parent);
     }
     return absl::OkStatus();
@@ -134,7 +129,7 @@ class SchemaReader {
       if (name == "document") continue;
       RANKEX_ASSIGN_OR_RETURN(const Schema* const parent, Need(name, document));
       schema.fields.insert(parent->fields.begin(), parent->fields.end());
-      if (!schema.default_fieldset) schema.default_fieldset = parent->default_fieldset;
+      schema.fieldsets.insert(parent->fieldsets.begin(), parent->fieldsets.end());
       schema.bases.push_back(parent);
     }
     for (const Statement& child : document.children) {
@@ -151,8 +146,8 @@ class SchemaReader {
       if (keyword == "field") RANKEX_RETURN_IF_ERROR(AddField(child, false, schema));
       if (keyword == "import") RANKEX_RETURN_IF_ERROR(Import(child, schema));
       if (keyword == "constant" || keyword == "onnx-model") schema.shared.push_back(&child);
-      if (keyword == "fieldset" && child.subject() == "default") {
-        std::vector<std::string>& fields = schema.default_fieldset.emplace();
+      if (keyword == "fieldset") {
+        std::vector<std::string>& fields = schema.fieldsets[std::string(child.subject())] = {};
         for (const Statement& list : child.children) {
           if (list.keyword() != "fields") continue;
           for (const absl::string_view field : SplitOutsideBrackets(list.value, ", \t")) {

@@ -4,7 +4,6 @@
 #define RANKEX_PROFILE_SCHEMA_SCHEMA_H_
 
 #include <map>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +17,7 @@ struct Schema {
   std::string name;
   std::string document_type;
   std::map<std::string, Field, std::less<>> fields;
-  std::optional<std::vector<std::string>> default_fieldset;
+  std::map<std::string, std::vector<std::string>, std::less<>> fieldsets;
 
   // The `rank-profile` statements by full name, those of an inherited schema included.
   std::map<std::string, const Statement*, std::less<>> profiles;

@@ -114,6 +114,10 @@ class StatementReader {
         std::fill_n(text_.begin() + start, token->getStopIndex() + 1 - start, ' ');
         continue;
       }
+      // Text that was copied from a web page is indented with these, which would hide a keyword.
+      if (type == SchemaLexer::WORD && absl::StrContains(Range(*token).text(), "\xC2\xA0")) {
+        return ErrorAt(Range(*token), "this holds a no-break space; write a plain one");
+      }
       const bool after_newline = !tokens.empty() && tokens.back()->getType() == SchemaLexer::NL;
       if (type == SchemaLexer::NL && after_newline) continue;
       if ((type == SchemaLexer::CLOSE_BRACE || !more) && !after_newline) {
@@ -224,6 +228,14 @@ const Statement* Statement::Find(absl::string_view keyword) const {
 absl::StatusOr<std::vector<Statement>> ParseStatements(const SourceRange& file,
                                                        const Limits& limits) {
   return StatementReader(file, limits).Read();
+}
+
+absl::Status RefuseMisspelling(absl::string_view word, const SourceRange& at,
+                               const std::vector<std::string>& known) {
+  if (word.empty() || std::count(known.begin(), known.end(), word) > 0) return absl::OkStatus();
+  const std::string suggestion = Suggest(word, known);
+  if (suggestion.empty()) return absl::OkStatus();
+  return ErrorAt(at, absl::StrCat("unknown statement '", word, "'", suggestion));
 }
 
 std::string StripQuotes(absl::string_view text) {

@@ -35,6 +35,11 @@ struct Statement {
 absl::StatusOr<std::vector<Statement>> ParseStatements(const SourceRange& file,
                                                        const Limits& limits = {});
 
+// Fails if `word` is near one of the `known` ones. Other words are skipped, so a misspelling would
+// go unnoticed.
+absl::Status RefuseMisspelling(absl::string_view word, const SourceRange& at,
+                               const std::vector<std::string>& known);
+
 // Without blanks, and then quotes, around it.
 std::string StripQuotes(absl::string_view text);
 

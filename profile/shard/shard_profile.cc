@@ -7,6 +7,7 @@
 #include "profile/explanation.h"
 #include "tensor/binary.h"
 #include "tensor/json.h"
+#include "tensor/json_lists.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
@@ -34,21 +35,13 @@ std::vector<SuppliedFeature> TextStatistics(const Schema& schema) {
   return features;
 }
 
-template <typename Items, typename Print>
-std::string JsonArray(const Items& items, Print print) {
-  const auto append = [&](std::string* out, const auto& item) { *out += print(item); };
-  return absl::StrCat("[", absl::StrJoin(items, ",", append), "]");
-}
-
 void AddFeatures(absl::string_view key, const std::vector<NamedNode>& names,
                  const std::vector<Tensor>& values, std::vector<std::string>& members) {
   if (values.empty()) return;
-  std::string json = JsonString(key) + ":{";
-  for (size_t i = 0; i < values.size(); ++i) {
-    absl::StrAppend(&json, i > 0 ? "," : "", JsonString(names[i].name), ":",
-                    PrintJsonTensor(values[i]));
-  }
-  members.push_back(json + "}");
+  const auto member = [&](const NamedNode& feature) {
+    return std::pair(feature.name, PrintJsonTensor(values[&feature - names.data()]));
+  };
+  members.push_back(absl::StrCat(JsonString(key), ":", JsonObject(names, member)));
 }
 
 std::string LineJson(const Explanation::Line& line) {

@@ -5,8 +5,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "profile/explanation.h"
-#include "profile/listing.h"
+#include "profile/terminal.h"
 #include "profile/testing/difference.h"
+#include "tensor/json_lists.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -121,10 +122,9 @@ absl::StatusOr<std::string> Judge::Snapshot() {
     RANKEX_ASSIGN_OR_RETURN(const auto value, Value());
     return PrintJsonTensor(value.second);
   }
-  const auto member = [this](std::string* out, const Hit& hit) {
-    absl::StrAppend(out, JsonString(outcome_.documents.id(hit.row)), ":", JsonNumber(hit.score));
-  };
-  return absl::StrCat("{", absl::StrJoin(hits(), ",", member), "}");
+  return JsonObject(hits(), [this](const Hit& hit) {
+    return std::pair(outcome_.documents.id(hit.row), JsonNumber(hit.score));
+  });
 }
 
 absl::Status Judge::ExpectSnapshot(const std::string& snapshot) {

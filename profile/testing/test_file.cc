@@ -11,9 +11,10 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "profile/files.h"
-#include "tensor/json_value.h"
+#include "tensor/json_lists.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
+#include "tensor/text.h"
 
 namespace rankex {
 namespace {
@@ -77,7 +78,7 @@ class TestReader {
 
   void ReadKeys(const YAML::Node& map, bool is_file, TestCase& test) {
     std::set<std::string> seen;
-    for (const auto& entry : map) {
+    for (const auto& entry : Entries(map)) {
       const std::string key = Scalar(entry.first);
       if (!seen.insert(key).second) Fail(entry.first, Quote(key) + " is given twice");
       if (is_file && key == "tests") continue;
@@ -139,15 +140,47 @@ class TestReader {
       test.scores = Values(value);
     } else if (key == "match-features") {
       if (!value.IsMap()) Fail(value, "expected the features of each hit under its id");
-      for (const auto& hit : value) test.hit_features[Scalar(hit.first)] = Values(hit.second);
+      for (const auto& hit : Entries(value))
+        test.hit_features[Scalar(hit.first)] = Values(hit.second);
     } else {
       return false;
     }
     return true;
   }
 
+  // A map's own entries, and then those others that YAML's merge key `<<` brings.
+  std::vector<std::pair<YAML::Node, YAML::Node>> Entries(const YAML::Node& map, int depth = 0) {
+    std::vector<std::pair<YAML::Node, YAML::Node>> entries;
+    std::vector<YAML::Node> merged;
+    std::set<std::string> keys;
+    if (!map.IsMap()) Fail(map, "expected names with their values");
+    for (const auto& entry : map) {
+      Count(map, depth);
+      if (Scalar(entry.first) != "<<" || entry.first.Tag() != "?") {
+        keys.insert(entry.first.Scalar());
+        entries.emplace_back(entry.first, entry.second);
+      } else if (entry.second.IsSequence()) {
+        for (const YAML::Node& one : entry.second) merged.push_back(one);
+      } else {
+        merged.push_back(entry.second);
+      }
+    }
+    for (const YAML::Node& other : merged) {
+      for (const auto& entry : Entries(other, depth + 1)) {
+        if (keys.insert(entry.first.Scalar()).second) entries.push_back(entry);
+      }
+    }
+    return entries;
+  }
+
+  void Count(const YAML::Node& node, int depth) {
+    if (++values_ > kMaxValues || depth > kMaxDepth)
+      Fail(node, "the value is too large or too deep");
+  }
+
   static std::string Scalar(const YAML::Node& node) {
     if (!node.IsScalar()) Fail(node, "expected one value; put text with : or { in quotes");
+    if (!IsUtf8(node.Scalar())) Fail(node, "this is not UTF-8; save the file as UTF-8");
     return node.Scalar();
   }
 
@@ -178,7 +211,12 @@ class TestReader {
     return path.starts_with('/') ? path : folder_ + path;
   }
 
-  static std::string Number(const std::string& text) {
+  // YAML has its own words for some values, which mean themselves only in quotes.
+  static std::string InJsonWords(const YAML::Node& scalar) {
+    std::string text = Scalar(scalar);
+    if (scalar.Tag() != "?") return text;
+    if (text == "True" || text == "TRUE") return "true";
+    if (text == "False" || text == "FALSE") return "false";
     const std::string lower = absl::AsciiStrToLower(text);
     if (lower == ".nan") return "NaN";
     if (lower == ".inf" || lower == "-.inf") return lower[0] == '-' ? "-Infinity" : "Infinity";
@@ -187,49 +225,46 @@ class TestReader {
 
   std::string Text(const YAML::Node& node) {
     if (node.IsNull()) Fail(node, "expected a value; an unset number is NaN");
-    return node.IsScalar() ? Number(node.Scalar()) : Json(node);
+    return node.IsScalar() ? InJsonWords(node) : Json(node);
   }
 
   NamedValues Values(const YAML::Node& node) {
-    if (!node.IsMap()) Fail(node, "expected names with their values");
     NamedValues values;
-    for (const auto& entry : node) values.emplace_back(Scalar(entry.first), Text(entry.second));
+    for (const auto& entry : Entries(node))
+      values.emplace_back(Scalar(entry.first), Text(entry.second));
     return values;
   }
 
   // A list of documents, or their fields under their ids.
   JsonSource DocumentsIn(const YAML::Node& node) {
     std::string lines;
-    for (const auto& item : node) {
-      if (node.IsSequence()) {
-        absl::StrAppend(&lines, Json(item), "\n");
-      } else {
-        absl::StrAppend(&lines, "{\"put\":", JsonString(Scalar(item.first)),
-                        ",\"fields\":", item.second.IsNull() ? "{}" : Json(item.second), "}\n");
-      }
+    if (!node.IsMap()) {
+      for (const YAML::Node& item : node) absl::StrAppend(&lines, Json(item), "\n");
+      return {lines + "\n"};
+    }
+    for (const auto& [id, fields] : Entries(node)) {
+      absl::StrAppend(&lines, "{\"put\":", JsonString(Scalar(id)),
+                      ",\"fields\":", fields.IsNull() ? "{}" : Json(fields), "}\n");
     }
     return {lines + "\n"};
   }
 
   std::string Json(const YAML::Node& node, int depth = 0) {
-    if (++values_ > kMaxValues || depth > kMaxDepth)
-      Fail(node, "the value is too large or too deep");
+    Count(node, depth);
     if (node.IsNull()) return "null";
     if (node.IsScalar()) {
       // What JSON would not read as a number stays text, and is converted where one is wanted.
-      const std::string text = Number(node.Scalar());
+      const std::string text = InJsonWords(node);
       const std::optional<JsonValue> bare =
           node.Tag() == "?" ? parser_.TryParse(text) : std::nullopt;
       return bare && !bare->is_string() ? text : JsonString(text);
     }
-    std::vector<std::string> parts;
-    for (const auto& item : node) {
-      parts.push_back(node.IsSequence() ? Json(item, depth + 1)
-                                        : absl::StrCat(JsonString(Scalar(item.first)), ":",
-                                                       Json(item.second, depth + 1)));
+    if (node.IsSequence()) {
+      return JsonArray(node, [&](const YAML::Node& item) { return Json(item, depth + 1); });
     }
-    const absl::string_view ends = node.IsSequence() ? "[]" : "{}";
-    return absl::StrCat(ends.substr(0, 1), absl::StrJoin(parts, ","), ends.substr(1));
+    return JsonObject(Entries(node, depth), [&](const auto& entry) {
+      return std::pair(entry.first.Scalar(), Json(entry.second, depth + 1));
+    });
   }
 
   const std::string folder_;

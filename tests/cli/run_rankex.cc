@@ -13,7 +13,7 @@
 namespace rankex {
 
 Outcome RunRankex(const std::vector<std::string>& arguments, const std::string& input,
-                  const std::function<void(int)>& meanwhile) {
+                  const std::function<void(int)>& meanwhile, int out) {
   const ScratchFolder streams;
   const std::string paths[] = {streams.Write("in", input), streams.Write("out", ""),
                                streams.Write("err", "")};
@@ -22,6 +22,7 @@ Outcome RunRankex(const std::vector<std::string>& arguments, const std::string& 
   for (int stream = 0; stream < 3; ++stream) {
     posix_spawn_file_actions_addopen(&actions, stream, paths[stream].c_str(), O_RDWR, 0);
   }
+  if (out >= 0) posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
   std::vector<char*> argv = {const_cast<char*>(RANKEX_COMMAND)};
   for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
   argv.push_back(nullptr);

@@ -15,9 +15,10 @@ struct Outcome {
   std::string err;
 };
 
-// `meanwhile` gets the id of the process, which is waited for afterwards.
+// `meanwhile` gets the id of the process, which is waited for afterwards. `out`, if it is
+// given, is an open file to use as standard output.
 Outcome RunRankex(const std::vector<std::string>& arguments, const std::string& input = "",
-                  const std::function<void(int)>& meanwhile = nullptr);
+                  const std::function<void(int)>& meanwhile = nullptr, int out = -1);
 
 // A folder that is removed with this object.
 class ScratchFolder {

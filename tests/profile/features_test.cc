@@ -33,12 +33,14 @@ TEST(Features, ReadAttributes) {
       Attribute("f", "float") + Attribute("b", "bool") + Attribute("s", "string") +
       Attribute("a", "array<long>") + Attribute("w", "weightedset<string>") +
       Attribute("t", "tensor(x[2])") + Attribute("m", "tensor(k{})") +
-      "struct pair { field v type double {} }\n"
-      "field p type array<pair> { struct-field v { indexing: attribute } }\n"
+      "struct pair { field v type double {} field k type string {} field n type int {} }\n"
+      "field p type array<pair> { struct-field v { indexing: attribute }\n"
+      "  struct-field k { indexing: attribute } struct-field n { indexing: attribute } }\n"
       "field map type map<string, int> { struct-field value { indexing: attribute } }";
   const std::string documents =
       R"({"f": 0.1, "b": true, "s": "x", "a": [9007199254740993, "7"], "w": {"k": 2, "j": -1},
-          "t": [1, 2], "m": {"a": 1}, "p": [{"v": 4}], "map": {"k": 6}} {})";
+          "t": [1, 2], "m": {"a": 1}, "p": [{"v": 4, "k": "a", "n": 3}],
+          "map": {"k": 6}} {})";
   const std::string query =
       R"x({"ranking.properties": {"dotProduct": {"w": {"k": 10, "z": 1}, "a": "[0 2]"}},
            "input.query(set)": "{a:1,b:2}"})x";
@@ -56,10 +58,16 @@ TEST(Features, ReadAttributes) {
       {"sum(tensorFromWeightedSet(query(set), k) * attribute(m))", "1=0[1] 2=0[0]"},
       {"dotProduct(w, w) + dotProduct(a, a) + dotProduct(w, absent)", "1=0[34] 2=0[0]"},
       {"attribute(a)", "1=0[0] 2=0[0]"},
+      {"tensorFromLabelsWithOffset(attribute(a), z, at){z:7}",
+       "1=0[tensor<float>(at{}):{1: 1}] 2=0[tensor<float>(at{}):{}]"},
+      {"tensorFromStructs(attribute(p), n, k, v, float)",
+       "1=0[tensor<float>(k{},n{}):{{k:a,n:3}: 4}] 2=0[tensor<float>(k{},n{}):{}]"},
+      {"tensorFromStructs(attribute(p), other, v, float)", "has no field p.other"},
   };
   for (const auto& [feature, values] : cases) {
     EXPECT_THAT(Values(fields, feature, documents, query), HasSubstr(values)) << feature;
   }
+  EXPECT_THAT(Values(fields, "attribute(a).count", R"({"a": 5})"), HasSubstr("expected a list"));
 }
 
 TEST(Features, MeasureDistanceByEveryMetric) {
@@ -168,6 +176,107 @@ TEST(Features, ComputeBm25) {
   EXPECT_EQ(Hits({schema, documents, running}), "1=0");
   EXPECT_THAT(Hits({schema, documents, running, {}, {}, {.stemming = "english"}}),
               ::testing::AnyOf("1=0.814273", HasSubstr("built with libstemmer")));
+}
+
+TEST(Features, FindTheWordsOfBm25WhereverTheQueryHasThem) {
+  // The one document makes each term that matches worth ln(4 / 3).
+  const std::string schema = R"(
+    document { field title type string { indexing: index }
+               field body type weightedset<string> { indexing: index }
+               field note type string { indexing: index } }
+    fieldset default { fields: title, body }
+    fieldset extra { fields: note }
+    rank-profile default {
+      first-phase { expression: round((100 * bm25(title) + 10 * bm25(body) + bm25(note)) / log(4 / 3)) }
+    })";
+  const std::string document =
+      R"({"title": "a b", "body": [{"item": "a b", "weight": 3}], "note": "a b"})";
+  const auto where = [](const std::string& condition, const std::string& more = "") {
+    return absl::StrCat("{\"yql\": \"select * from item where ", condition, "\"", more, "}");
+  };
+  const std::string with_query = R"(, "query": "a b", "user-text": "a")";
+  const std::pair<std::string, const char*> cases[] = {
+      {R"({"query": "a b"})", "1=220"},
+      {R"({"query": "a -b note:b -\"x a\" http://b"})", "1=221"},
+      {R"({"query": "title:\"a b\" a-b"})", "1=420"},
+      {R"({"query": "a -b", "model.type": "tokenize"})", "1=220"},
+      {R"({"query": "a", "model": {"defaultIndex": "extra"}})", "1=1"},
+      {where("userQuery()", with_query), "1=220"},
+      {where("userInput(@query)", with_query), "1=220"},
+      {where("userInput(@user-text)", with_query), "1=110"},
+      {where("userQuery() and {defaultIndex: 'note'}userInput(@user-text)", with_query), "1=221"},
+      {where("default contains text(@user-text)", with_query), "1=110"},
+      {where("rank(title contains 'a', extra contains ({label: 'b'}'a')) or x = 'b'"), "1=101"},
+      {where("!(title contains 'a' or body contains 'a') and note contains near('a', 'b')"), "1=2"},
+      {where("title contains ({ranked: false}'a') and body contains 'a' | all(group('b'))"),
+       "1=10"},
+      {where("kind contains phrase('a', 'b')", with_query), "1=220"},
+      {where("title contains phrase('a', 'b')"), "does not score the YQL's phrase"},
+      {where("userInput(@absent)"), "@absent, which the query does not set"},
+      {R"({"query": "a", "default-index": "titel"})", "which is no field or fieldset"},
+      {R"({"select": {"where": {"contains": ["title", "a"]}}})", "write the condition as `yql`"},
+  };
+  for (const auto& [query, outcome] : cases) {
+    const std::string hits = Hits({schema, document, query});
+    EXPECT_THAT(hits,
+                outcome[0] == '1' ? ::testing::Matcher<std::string>(outcome) : HasSubstr(outcome))
+        << query;
+  }
+}
+
+TEST(Query, TakesItsPageFromTheYqlAndItsTimeFromFreshness) {
+  EXPECT_EQ(Values("", "now", "{} {} {} {}",
+                   R"({"yql": "select * from item where true limit 3 offset 1",
+                       "ranking.freshness": 77})"),
+            "2=0[77] 3=0[77]");
+  EXPECT_EQ(Values("", "now < 0", "{}", R"({"ranking.freshness": "now-9000000000"})"), "1=0[1]");
+}
+
+TEST(Query, FollowsItsQueryProfile) {
+  Scenario scenario = {R"(document {}
+    rank-profile default { first-phase { expression: 100 * query(a) + 10 * query(b) + query(c) } })"};
+  const auto add = [&](const std::string& id, const std::string& attributes, const char* body) {
+    scenario.files["search/query-profiles/" + id + ".xml"] =
+        absl::StrCat("<query-profile id='", id, "' ", attributes, ">", body, "</query-profile>");
+  };
+  add("default", "inherits='base'", R"x(
+    <field name="ranking.features"><ref>weights</ref></field>
+    <query-profile for="*,phone"><field name="level">5</field></query-profile>
+    <query-profile for="no" inherits="north"/>)x");
+  add("base", "", R"x(<dimensions>region, device</dimensions> <field name="level">2</field>
+    <field name="ranking.features.query(b)">%{level}%{unset}</field>)x");
+  add("north", "", R"(<field name="level">7</field>)");
+  add("weights:1.9", "", R"x(<field name="query(a)">9</field>)x");
+  add("weights:1.10", "", R"x(<field name="query(a)">1</field>
+    <field name="query(c)" overridable="false">3</field>)x");
+  add("loop", "", R"(<field name="a">%{a}%{a}</field>)");
+  add("ring", "",
+      R"(<field name="a"><ref>ring</ref></field><field name="b"><ref>ring</ref></field>)");
+  const std::pair<const char*, const char*> cases[] = {
+      {"{}", "1=123"},
+      {R"x({"level": 4, "input.query(a)": 2, "input.query(c)": 8})x", "1=243"},
+      {R"({"device": "phone"})", "1=153"},
+      {R"({"device": "phone", "region": "no"})", "1=173"},
+      {R"({"queryProfile": "base"})", "1=20"},
+      {R"({"queryProfile": "loop"})", "without end"},
+      {R"({"queryProfile": "ring"})", "without end"},
+      {R"({"queryProfile": "weights:2"})", "there is no query profile"},
+  };
+  for (const auto& [query, outcome] : cases) {
+    scenario.query = query;
+    EXPECT_THAT(Hits(scenario), HasSubstr(outcome)) << query;
+  }
+}
+
+TEST(Features, RefuseSlipsInAFieldThatWouldChangeThem) {
+  for (const auto& [setting, message] :
+       {std::pair("attribute { distance-metirc: angular }", "did you mean 'distance-metric'?"),
+        {"atribute { distance-metric: angular }", "did you mean 'attribute'?"},
+        {"index: enable_bm25", "did you mean 'enable-bm25'?"},
+        {"\xC2\xA0\xC2\xA0index: enable-bm25", "no-break space"}}) {
+    EXPECT_THAT(Values(absl::StrCat("field f type string {", setting, "}"), "1", "{}"),
+                HasSubstr(message));
+  }
 }
 
 TEST(Features, BuildTheInputsOfACrossEncoder) {

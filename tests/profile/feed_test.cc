@@ -2,8 +2,16 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <clocale>
+#include <filesystem>
+#include <locale>
 
 #include "absl/strings/str_cat.h"
+#include "profile/testing/test_runner.h"
+#include "tensor/grid.h"
+#include "tensor/literal.h"
 #include "tests/profile/ranking.h"
 
 namespace rankex {
@@ -32,6 +40,8 @@ TEST(Feed, ReadsEveryOrdinaryForm) {
            absl::StrCat("[", a, ",", b, "]"),
            absl::StrCat("[\n  ", a, ",\n  ", b, "\n]\n"),
            absl::StrCat(a, b),
+           absl::StrCat(R"({"pathId": "/", "documentCount": 0, "continuation": "x"})", a,
+                        R"({"continuation": {}} {"root": {"fields": {"totalCount": 0}}})", b),
            absl::StrCat(R"({"pathId": "/", "documents": [)", a, ",", b,
                         R"(], "documentCount": 2})"),
            // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): one text in several pieces.
@@ -43,6 +53,7 @@ TEST(Feed, ReadsEveryOrdinaryForm) {
   }
   EXPECT_EQ(Hits({kSchema, R"({"n": NaN, "text": "NaN"} {"n": 1})"}), "2=1 1=-inf");
   EXPECT_EQ(Hits({kSchema, "\n"}), "");
+  EXPECT_EQ(Hits({kSchema, R"({"documents": [{"n": 5}]} {"documents": [{"n": 4}]})"}), "1=5 2=4");
 }
 
 TEST(Feed, AppliesOperationsInOrder) {
@@ -116,6 +127,94 @@ TEST(Feed, DerivesFields) {
             "1=4 2=0");
   EXPECT_THAT(Hits({schema, R"({"a": "x"})", R"({"ranking": "embedded"})"}),
               HasSubstr("field vector: rankex cannot run the indexing step \"embed e5\""));
+}
+
+TEST(Feed, GivesAnUnsetFieldTheDefaultOfItsScript) {
+  const auto hits = [](const std::string& script) {
+    return Hits({"document { field m type double {}\nfield n type double { indexing: " + script +
+                     " } }\nrank-profile default { first-phase { expression: attribute(n) } }",
+                 R"({"m": 3} {"n": 2})"});
+  };
+  EXPECT_EQ(hits("input n || 0.5 | attribute"), "2=2 1=0.5");
+  EXPECT_EQ(hits("(input n || -1) | index"), "2=2 1=-1");
+  EXPECT_THAT(hits("input n || input m | attribute"), StartsWith("docs:1: field n: rankex cannot"));
+}
+
+TEST(Feed, TellsLabelsOfEveryLengthApart) {
+  std::string cells;
+  int count = 0;
+  for (size_t size = 1; size < 20; ++size) {
+    for (size_t odd = 0; odd <= size; ++odd) {
+      const std::string label =
+          (std::string(odd, 'a') + "b" + std::string(size, 'a')).substr(0, size);
+      absl::StrAppend(&cells, count++ > 0 ? "," : "", "\"", label, "\": 1");
+    }
+  }
+  EXPECT_EQ(Hits({"document { field v type tensor(k{}) { indexing: attribute } }\n"
+                  "rank-profile default { first-phase { expression: count(attribute(v)) } }",
+                  "{\"v\": {" + cells + "}}"}),
+            absl::StrCat("1=", count));
+}
+
+// Puts the process in a locale that writes 1.234,5, as a host may. None need be installed.
+void UseDecimalCommas(const std::string& folder) {
+  struct Commas : std::numpunct<char> {
+    char do_decimal_point() const override { return ','; }
+    char do_thousands_sep() const override { return '.'; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+  std::locale::global(std::locale(std::locale::classic(), new Commas));
+  // glibc's compiled form: a mark, and the offsets of the point, the separator, the grouping, the
+  // first two as wide characters, and the character set.
+  constexpr uint32_t kNumeric[] = {0x20031114, 6, 32, 36, 40, 32, 36, 44, ',', '.', 3, 0};
+  std::filesystem::create_directories(folder + "/commas");
+  WriteFile(folder + "/commas/LC_NUMERIC",
+            {reinterpret_cast<const char*>(kNumeric), sizeof kNumeric})
+      .IgnoreError();
+  setenv("LOCPATH", folder.c_str(), 1);
+  std::setlocale(LC_NUMERIC, "commas");
+  std::filesystem::remove_all(folder);
+}
+
+// What is read and printed of numbers in every kind of text.
+std::string NumbersEverywhere() {
+  std::string text = Hits(
+      {R"(document { field n type float { indexing: attribute } field p type position { indexing: attribute } }
+          rank-profile default { constants { c: 1234.5  w tensor(x[2]): file:w.json }
+            inputs { query(q) tensor(x[2]): [0.5, 1e-1] }
+            first-phase { expression: attribute(n) * 1.5 + c + query(a) + query(b) + distance(p).km
+                          rank-score-drop-limit: 1234.75 }
+            function f() { expression: query(q) * constant(w) }
+            match-features: f })",
+       R"({"n": 1000.25, "p": {"lat": 0.5, "lng": 1.5}} {"n": "2.5"})",
+       R"x({"input.query(a)": 0.125, "yql": "select * from item where geoLocation(p, 0.25, 1.5, '')"})x",
+       {{"w.json", "[1234.5, 2.5e0]"},
+        {"search/query-profiles/default.xml",
+         "<query-profile id='default'><field "
+         "name='input.query(b)'>0.25</field></query-profile>"}}});
+  text += Hits({kSchema, std::string(1234, '\n') + R"({"n": 1234.5 1})"});
+  for (const char* file : {"examples/hybrid/hybrid.test.yaml", "examples/trees/trees.test.yaml"}) {
+    for (TestResult& result : TestRunner({}).RunFile(file)) {
+      result.seconds = 1234.5;
+      result.line += 1000;
+      text += JunitXml({result});
+    }
+  }
+  const Tensor value = ParseLiteral("tensor<float>(x[2]):[1234.5, 1e-7]").value_or(Tensor());
+  return absl::StrCat(text, PrintLiteral(value), PrintJsonTensor(value), PrintGrid(value));
+}
+
+TEST(Host, MayUseALocaleWithDecimalCommas) {
+  const std::string expected = NumbersEverywhere();
+  EXPECT_THAT(expected, StartsWith("2=41238.6[tensor(x[2]):[617.25, 0.25]] 1=2763.05"));
+  const auto in_the_locale = [&] {
+    UseDecimalCommas(absl::StrCat(::testing::TempDir(), "rankex-locale-", getpid()));
+    if (std::to_string(0.5) != "0,500000") return 2;
+    const std::string got = NumbersEverywhere();
+    std::cerr << got;
+    return got == expected ? 0 : 1;
+  };
+  EXPECT_EXIT(std::_Exit(in_the_locale()), ::testing::ExitedWithCode(0), "") << expected;
 }
 
 TEST(Feed, ImportsFieldsOfParentsWhereverTheyStand) {
