@@ -123,6 +123,9 @@ api::Documents ReadDocuments(const WorkloadFlags& flags, api::FeedFile& feed,
   api::Result<api::Documents> documents = feed.Read(profiles, options);
   progress.Clear();
   if (bad > 0) Remark("skipped ", absl::StrCat(bad, bad == 1 ? " bad document" : " bad documents"));
+  if (documents.ok() && documents->size() == 0) {
+    Remark("warning: ", absl::StrCat(flags.documents, " holds no documents to rank"));
+  }
   return std::move(documents).value();
 }
 

@@ -4,6 +4,8 @@
 #include <fcntl.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <poll.h>
+#include <sys/inotify.h>
 #include <sys/resource.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -251,7 +253,28 @@ TEST_F(Cafe, LeavesEachFileAsItWasWhenThereIsNoRoom) {
   close(nowhere);
 }
 
-TEST_F(Cafe, WarnsOfAQueryThatWouldRankByNothing) {
+TEST_F(Cafe, LeavesNoDraftWhenASignalComesWhileItWrites) {
+  const ScratchFolder out;
+  const std::string file = out.path() + "/file";
+  for (const Arguments& command :
+       {Rank({"--output", file}), Arguments{"test", Path(""), "--junit", file}}) {
+    ASSERT_EQ(RunRankex(command).status, 0);
+    const size_t size = std::filesystem::file_size(file);
+    std::filesystem::remove(file);
+    pollfd changes = {inotify_init1(IN_CLOEXEC), POLLIN};
+    ASSERT_GE(inotify_add_watch(changes.fd, out.path().c_str(), IN_CREATE), 0);
+    RunRankex(command, "", [&](int process) {
+      poll(&changes, 1, 60'000);
+      kill(process, SIGINT);
+    });
+    close(changes.fd);
+    EXPECT_EQ(std::distance(std::filesystem::directory_iterator(out.path()), {}), 1);
+    // A test's time may have one digit more or less.
+    EXPECT_NEAR(out.Read("file").size(), size, 1);
+  }
+}
+
+TEST_F(Cafe, WarnsOfWhatIsSeldomMeant) {
   const std::string misspelt = folder_.Write("q.json", R"x({"input.query(bsae)": 1})x");
   EXPECT_THAT(RunRankex({"rank", Path(""), "--docs", Path("docs.jsonl"), "--query", misspelt}).err,
               HasSubstr("item.main does not read query(bsae); did you mean 'base'?"));
@@ -259,6 +282,8 @@ TEST_F(Cafe, WarnsOfAQueryThatWouldRankByNothing) {
                          "--profile", "lexical", "--set", "text=bike"})
                   .err,
               HasSubstr("a query has no words"));
+  folder_.Write("café ☕/docs.jsonl", "");
+  EXPECT_THAT(RunRankex(Rank({})).err, HasSubstr("holds no documents"));
 }
 
 TEST_F(Cafe, ReadsWhatYamlAllowsInATest) {
