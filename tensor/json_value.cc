@@ -2,11 +2,14 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <bit>
 #include <nlohmann/json.hpp>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 #include "tensor/text.h"
@@ -30,24 +33,32 @@ namespace {
 // Deeper than any document, and shallow enough to recurse on.
 constexpr size_t kMaxDepth = 200;
 
-// The text with bare NaN and Infinity in quotes.
-std::string QuoteNonFinite(absl::string_view text) {
+// The length of a number at the start of `text` that simdjson does not read, or 0: NaN, Infinity,
+// or an integer that may be beyond 64 bits, as JavaScript and Go write 1e20.
+size_t OddNumberLength(absl::string_view text) {
+  constexpr size_t kLongDigits = 19;
+  for (const absl::string_view word : {"NaN", "Infinity", "-Infinity"}) {
+    if (absl::StartsWith(text, word)) return word.size();
+  }
+  const absl::string_view number = text.substr(0, text.find_first_not_of("+-.0123456789Ee"));
+  const absl::string_view digits = absl::StripPrefix(number, "-");
+  const bool is_long = digits.size() >= kLongDigits && digits[0] != '0' &&
+                       std::ranges::all_of(digits, absl::ascii_isdigit);
+  return is_long ? number.size() : 0;
+}
+
+std::string QuoteOddNumbers(absl::string_view text) {
   std::string quoted;
   quoted.reserve(text.size());
   bool in_string = false;
   for (size_t i = 0; i < text.size();) {
     const char c = text[i];
-    size_t length = in_string && c == '\\' ? 2 : 1;
     if (c == '"') in_string = !in_string;
-    const bool may_start_word = !in_string && (c == 'N' || c == 'I' || c == '-');
-    absl::string_view quote;
-    if (may_start_word) {
-      for (const absl::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-        if (!absl::StartsWith(text.substr(i), word)) continue;
-        length = word.size();
-        quote = "\"";
-      }
-    }
+    const bool starts_value =
+        !in_string && (i == 0 || absl::StrContains(":,[ \t\r\n", text[i - 1]));
+    const size_t odd = starts_value ? OddNumberLength(text.substr(i)) : 0;
+    const size_t length = odd > 0 ? odd : in_string && c == '\\' ? 2 : 1;
+    const absl::string_view quote = odd > 0 ? "\"" : "";
     absl::StrAppend(&quoted, quote, text.substr(i, length), quote);
     i += length;
   }
@@ -77,7 +88,7 @@ struct ErrorFinder : nlohmann::json_sax<nlohmann::json> {
 };
 
 absl::Status DescribeError(absl::string_view text, simdjson::error_code code) {
-  const std::string quoted = QuoteNonFinite(text);
+  const std::string quoted = QuoteOddNumbers(text);
   ErrorFinder finder;
   nlohmann::json::sax_parse(quoted, &finder);
   absl::string_view message = finder.message;
@@ -200,8 +211,9 @@ JsonParser::~JsonParser() = default;
 std::optional<JsonValue> JsonParser::TryParse(absl::string_view text) {
   element root;
   state_->error = state_->parser.parse(text.data(), text.size()).get(root);
-  if (state_->error && (absl::StrContains(text, "NaN") || absl::StrContains(text, "Infinity"))) {
-    const std::string quoted = QuoteNonFinite(text);
+  if (state_->error) {
+    const std::string quoted = QuoteOddNumbers(text);
+    if (quoted.size() == text.size()) return std::nullopt;
     state_->error = state_->parser.parse(quoted.data(), quoted.size()).get(root);
   }
   if (state_->error) return std::nullopt;

@@ -104,7 +104,8 @@ absl::Status Feed::VisitOperation(JsonValue object, size_t number, Visitor visit
     if (is_plain) operation.fields = object;
     id = object.Find("id");
   }
-  operation.id = id && !id->is_null() ? id->ToText() : absl::StrCat(number);
+  operation.is_numbered = !id || id->is_null();
+  operation.id = operation.is_numbered ? absl::StrCat(number) : id->ToText();
   const std::optional<JsonValue> create = object.Find("create");
   operation.creates = create && create->ToText() == "true";
 

@@ -175,6 +175,10 @@ absl::Status Table::Apply(const Operation& operation) {
   }
   const bool is_update = operation.kind == Operation::Kind::kUpdate;
   if (is_update && first_row == kNoRow && !operation.creates) return absl::OkStatus();
+  if (!is_update && first_row != kNoRow && (operation.is_numbered || is_numbered_[first_row])) {
+    return Invalid("a document without an id is named by its number, and another is also named ",
+                   Quote(operation.id), "; give every document an id");
+  }
   is_partial_ = is_update && first_row != kNoRow;
 
   const size_t row = ids_.size();
@@ -190,6 +194,7 @@ absl::Status Table::Apply(const Operation& operation) {
     return status;
   }
   ids_.Append(operation.id);
+  is_numbered_.push_back(operation.is_numbered);
   for (IndexSlot& slot : indexes_) slot.index.Append(slot.text, slot.tokenizer);
   for (ReferenceSlot& slot : references_) slot.ids.Append(slot.text);
   if (first_row == kNoRow) {

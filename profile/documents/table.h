@@ -28,7 +28,8 @@ struct Operation {
   Kind kind = Kind::kPut;
   std::string id;
   FieldValue fields;
-  bool creates = false;  // An update makes the document if there is none.
+  bool is_numbered = false;  // It has no id of its own.
+  bool creates = false;      // An update makes the document if there is none.
   // Supplied features by their normal names. Logged ones come from a result, not from the user.
   struct Feature {
     JsonValue value;
@@ -123,6 +124,7 @@ class Table {
   std::deque<IndexSlot> indexes_;
   std::deque<ReferenceSlot> references_;
   StringColumn ids_;
+  std::vector<bool> is_numbered_;
   // The first row of each document that exists.
   absl::flat_hash_set<uint32_t, IdHash, IdEquals> documents_{0, IdHash{&ids_}, IdEquals{&ids_}};
 

@@ -53,6 +53,9 @@ TEST(Feed, ReadsEveryOrdinaryForm) {
   }
   EXPECT_EQ(Hits({kSchema, R"({"n": NaN, "text": "NaN"} {"n": 1})"}), "2=1 1=-inf");
   EXPECT_EQ(Hits({kSchema, "\n"}), "");
+  EXPECT_EQ(Hits({kSchema, R"({"id": 18446744073709551616, "n": -100000000000000000000,
+                               "v": [0.10000000000000000000001, 0]})"}),
+            "18446744073709551616=-1e+20");
   EXPECT_EQ(Hits({kSchema, R"({"documents": [{"n": 5}]} {"documents": [{"n": 4}]})"}), "1=5 2=4");
 }
 
@@ -80,6 +83,7 @@ TEST(Feed, NamesTheLineAndFieldOfABadDocument) {
       {R"({"n": 1, "text": "cut sho)", "docs:2: not valid JSON"},
       {R"({"n": 1, "v": [1,)", "docs:2: not valid JSON"},
       {"{\"n\": 1\n \"v\": 2}", "docs:2: not valid JSON at line 3"},
+      {R"({"id": 1, "n": 9})", "docs:2: a document without an id is named by its number"},
       {"n,v", "docs:2: expected a JSON object, but found \"n,v\""},
   };
   for (const auto& [bad, message] : cases) {
