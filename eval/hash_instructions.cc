@@ -141,9 +141,8 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
   auto* labels = machine.Write<LabelId>(out.index.labels, total, columns.size());
   // Counts each group's members at first, two places on; filling them in moves the counts back.
   auto* ends = machine.Write<uint32_t>(out.segments.offsets, total + 2) + 2;
-  auto* members = machine.Write<uint32_t>(out.members, total);
   if (columns.empty()) {
-    std::iota(members, members + total, 0);
+    machine.Lend(out.members, nullptr);
     uint32_t* end = ends - 2;
     *end = offsets[0] = 0;
     for (size_t r = 0; r < rows; ++r) {
@@ -152,6 +151,7 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
     }
     return machine.SetCount(group_count, offsets[rows]);
   }
+  auto* members = machine.Write<uint32_t>(out.members, total);
   auto* group_of = machine.Borrow<uint32_t>(Machine::kFirst, total);
   uint32_t groups = offsets[0] = 0;
   for (size_t r = 0; r < rows; offsets[++r] = groups) {

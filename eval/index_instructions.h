@@ -37,7 +37,7 @@ Pairs EmitMatch(Emitter& emitter, FrameId frame, const Index& left, const Index&
 // The subspaces of each row, grouped by their labels along `kept`.
 struct Groups {
   Index index;
-  Slot members = kNoSlot;  // The subspaces, a group at a time.
+  Slot members = kNoSlot;  // The subspaces, a group at a time; null if they are so.
   Segments segments;       // Of `members`.
 };
 Groups EmitGroup(Emitter& emitter, const Index& index, const std::vector<std::string>& kept);

@@ -254,10 +254,11 @@ struct TableRows {
     const size_t n = Width(machine);
     const auto* members = machine.Read<uint32_t>(groups.members);
     const auto* ends = machine.Read<uint32_t>(groups.segments.offsets);
-    const size_t results = members != nullptr ? machine.Count(group_count) : rows;
+    const bool folds = ends != nullptr;
+    const size_t results = folds ? machine.Count(group_count) : rows;
     T* out = machine.Write<T>(result, results, n);
-    if (members != nullptr) std::fill_n(out, results * n, FoldIdentity<T>(aggregator));
-    const bool in_place = members == nullptr && padded_n == n;
+    if (folds) std::fill_n(out, results * n, FoldIdentity<T>(aggregator));
+    const bool in_place = !folds && padded_n == n;
     T* products = in_place ? nullptr : machine.Borrow<T>(Machine::kFirst, chunk, padded_n);
 
     uint32_t numbers[kMostGemmRows];
@@ -271,7 +272,7 @@ struct TableRows {
       multiply(absl::MakeConstSpan(numbers, m), c_rows);
       CountWork(m * n * depth);
       for (size_t i = 0, lines = 1; !in_place && i < m; i += lines) {
-        if (members == nullptr) {
+        if (!folds) {
           std::copy_n(c_rows[i], n, out + (first + i) * n);
           continue;
         }
