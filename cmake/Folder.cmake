@@ -12,10 +12,14 @@ function(rankex_compile_options target level)
     if(target MATCHES "^rankex_(tensor|expression|optimizer|eval)$")
       set(level -O1)
     endif()
-    target_precompile_headers(${target} PRIVATE ${RANKEX_PRECOMPILED})
     if(target MATCHES _test$)
-      target_precompile_headers(${target} PRIVATE <gmock/gmock.h>)
+      rankex_precompile(${target} <gmock/gmock.h>)
+    else()
+      rankex_precompile(${target})
     endif()
+  elseif(NOT RANKEX_WERROR AND target MATCHES "^rankex(_expression|_importer|_optimizer|_profile)?$")
+    # The strict build does without, and so checks that each file includes what it uses.
+    rankex_precompile(${target})
   endif()
   # Fused multiply-add is always written out, so that the compiler cannot change a score.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra

@@ -8,15 +8,3 @@ file(CONFIGURE OUTPUT covered.txt CONTENT
 add_compile_options(-fsanitize-ignorelist=${PROJECT_BINARY_DIR}/unchecked.txt
                     -fsanitize-coverage-allowlist=${PROJECT_BINARY_DIR}/covered.txt)
 add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION _GLIBCXX_ASSERTIONS)
-
-# What ccache needs to work with precompiled headers.
-add_compile_options("SHELL:-Xclang -fno-pch-timestamp")
-if(RANKEX_CCACHE)
-  list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros)
-endif()
-
-set(RANKEX_PRECOMPILED
-    <algorithm> <cmath> <filesystem> <functional> <iostream> <map> <memory> <numeric> <optional>
-    <set> <string> <variant> <vector> <absl/container/flat_hash_map.h>
-    <absl/container/flat_hash_set.h> <absl/status/statusor.h> <absl/strings/str_cat.h>
-    <absl/strings/str_format.h> <absl/strings/str_join.h> <absl/strings/str_split.h>)
