@@ -143,6 +143,23 @@ void AssignLabels(const Booster& booster, Ensemble& ensemble) {
   }
 }
 
+absl::StatusOr<Ensemble> ToEnsemble(Booster booster) {
+  Ensemble ensemble;
+  RANKEX_RETURN_IF_ERROR(ReadObjective(booster.objective, ensemble));
+  const size_t outputs = booster.trees_per_iteration;
+  if (booster.trees.size() % outputs != 0) {
+    return Invalid(booster.trees.size(), " trees do not divide among ", outputs, " classes");
+  }
+  const size_t iterations = booster.trees.size() / outputs;
+  if (booster.averages && iterations > 0) ensemble.scale /= static_cast<double>(iterations);
+  ensemble.base_margins.resize(outputs);
+  ensemble.trees = std::move(booster.trees);
+  for (size_t i = 0; i < ensemble.trees.size(); ++i) ensemble.trees[i].output = i % outputs;
+  for (const Column& column : booster.columns) ensemble.features.push_back({.name = column.name});
+  AssignLabels(booster, ensemble);
+  return ensemble;
+}
+
 }  // namespace
 
 TreeNode NumericSplit(double threshold, MissingType missing, bool default_left) {
@@ -187,23 +204,6 @@ absl::Status ReadFrameCategories(trees::Value lists, Booster& booster) {
     }
   }
   return absl::OkStatus();
-}
-
-absl::StatusOr<Ensemble> ToEnsemble(Booster booster) {
-  Ensemble ensemble;
-  RANKEX_RETURN_IF_ERROR(ReadObjective(booster.objective, ensemble));
-  const size_t outputs = booster.trees_per_iteration;
-  if (booster.trees.size() % outputs != 0) {
-    return Invalid(booster.trees.size(), " trees do not divide among ", outputs, " classes");
-  }
-  const size_t iterations = booster.trees.size() / outputs;
-  if (booster.averages && iterations > 0) ensemble.scale /= static_cast<double>(iterations);
-  ensemble.base_margins.resize(outputs);
-  ensemble.trees = std::move(booster.trees);
-  for (size_t i = 0; i < ensemble.trees.size(); ++i) ensemble.trees[i].output = i % outputs;
-  for (const Column& column : booster.columns) ensemble.features.push_back({.name = column.name});
-  AssignLabels(booster, ensemble);
-  return ensemble;
 }
 
 bool Recognizes(absl::string_view start) {

@@ -45,8 +45,6 @@ absl::StatusOr<trees::TreeNode> LinearLeaf(double value, double intercept,
 
 absl::Status ReadFrameCategories(trees::Value lists, Booster& booster);
 
-absl::StatusOr<trees::Ensemble> ToEnsemble(Booster booster);
-
 absl::StatusOr<Booster> ParseText(absl::string_view text);
 absl::StatusOr<Booster> ParseDump(absl::string_view text);
 

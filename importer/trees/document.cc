@@ -20,10 +20,9 @@ constexpr size_t kMaxUbjsonDepth = 100;
 // What an entry's `key` can address.
 constexpr size_t kMaxEntries = size_t{1} << 28;
 
-// Puts quotes around NaN and the infinities, which JSON lacks.
+// Puts quotes around NaN and the infinities, which JSON lacks. Empty if there are none.
 std::string QuoteNonFinite(absl::string_view text) {
   std::string quoted;
-  quoted.reserve(text.size());
   size_t copied = 0;
   for (size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '"') {
@@ -39,7 +38,7 @@ std::string QuoteNonFinite(absl::string_view text) {
       copied = at + 1;
     }
   }
-  absl::StrAppend(&quoted, text.substr(copied));
+  if (copied > 0) absl::StrAppend(&quoted, text.substr(copied));
   return quoted;
 }
 
@@ -124,7 +123,8 @@ bool Document::IsUbjson(absl::string_view bytes) {
 }
 
 absl::StatusOr<Document> Document::ParseJson(absl::string_view text) {
-  const std::string json = QuoteNonFinite(text);
+  const std::string quoted = QuoteNonFinite(text);
+  const absl::string_view json = quoted.empty() ? text : quoted;
   Builder builder(json.size(), SIZE_MAX);
   return builder.Finish(Json::sax_parse(json.data(), json.data() + json.size(), &builder));
 }
@@ -139,7 +139,7 @@ Value Document::root() const { return {this, 0, "the file"}; }
 
 Value Value::operator[](absl::string_view key) const {
   if (!is_object()) return {nullptr, 0, *this ? key : key_};
-  const std::vector<Document::Entry>& entries = document_->entries_;
+  const std::deque<Document::Entry>& entries = document_->entries_;
   for (uint32_t at = index_ + 1; at < entry().end; at = entries[at].end) {
     if (document_->texts_[entries[at].key] == key) return {document_, at, key};
   }
@@ -188,7 +188,7 @@ absl::StatusOr<std::vector<std::string>> Value::Texts() const {
 
 absl::StatusOr<std::vector<Value>> Value::Items() const {
   if (!is_array() && !is_object()) return Expected("an array");
-  const std::vector<Document::Entry>& entries = document_->entries_;
+  const std::deque<Document::Entry>& entries = document_->entries_;
   std::vector<Value> items;
   for (uint32_t at = index_ + 1; at < entry().end; at = entries[at].end) {
     items.push_back({document_, at, is_array() ? key_ : document_->texts_[entries[at].key]});

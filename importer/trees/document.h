@@ -1,10 +1,11 @@
 // JSON and UBJSON as the tree libraries write them: nested to any depth, and with bare NaN and
-// infinities. Values sit in one flat array, so nothing recurses and a large model loads quickly.
+// infinities. Values sit in one flat list, so nothing recurses and a large model loads quickly.
 
 #ifndef RANKEX_IMPORTER_TREES_DOCUMENT_H_
 #define RANKEX_IMPORTER_TREES_DOCUMENT_H_
 
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <vector>
 
@@ -36,7 +37,8 @@ class Document {
     Kind kind : 3;
   };
 
-  std::vector<Entry> entries_;
+  // A vector would hold them up to three times over as it grows.
+  std::deque<Entry> entries_;
   std::vector<std::string> texts_;
 };
 

@@ -40,6 +40,7 @@ absl::StatusOr<Tree> ReadTree(int64_t root, size_t feature_count,
     }
     tree.nodes.push_back(*std::move(node));
   }
+  tree.nodes.shrink_to_fit();
   return tree;
 }
 

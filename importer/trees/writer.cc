@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
@@ -176,14 +177,23 @@ class Writer {
       const bool tests_nan = !by_code && node.missing_is_yes;
       return If(tests_nan ? Apply(ScalarOp::kOr, IsNan(x), is_member) : is_member, yes, no);
     }
-    const Expr x = Read(node.feature, node.zero_is_missing ? Form::kNonZero : Form::kNumber);
+    const Form form = node.zero_is_missing ? Form::kNonZero : Form::kNumber;
+    if (std::isnan(node.number)) {
+      return node.missing_is_yes ? If(IsNan(Read(node.feature, form)), yes, no) : no;
+    }
     const bool is_strict = node.test == Test::kLess;
-    if (std::isnan(node.number)) return node.missing_is_yes ? If(IsNan(x), yes, no) : no;
     if (node.missing_is_yes) {
-      return If(Apply(is_strict ? ScalarOp::kGreaterEqual : ScalarOp::kGreater, x, node.number), no,
+      return If(Compare(node, form, is_strict ? ScalarOp::kGreaterEqual : ScalarOp::kGreater), no,
                 yes);
     }
-    return If(Apply(is_strict ? ScalarOp::kLess : ScalarOp::kLessEqual, x, node.number), yes, no);
+    return If(Compare(node, form, is_strict ? ScalarOp::kLess : ScalarOp::kLessEqual), yes, no);
+  }
+
+  // Trainers choose among a few hundred thresholds, so most comparisons can be shared.
+  Expr Compare(const TreeNode& node, Form form, ScalarOp op) {
+    Expr& comparison = comparisons_[{node.feature, form, op, node.number}];
+    if (!comparison) comparison = Apply(op, Read(node.feature, form), node.number);
+    return comparison;
   }
 
   // A label that training never saw is missing, so the list holds those that go the other way.
@@ -204,6 +214,7 @@ class Writer {
   const Ensemble& ensemble_;
   const WriterOptions& options_;
   absl::flat_hash_map<std::pair<size_t, Form>, Expr> forms_;
+  absl::flat_hash_map<std::tuple<size_t, Form, ScalarOp, double>, Expr> comparisons_;
   size_t subtrees_ = 0;
   size_t groups_ = 0;
 };

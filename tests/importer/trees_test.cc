@@ -294,6 +294,52 @@ TEST(Trees, NameTheTreeAndNodeOfAFault) {
   }
 }
 
+// Otherwise a file could ask for time and memory in the square of its size.
+TEST(Trees, RefuseNodesThatShareTheirCategoriesOrWeights) {
+  EXPECT_THAT(ImportModel(Save("shared.txt", R"(tree
+      num_class=1
+      max_feature_idx=0
+      feature_names=a
+      Tree=0
+      num_leaves=3
+      num_cat=1
+      split_feature=0 0
+      threshold=0 0
+      decision_type=1 1
+      left_child=-1 -2
+      right_child=1 -3
+      leaf_value=1 2 3
+      cat_boundaries=0 1
+      cat_threshold=5
+      end of trees)"))
+                  .status()
+                  .ToString(),
+              HasSubstr("node 1: its set of categories is that of another split"));
+  const auto refusal = [](absl::string_view more) {
+    const std::string text = absl::StrCat(R"({"learner": {"objective": {"name": "rank:ndcg"},
+        "learner_model_param": {"base_score": "0", "num_feature": "1", "num_target": "2"},
+        "gradient_booster": {"name": "gbtree", "model": {"tree_info": [0], "trees": [{
+          "left_children": [1, -1, -1], "right_children": [2, 0, 0], "split_indices": [0, 0, 0],
+          "split_conditions": [0, 0, 0], "default_left": [0, 0, 0], )",
+                                          more, "}]}}}}");
+    return ImportModel(Save("shared.json", text)).status().ToString();
+  };
+  EXPECT_THAT(refusal(R"("tree_param": {"size_leaf_vector": "2"}, "leaf_weights": [1, 2])"),
+              HasSubstr("2 weights for 2 leaves"));
+  EXPECT_THAT(refusal(R"("split_type": [1, 0, 0], "categories": [1, 2], "categories_nodes": [0, 1],
+                         "categories_segments": [0, 0], "categories_sizes": [2, 2])"),
+              HasSubstr("a segment's size is 2"));
+}
+
+TEST(Trees, ShareTheComparisonsThatTheyHaveInCommon) {
+  const std::string stump = absl::StrReplaceAll(kStump, {{"age", "f0"}}).substr(1);
+  const std::string dump = absl::StrCat("[", stump.substr(0, stump.size() - 1), ",", stump);
+  const Model model = ImportModel(Save("twice.json", dump)).value();
+  const SyntaxChildren& trees = model.module.FindFunction("margin")->body->children;
+  ASSERT_EQ(trees.size(), 2);
+  EXPECT_EQ(&*trees[0]->children[0], &*trees[1]->children[0]);
+}
+
 TEST(Trees, RefuseUbjsonThatWouldUseUpTheMachine) {
   EXPECT_THAT(ImportModel(Save("deep.ubj", "{i\1x" + std::string(100000, '['))).status().ToString(),
               HasSubstr("nested too deeply"));
