@@ -1,13 +1,10 @@
 #include "importer/folder.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <set>
 
-#include "absl/cleanup/cleanup.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
@@ -16,6 +13,7 @@
 #include "expression/parser.h"
 #include "expression/printer.h"
 #include "importer/manifest.h"
+#include "importer/replace_folder.h"
 #include "importer/transform.h"
 #include "tensor/binary.h"
 #include "tensor/literal.h"
@@ -71,7 +69,8 @@ std::string PrintProfile(const Model& model, const std::string& name) {
   }
   absl::StrAppend(&text, "\n", stand_ins, "\n");
   for (const Function& function : model.module.functions()) AppendFunction(function, text);
-  return text + "}\n";
+  text += "}\n";
+  return text;
 }
 
 // Reads the functions back, in the layout that PrintProfile gives them.
@@ -136,21 +135,9 @@ absl::Status CheckReplaceable(const fs::path& folder) {
 absl::Status Replace(const Model& model, const std::string& given) {
   fs::path folder = fs::weakly_canonical(fs::absolute(given));
   if (!folder.has_filename()) folder = folder.parent_path();
-  const bool exists = fs::exists(folder);
-  if (exists) RANKEX_RETURN_IF_ERROR(CheckReplaceable(folder));
-  const fs::path draft = absl::StrCat(folder.string(), ".", getpid(), ".tmp");
-  const absl::Cleanup tidy = [&] {
-    std::error_code ignored;
-    fs::remove_all(draft, ignored);
-  };
-  fs::create_directories(draft / "new");
-  RANKEX_RETURN_IF_ERROR(WriteFiles(model, draft / "new", ProfileName(folder)));
-  if (exists) fs::rename(folder, draft / "old");
-  std::error_code error;
-  fs::rename(draft / "new", folder, error);
-  if (!error) return absl::OkStatus();
-  if (exists) fs::rename(draft / "old", folder);
-  return Invalid("cannot write: ", error.message());
+  if (fs::exists(folder)) RANKEX_RETURN_IF_ERROR(CheckReplaceable(folder));
+  return ReplaceFolder(
+      folder, [&](const fs::path& draft) { return WriteFiles(model, draft, ProfileName(folder)); });
 }
 
 absl::StatusOr<Manifest> ReadManifest(const ModelFile& file) {
