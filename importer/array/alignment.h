@@ -16,6 +16,13 @@ void RequireOneType(const Array& a, const Array& b);
 // operand that is not a constant keeps its own.
 Dimensions SharedDimensions(const std::vector<Array>& operands);
 
+// For a padded axis that must have this size, with a check.
+Array WithFixedSize(const Array& x, int axis, int64_t size);
+
+// Gives the operands that are padded along `axis` one bound, or the size of one that is not, with
+// checks that their sizes agree. Returns the length that they share, or null.
+Array ShareLength(std::vector<Array>& operands, int axis);
+
 // Broadcasts the operands to one shape. Returns an array without a definition that has that shape,
 // its lengths, the SharedDimensions() and the first operand's type.
 Array Align(std::vector<Array>& operands);

@@ -27,6 +27,14 @@ void Visit(const Expr& expression, absl::FunctionRef<void(const SyntaxNode&)> vi
   for (const Expr& child : expression->children) Visit(child, visit);
 }
 
+std::vector<size_t> Uses(const Expr& body) {
+  std::vector<size_t> uses;
+  Visit(body, [&](const SyntaxNode& node) {
+    if (const std::optional<size_t> id = ReferencedDefinition(node)) uses.push_back(*id);
+  });
+  return uses;
+}
+
 Interval RangeOf(DataType type) { return {Info(type).lowest, Info(type).highest}; }
 
 Interval RangeOf(const Tensor& value, DataType type) {
@@ -198,7 +206,8 @@ Array Builder::Generate(DataType type, const Shape& shape,
       if (&node == &*index[axis] && shape[axis] > 1) like.dimensions[axis] = dimensions[axis];
     }
   });
-  like.range = RangeOf(type);
+  // It may pass on the largest 64-bit numbers, with which graphs mask a minimum or a maximum.
+  like.range = IsInteger(type) && Info(type).size == 8 ? Interval{-0x1p64, 0x1p64} : RangeOf(type);
   const TensorType tensor = TypeOf(like);
   if (!tensor.is_scalar()) body = rankex::Generate(tensor, body);
   return Define(std::move(like), std::move(body), tensor.cell_type(), work);
@@ -214,10 +223,7 @@ Array Builder::Define(Array like, Expr body, CellType cells, int64_t work) {
   TensorType type = TypeOf(like);
   if (!type.is_scalar() && cells != type.cell_type()) body = CellCast(body, type.cell_type());
 
-  std::vector<size_t> uses;
-  Visit(body, [&](const SyntaxNode& node) {
-    if (const std::optional<size_t> id = ReferencedDefinition(node)) uses.push_back(*id);
-  });
+  std::vector<size_t> uses = Uses(body);
   const bool foldable =
       static_cast<int64_t>(type.subspace_size()) <= FoldLimit(like.type) &&
       work <= kFoldWorkLimit &&
@@ -288,15 +294,12 @@ void Builder::AddStrings(const std::vector<std::string>& strings) {
 
 void Builder::Output(const std::string& name, const Array& given) {
   // The language has no empty tensors, so an empty axis is all padding.
-  Array value = given;
+  name_ = name;
+  Array value = Exact(given, "the output " + Quote(name));
   for (int axis = 0; axis < value.rank(); ++axis) {
     if (value.shape[axis] > 0) continue;
     value = WithLength(Resized(value, axis, 1), axis, Scalar(0, DataType::kInt64));
   }
-  if (IsInteger(value.type) && !value.range.Within(-kMaxExactInteger, kMaxExactInteger)) {
-    Refuse("the output ", Quote(name), " holds a whole number beyond 2^53, which would be rounded");
-  }
-  name_ = name;
   Slot output{OrRefuse(MakePort(name, "", value.type, value.shape))};
   const TensorType& type = output.port.type;
   Expr body = Reference(value);
@@ -308,9 +311,7 @@ void Builder::Output(const std::string& name, const Array& given) {
     body = Reference(Canonical(value));
   }
   Definition& definition = Add(type);
-  Visit(body, [&](const SyntaxNode& node) {
-    if (const std::optional<size_t> id = ReferencedDefinition(node)) definition.uses.push_back(*id);
-  });
+  definition.uses = Uses(body);
   definition.body = body;
   output.definition = &definition;
   for (const Array& length : value.lengths) output.lengths.push_back(length.definition);
@@ -451,13 +452,12 @@ Array Builder::Repeat(const Array& x, Array like) {
   }
   Definition& definition = Add(TypeOf(like));
   definition.body = rankex::Generate(definition.type, At(x, index));
-  if (ReferencedDefinition(*Reference(x))) definition.uses = {x.definition->id};
+  definition.uses = Uses(definition.body);
   if (x.definition->value &&
       static_cast<int64_t>(definition.type.subspace_size()) <= FoldLimit(x.type)) {
     Array sorted = x;
     sorted.lengths.clear();
-    Axes order(x.rank());
-    std::iota(order.begin(), order.end(), 0);
+    Axes order = AllAxes(x);
     std::ranges::sort(order, {}, [&](int64_t axis) { return like.dimensions[axis]; });
     for (int axis = 0; axis < x.rank(); ++axis) {
       if (like.dimensions[axis] == kNoDimension) sorted.shape[axis] = 1;

@@ -82,15 +82,8 @@ Expr Rounded(const Array& x) {
   return rankex::Reduce(rankex::Generate(cell, Reference(x)), Aggregator::kSum);
 }
 
-Expr Truncated(const Expr& x) {
-  return rankex::If(Apply(ScalarOp::kLess, x, 0.0), Apply(ScalarOp::kCeil, x),
-                    Apply(ScalarOp::kFloor, x));
-}
-
-void RequireExact(const Array& x) {
-  if (IsInteger(x.type) && !x.range.Within(-kMaxExactInteger, kMaxExactInteger)) {
-    Refuse("an operand holds a whole number beyond 2^53, which would be rounded");
-  }
+bool IsExact(const Array& x) {
+  return !IsInteger(x.type) || x.range.Within(-kMaxExactInteger, kMaxExactInteger);
 }
 
 // The pieces of a small vector, each a scalar, if either operand has some.
@@ -123,6 +116,8 @@ const Array* Unchanged(ScalarOp op, const Array& a, const Array& b) {
 
 }  // namespace
 
+double Blank(DataType type) { return type == DataType::kString ? HashString("") : 0; }
+
 Array ScalarLike(const Array& like, double value) { return like.builder->Scalar(value, like.type); }
 
 Array Bounded(Array x, Interval range) {
@@ -130,6 +125,17 @@ Array Bounded(Array x, Interval range) {
   if (x.range.low > x.range.high) x.range = range;
   if (x.range.low != x.range.high || IsNumber(x)) return x;
   return WithLengthsOf(x.builder->Full(x.shape, x.range.low, x.type), x);
+}
+
+Array Exact(const Array& x, absl::string_view what) {
+  if (IsExact(x)) return x;
+  const std::string fault =
+      absl::StrCat(what, " holds a whole number beyond 2^53, which would be rounded");
+  if (x.definition->value) Refuse(fault);
+  x.builder->Require((x > -kMaxExactInteger) & (x < kMaxExactInteger), fault, x);
+  Array exact = x;
+  exact.parts.clear();
+  return Bounded(exact, {-kMaxExactInteger, kMaxExactInteger});
 }
 
 Array Confined(const Array& x, Interval range) {
@@ -160,7 +166,7 @@ Array Confined(const Array& x, Interval range) {
 
 Array Apply(ScalarOp op, const Array& x) {
   if (x.type == DataType::kString) Refuse("strings have no arithmetic");
-  RequireExact(x);
+  if (!IsExact(x)) return Apply(op, Exact(x));
   const bool rounds = op == ScalarOp::kFloor || op == ScalarOp::kCeil;
   if (rounds && !IsFloating(x.type)) return x;
   Array like = x;
@@ -183,9 +189,8 @@ Array Apply(ScalarOp op, const Array& a, const Array& b) {
     Refuse("strings can only be compared for equality");
   }
   const bool chooses = op == ScalarOp::kMax || op == ScalarOp::kMin;
-  if (!IsComparison(op) && !chooses) {
-    RequireExact(a);
-    RequireExact(b);
+  if (!IsComparison(op) && !chooses && !(IsExact(a) && IsExact(b))) {
+    return Apply(op, Exact(a), Exact(b));
   }
   if (SplitIntoParts(a, b)) {
     const Shape shape = BroadcastShapes(a.shape, b.shape);
@@ -240,8 +245,7 @@ Array Apply(ScalarOp op, const Array& a, const Array& b) {
 
 Array Map(const Array& x, absl::FunctionRef<Expr(const Expr&)> formula) {
   if (x.type == DataType::kString) Refuse("strings have no arithmetic");
-  RequireExact(x);
-  Array like = x;
+  Array like = Exact(x);
   like.range = {Info(x.type).lowest, Info(x.type).highest};
   return x.builder->Define(like, rankex::Map(Rounded(x), Lambda({"x"}, formula(Name("x")))),
                            Info(x.type).cell_type);
@@ -259,7 +263,7 @@ Array Cast(const Array& x, DataType type) {
     return Stack(parts, -1);
   }
   const bool truncates = IsFloating(x.type) && IsInteger(type);
-  Array result = truncates ? Map(x, Truncated) : x;
+  Array result = truncates ? Truncate(x) : x;
   result.type = type;
   Interval range = x.range;
   if (truncates) range = {std::trunc(range.low), std::trunc(range.high)};

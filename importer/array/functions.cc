@@ -62,6 +62,13 @@ Array Round(const Array& x) {
   });
 }
 
+Array Truncate(const Array& x) {
+  if (!IsFloating(x.type)) return x;
+  return Map(x, [](const Expr& v) {
+    return rankex::If(Less(v, 0.0), Apply(ScalarOp::kCeil, v), Apply(ScalarOp::kFloor, v));
+  });
+}
+
 Array IsInf(const Array& x) { return Equal(Abs(x), kInfinity); }
 
 Array Log1p(const Array& x) { return Map(x, LnOnePlus); }

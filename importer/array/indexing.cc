@@ -206,7 +206,9 @@ Array Lookup(const Array& keys, const Array& values, const Array& x, const Array
   std::iota(order.begin(), order.end(), 0);
   // NaN equals nothing, and has no place in an order.
   std::erase_if(order, [&](int64_t i) { return std::isnan(unsorted[i]); });
-  if (order.empty()) return BroadcastTo(otherwise, shape);
+  if (order.empty()) {
+    return WithLengthsOf(BroadcastTo(otherwise, shape), WithRank(x, shape.size()));
+  }
   std::ranges::stable_sort(order, {}, [&](int64_t i) { return unsorted[i]; });
   std::vector<double> ascending;
   ascending.reserve(order.size());

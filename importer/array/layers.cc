@@ -1,28 +1,11 @@
 // Convolution, pooling, normalization and recurrence.
 
 #include <algorithm>
-#include <numeric>
 
 #include "importer/array/ops.h"
 
 namespace rankex::array {
 namespace {
-
-int64_t Reach(const Window& window) {
-  constexpr int64_t kLargest = 1 << 24;
-  if (std::min({window.size, window.stride, window.dilation}) < 1 ||
-      std::max({window.size, window.stride, window.dilation}) > kLargest) {
-    Refuse("a window has the size ", window.size, ", the stride ", window.stride,
-           " and the dilation ", window.dilation);
-  }
-  return (window.size - 1) * window.dilation + 1;
-}
-
-Axes Sequence(int64_t first, int64_t count) {
-  Axes axes(count);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
 
 Axes Joined(std::initializer_list<Axes> lists) {
   Axes all;
@@ -39,6 +22,16 @@ Array Grouped(const Array& x, int64_t groups) {
 }
 
 }  // namespace
+
+int64_t Reach(const Window& window) {
+  constexpr int64_t kLargest = 1 << 24;
+  if (std::min({window.size, window.stride, window.dilation}) < 1 ||
+      std::max({window.size, window.stride, window.dilation}) > kLargest) {
+    Refuse("a window has the size ", window.size, ", the stride ", window.stride,
+           " and the dilation ", window.dilation);
+  }
+  return (window.size - 1) * window.dilation + 1;
+}
 
 Padding SamePadding(int64_t extent, const Window& window, bool odd_before) {
   const int64_t reach = Reach(window);
@@ -95,8 +88,8 @@ Array Convolve(const Array& x, const Array& filter, const std::vector<Window>& w
   std::vector<Window> sized = windows;
   for (int i = 0; i < spatial; ++i) sized[i].size = filter.shape[i];
   const int64_t groups = x.dim(-1) / filter.dim(-2);
-  const Axes places = Sequence(0, spatial + 1);
-  const Axes offsets = Sequence(spatial + 1, spatial);
+  const Axes places = AxisRange(0, spatial + 1);
+  const Axes offsets = AxisRange(spatial + 1, 2 * spatial + 1);
   const int64_t group = 2 * spatial + 1;
   const int64_t in = group + 1;
   const int64_t out = group + 2;
@@ -133,11 +126,11 @@ Array ConvolveTransposed(const Array& x, const Array& filter, const std::vector<
                        window.dilation,
                        {before, extents[i] + reach - 1 - before - shape[i + 1]}});
   }
-  return Convolve(spread, MoveAxis(Reverse(filter, Sequence(0, spatial)), -1, -2), forward);
+  return Convolve(spread, MoveAxis(Reverse(filter, AxisRange(0, spatial)), -1, -2), forward);
 }
 
 Array Pool(const Array& x, Aggregator aggregator, const std::vector<Window>& windows) {
-  const Axes offsets = Sequence(windows.size() + 1, windows.size());
+  const Axes offsets = AxisRange(windows.size() + 1, 2 * windows.size() + 1);
   const bool pads = std::ranges::any_of(
       windows, [](const Window& w) { return w.padding.before > 0 || w.padding.after > 0; });
   if (aggregator != Aggregator::kAvg || !pads) {

@@ -2,7 +2,6 @@
 // place.
 
 #include <algorithm>
-#include <numeric>
 
 #include "importer/array/alignment.h"
 #include "importer/array/ops.h"
@@ -167,9 +166,7 @@ Array BroadcastTo(const Array& x, const Shape& shape) {
   if (!CountElements(shape) || BroadcastShapes(x.shape, shape) != shape) {
     Refuse("the shape ", PrintShape(x.shape), " does not broadcast to ", PrintShape(shape));
   }
-  Axes axes(shape.size());
-  std::iota(axes.begin(), axes.end(), x.rank() - static_cast<int64_t>(shape.size()));
-  Array result = WithAxes(x, axes);
+  Array result = WithAxes(x, AxisRange(x.rank() - std::ssize(shape), x.rank()));
   for (int axis = 0; axis < result.rank(); ++axis) {
     if (result.shape[axis] != shape[axis]) result = WithLength(result, axis, {});
   }
@@ -319,6 +316,27 @@ Array Slice(const Array& x, int64_t axis, int64_t start, int64_t count, int64_t 
   return Slice(x, strides);
 }
 
+Array Slice(const Array& x, int axis, const Array& start, const Array& count) {
+  const int64_t most = std::min<double>(x.shape[axis], std::max(count.range.high, 0.0));
+  if (start.is_known()) {
+    const int64_t first = std::clamp<int64_t>(start.integer(), 0, x.shape[axis]);
+    return WithLength(Slice(x, axis, first, std::min(most, x.shape[axis] - first)), axis, count);
+  }
+  const Array positions = Iota(*x.builder, {most}, 0) + start;
+  return WithLength(Gather(x, positions, axis, 0, Outside::kArbitrary), axis, count);
+}
+
+Array SliceBetween(const Array& x, int64_t axis, const Array& start, const Array& stop) {
+  const Array size = Length(x, axis);
+  const auto clamp = [&](const Array& given) {
+    const Array position = Cast(given, DataType::kInt64);
+    const Array near = Maximum(Minimum(position, size), -size);
+    return Bounded(Select(position < 0, near + size, near), {0, size.range.high});
+  };
+  const Array first = clamp(start);
+  return Slice(x, x.Axis(axis), first, Maximum(clamp(stop) - first, 0));
+}
+
 Array Pick(const Array& x, int64_t axis, int64_t position) {
   if (!x.parts.empty() && x.Axis(axis) == x.rank() - 1 && position >= 0 && position < x.dim(-1)) {
     return x.parts[position];
@@ -363,8 +381,14 @@ Array Concat(const std::vector<Array>& pieces, int64_t axis_or_back) {
     if (piece.shape != Shape{0}) level.push_back(piece);
   }
   if (level.empty()) return pieces[0];
+  const int axis = level[0].Axis(axis_or_back);
+  const int rank = level[0].rank();
+  if (std::ranges::count(level, rank, &Array::rank) == std::ssize(level)) {
+    for (int other = 0; other < rank; ++other) {
+      if (other != axis) ShareLength(level, other);
+    }
+  }
   const Array first = level[0];
-  const int axis = first.Axis(axis_or_back);
   for (const Array& piece : level) {
     Shape shape = piece.shape;
     if (piece.rank() == first.rank()) shape[axis] = first.shape[axis];
@@ -455,7 +479,7 @@ Array Pad(const Array& x, const std::vector<Padding>& padding, PadMode mode, con
     axes.push_back(axis);
   }
   if (axes.empty()) return x;
-  const Array fill = value ? Reshape(value, {}) : ScalarLike(x, 0);
+  const Array fill = value ? Reshape(value, {}) : ScalarLike(x, Blank(x.type));
   if (x.size() == 0) return BroadcastTo(fill, shape);
 
   const bool fills_with_zero = fill.is_known() && fill.value() == 0;
@@ -486,6 +510,10 @@ Array Iota(Builder& builder, const Shape& shape, int64_t axis, DataType type) {
 
 Array Positions(const Array& x, int64_t axis) {
   return WithLengthsOf(Iota(*x.builder, x.shape, axis), x);
+}
+
+Array DiagonalOffsets(Builder& builder, const Shape& shape) {
+  return Iota(builder, shape, -1) - Iota(builder, shape, -2);
 }
 
 Array Range(const Array& start, const Array& limit, const Array& delta, DataType precision) {

@@ -26,6 +26,8 @@ Array Apply(ScalarOp op, const Array& a, double b);
 // A formula in double precision, for what one operation cannot say.
 Array Map(const Array& x, absl::FunctionRef<Expr(const Expr&)> formula);
 
+// What fills a gap: 0, or the empty string.
+double Blank(DataType type);
 // A scalar of the type of `like`.
 Array ScalarLike(const Array& like, double value);
 
@@ -75,6 +77,8 @@ Array FloorDivide(const Array& a, const Array& b);
 Array FloorModulo(const Array& a, const Array& b);
 // The same array, with the promise that its elements lie within `range`.
 Array Bounded(Array x, Interval range);
+// The same, with a check that no whole number is one beyond 2^53 that a cell has rounded.
+Array Exact(const Array& x, absl::string_view what = "an operand");
 // The same whole numbers, which may have left their type: wrapped around, or with a check.
 Array Confined(const Array& x, Interval range);
 
@@ -82,6 +86,7 @@ Array Confined(const Array& x, Interval range);
 
 Array Sign(const Array& x);
 Array Round(const Array& x);  // Ties go to the even number.
+Array Truncate(const Array& x);
 Array IsInf(const Array& x);
 Array Log1p(const Array& x);
 Array Expm1(const Array& x);
@@ -134,6 +139,10 @@ struct Stride {
 Stride ClampSlice(int64_t size, int64_t start, int64_t stop, int64_t step = 1);
 Array Slice(const Array& x, const std::vector<Stride>& strides);
 Array Slice(const Array& x, int64_t axis, int64_t start, int64_t count, int64_t step = 1);
+// The same with a step of 1, where either scalar may depend on the data. They are not checked.
+Array Slice(const Array& x, int axis, const Array& start, const Array& count);
+// Python's start:stop, likewise.
+Array SliceBetween(const Array& x, int64_t axis, const Array& start, const Array& stop);
 // One position along an axis, without that axis.
 Array Pick(const Array& x, int64_t axis, int64_t position);
 Array Reverse(const Array& x, const Axes& axes);
@@ -148,7 +157,7 @@ struct Padding {
   int64_t after = 0;
 };
 enum class PadMode : uint8_t { kConstant, kReflect, kSymmetric, kEdge, kWrap };
-// Negative padding crops. `value` is a scalar, by default 0.
+// Negative padding crops. `value` is a scalar, by default Blank().
 Array Pad(const Array& x, const std::vector<Padding>& padding, PadMode mode = PadMode::kConstant,
           const Array& value = {});
 
@@ -156,6 +165,8 @@ Array Pad(const Array& x, const std::vector<Padding>& padding, PadMode mode = Pa
 Array Iota(Builder& builder, const Shape& shape, int64_t axis, DataType type = DataType::kInt64);
 // The same for the elements of `x`, padded as they are.
 Array Positions(const Array& x, int64_t axis);
+// For each cell of the matrices in `shape`, how far it is right of the diagonal.
+Array DiagonalOffsets(Builder& builder, const Shape& shape);
 // The number of elements is worked out in `precision`, whose rounding can change it by one.
 Array Range(const Array& start, const Array& limit, const Array& delta,
             DataType precision = DataType::kDouble);
@@ -186,7 +197,9 @@ int64_t SizeBound(const Array& size);
 
 // No axes means no reduction. On bools kMin is "all" and kMax is "any".
 Array Reduce(const Array& x, Aggregator aggregator, const Axes& axes, bool keep_dims = false);
-Axes AllAxes(const Array& x);
+// The axes from `first` up to `end`.
+Axes AxisRange(int64_t first, int64_t end);
+inline Axes AllAxes(const Array& x) { return AxisRange(0, x.rank()); }
 Array All(const Array& x);
 // The position of the kMax or kMin; of equal ones the first, or else the last.
 Array ArgReduce(const Array& x, Aggregator aggregator, int64_t axis, bool last = false);
@@ -198,7 +211,7 @@ Array Einsum(absl::string_view equation, const std::vector<Array>& operands);
 // The sum of products over the labels that `result` lacks. Each operand has a label for each axis.
 Array Contract(const Array& a, const Axes& a_labels, const Array& b, const Axes& b_labels,
                const Axes& result);
-// What an empty reduction gives.
+// What an empty reduction gives. For 64-bit numbers the extremes are at 2^53.
 double Identity(Aggregator aggregator, DataType type);
 
 // ---- Positions that the data gives (indexing.cc).
@@ -267,6 +280,8 @@ struct Window {
   int64_t dilation = 1;
   Padding padding;
 };
+// How many positions it spans, dilated.
+int64_t Reach(const Window& window);
 // The padding that gives ceil(extent / stride) outputs, with an odd cell after or else before.
 Padding SamePadding(int64_t extent, const Window& window, bool odd_before = false);
 // [batch, positions..., offsets within the window..., channels].

@@ -168,7 +168,7 @@ Array ScatterNd(const Array& base, const Array& updates, const Array& places,
                 std::optional<Aggregator> aggregator, Outside outside) {
   const std::vector<Array> coordinates = Unstack(places, -1);
   const int depth = coordinates.size();
-  if (depth == 0 || depth > Unvarying(base).rank()) {
+  if (depth == 0 || depth > base.rank()) {
     Refuse(depth, " coordinates do not address the shape ", PrintShape(base.shape));
   }
   Array place;
@@ -178,14 +178,18 @@ Array ScatterNd(const Array& base, const Array& updates, const Array& places,
     const Array within = Bounded(coordinate, {0, static_cast<double>(base.shape[axis] - 1)});
     place = axis == 0 ? within : place * base.shape[axis] + within;
   }
+  if (base.size() == 0) return base;
+  for (int axis = depth; axis < base.rank(); ++axis) {
+    if (base.is_padded(axis)) Unvarying(base);
+  }
   const int64_t row = CountElements(absl::MakeSpan(base.shape).subspan(depth)).value_or(0);
-  place = Reshape(place, {kOpen, 1});
+  place = ExpandDims(Reshape(place, {kOpen}), 1);
   const Array rows = updates.rank() == 0
                          ? WithLengthsOf(BroadcastTo(updates, {place.size(), row}), place)
-                         : Reshape(updates, {kOpen, row});
-  const Array result =
-      ScatterInto(Reshape(base, {kOpen, row}), rows, place, 0, aggregator, Outside::kArbitrary);
-  return Reshape(result, base.shape);
+                         : ReshapeToSizes(updates, base.builder->Integers({kOpen, row}));
+  const Array matrix = Reshape(WithLengthsOf(base, {}), {kOpen, row});
+  const Array result = ScatterInto(matrix, rows, place, 0, aggregator, Outside::kArbitrary);
+  return WithLengthsOf(Reshape(result, base.shape), base);
 }
 
 Array TruePositions(const Array& mask) {

@@ -1,4 +1,4 @@
-// Axes whose size depends on the data, and the meeting of arrays that may have such axes.
+// Axes whose size depends on the data.
 
 #include <algorithm>
 
@@ -9,93 +9,92 @@
 namespace rankex::array {
 namespace {
 
+constexpr char kLosesElements[] = "a reshape changes the number of elements";
+
 int64_t Product(const Shape& shape, size_t begin, size_t end) {
   return CountElements(absl::MakeSpan(shape).subspan(begin, end - begin)).value_or(0);
 }
 
-// Where a padded axis meets a fixed one, it must have that size.
-Array Fixed(const Array& x, int axis, int64_t size) {
-  x.builder->Require(Equal(x.lengths[axis], size),
-                     absl::StrCat("a size that depends on the data is not ", size));
-  return WithLength(Resized(x, axis, size), axis, {});
+// Makes one axis of all up to the last padded one, with the real elements first.
+Array Packed(const Array& x) {
+  int last = x.rank() - 1;
+  while (last > 0 && !x.is_padded(last)) --last;
+  if (last <= 0) return x;
+  std::vector<Array> coordinates(last + 1);
+  Array place = Iota(*x.builder, {Product(x.shape, 0, last + 1)}, 0);
+  Array count = Length(x, 0);
+  for (int axis = last; axis > 0; --axis) {
+    const Array size = Maximum(Length(x, axis), 1);
+    coordinates[axis] = FloorModulo(place, size);
+    place = place / size;
+    count = count * Length(x, axis);
+  }
+  coordinates[0] = place;
+  const Array rows = GatherNd(WithLengthsOf(x, {}), Stack(coordinates, 1), 0, Outside::kArbitrary);
+  return WithLength(rows, 0, count);
 }
 
-// Where two padded axes meet, neither is broadcast. `earlier` may be null.
-Array Agreed(const Array& earlier, const Array& length) {
-  if (earlier && earlier.definition != length.definition) {
-    length.builder->Require(Equal(earlier, length), "two sizes that depend on the data differ");
+bool IsOpen(const Array& size) { return size.is_known() && size.integer() == kOpen; }
+
+// Any reshape, by working out where each element comes from.
+Array Regathered(const Array& x, const Array& given) {
+  Builder& builder = *x.builder;
+  std::vector<Array> sizes = Unstack(Cast(given, DataType::kInt64), 0);
+  const Array total = Reduce(ShapeOf(x), Aggregator::kProd, {0});
+  Array rest = total;
+  for (const Array& size : sizes) rest = IsOpen(size) ? rest : rest / Maximum(size, 1);
+  Shape shape;
+  Array count = ScalarLike(total, 1);
+  for (Array& size : sizes) {
+    if (IsOpen(size)) size = rest;
+    const bool is_bounded = size.range.high < kLargestSizeBound;
+    shape.push_back(is_bounded ? SizeBound(size) : x.size());
+    const Interval allowed = {0, static_cast<double>(shape.back())};
+    builder.Require((size >= 0) & (size <= allowed.high), "a reshape has an impossible size");
+    size = Bounded(size, allowed);
+    count = count * size;
   }
-  return length;
+  builder.Require(Equal(count, total), kLosesElements);
+  Array place = builder.Full(shape, 0, DataType::kInt64);
+  for (int axis = 0; axis < place.rank(); ++axis) {
+    place = place * sizes[axis] + Iota(builder, shape, axis);
+  }
+  const Array flat = Reshape(WithLengthsOf(Packed(x), {}), {kOpen});
+  Array result = Gather(flat, place, 0, 0, Outside::kArbitrary);
+  for (int axis = 0; axis < result.rank(); ++axis) result = WithLength(result, axis, sizes[axis]);
+  return result;
+}
+
+// The reshape of an array with at most one padded axis, whose length the open size takes over.
+// Null if elements would have to move.
+Array InPlace(const Array& x, const Shape& shape) {
+  if (!x.is_padded()) return Reshape(x, shape);
+  const auto padded = std::ranges::find_if(x.lengths, [](const Array& a) { return bool{a}; });
+  const int from = padded - x.lengths.begin();
+  const size_t to = std::ranges::find(shape, kOpen) - shape.begin();
+  if (WithLength(x, from, {}).is_padded()) return {};
+  const int64_t before = Product(x.shape, 0, from);
+  const int64_t after = Product(x.shape, from + 1, x.rank());
+  if (to == shape.size()) {
+    const int64_t size = Product(shape, 0, to) / std::max<int64_t>(before * after, 1);
+    return Reshape(WithFixedSize(x, from, size), shape);
+  }
+  const int64_t row = Product(shape, to + 1, shape.size());
+  if (Product(shape, 0, to) != before || row == 0 || x.shape[from] * after % row != 0) return {};
+  if (after % row != 0) {
+    x.builder->Require(Equal(Apply(ScalarOp::kModulo, *padded * after, row), 0), kLosesElements);
+  }
+  return WithLength(Reshape(WithLengthsOf(x, {}), shape), to, *padded * after / row);
+}
+
+// For sizes that are all real ones.
+Array ReshapeExactly(const Array& x, const Shape& shape) {
+  Array result = InPlace(x, shape);
+  if (!result && !shape.empty() && shape[0] == kOpen) result = InPlace(Packed(x), shape);
+  return result ? result : Regathered(x, x.builder->Integers(shape));
 }
 
 }  // namespace
-
-void RequireOneType(const Array& a, const Array& b) {
-  const auto kind = [](DataType type) {
-    return std::pair(IsInteger(type) ? 'i' : Info(type).kind, Info(type).cell_type);
-  };
-  if (kind(a.type) != kind(b.type)) {
-    Refuse("the operands are ", Info(a.type).name, " and ", Info(b.type).name);
-  }
-}
-
-Dimensions SharedDimensions(const std::vector<Array>& operands) {
-  std::vector<const Array*> order;
-  order.reserve(operands.size());
-  for (const Array& operand : operands) order.push_back(&operand);
-  std::ranges::stable_sort(order, std::greater(), [](const Array* x) {
-    return std::pair(!x->definition->value, x->definition->type.subspace_size());
-  });
-  Dimensions shared(operands[0].rank(), kNoDimension);
-  std::vector<bool> wanted(shared.size());
-  for (const Array* operand : order) {
-    for (size_t axis = 0; axis < shared.size(); ++axis) {
-      const int own = operand->dimensions[axis];
-      if (own == kNoDimension) continue;
-      wanted[axis] = true;
-      const bool keeps = operand == order[0] || !operand->definition->value;
-      if (keeps && shared[axis] == kNoDimension && std::ranges::count(shared, own) == 0) {
-        shared[axis] = own;
-      }
-    }
-  }
-  shared = Completed(shared);
-  for (size_t axis = 0; axis < shared.size(); ++axis) {
-    if (!wanted[axis]) shared[axis] = kNoDimension;
-  }
-  return shared;
-}
-
-Array Align(std::vector<Array>& operands) {
-  int rank = 0;
-  for (const Array& operand : operands) rank = std::max(rank, operand.rank());
-  for (Array& operand : operands) {
-    while (operand.rank() < rank) operand = ExpandDims(operand, 0);
-  }
-  std::vector<Array> lengths(rank);
-  for (int axis = 0; axis < rank; ++axis) {
-    std::optional<int64_t> fixed;
-    int64_t bound = std::numeric_limits<int64_t>::max();
-    for (const Array& operand : operands) {
-      if (operand.is_padded(axis)) {
-        bound = std::min(bound, operand.shape[axis]);
-      } else if (operand.shape[axis] != 1) {
-        fixed = operand.shape[axis];
-      }
-    }
-    for (Array& operand : operands) {
-      if (!operand.is_padded(axis)) continue;
-      if (!fixed) lengths[axis] = Agreed(lengths[axis], operand.lengths[axis]);
-      operand = fixed ? Fixed(operand, axis, *fixed) : Resized(operand, axis, bound);
-    }
-  }
-  Array like{operands[0].builder, operands[0].type};
-  for (const Array& operand : operands) like.shape = BroadcastShapes(like.shape, operand.shape);
-  for (Array& operand : operands) operand = BroadcastTo(operand, like.shape);
-  like.dimensions = SharedDimensions(operands);
-  for (int axis = 0; axis < rank; ++axis) like = WithLength(like, axis, lengths[axis]);
-  return like;
-}
 
 Array Length(const Array& x, int64_t axis) {
   const int which = x.Axis(axis);
@@ -180,20 +179,22 @@ Array BroadcastToSizes(const Array& x, const Array& sizes) {
 }
 
 Array ReshapeToSizes(const Array& x, const Array& sizes) {
-  if (sizes.is_known()) return Reshape(x, sizes.integers());
+  if (sizes.is_known()) return ReshapeExactly(x, sizes.integers());
   const std::vector<Array> each = Unstack(Reshape(sizes, {kOpen}), 0);
-  const auto is_open = [](const Array& size) {
-    return !size.is_known() || size.integer() == kOpen;
-  };
+  const auto is_open = [](const Array& size) { return !size.is_known() || IsOpen(size); };
   Shape shape;
   if (std::ranges::count_if(each, is_open) == 1) {
     // The one size that is not known can only be what the others leave.
     for (const Array& size : each) shape.push_back(is_open(size) ? kOpen : size.integer());
-    return Reshape(x, shape);
+    return ReshapeExactly(x, shape);
   }
-  // Otherwise each padded axis must stay as it is.
-  for (const Array& size : each) shape.push_back(SizeBound(size));
-  Array result = Reshape(WithLengthsOf(x, {}), shape);
+  // Nothing moves if each padded axis stays as it is, which the bounds suggest and checks confirm.
+  const absl::StatusOr<Array> unmoved = Attempt([&] {
+    for (const Array& size : each) shape.push_back(SizeBound(size));
+    return Reshape(WithLengthsOf(x, {}), shape);
+  });
+  if (!unmoved.ok()) return Regathered(x, Stack(each, 0));
+  Array result = *unmoved;
   std::vector<bool> kept(each.size());
   for (int from = 0; from < x.rank(); ++from) {
     if (!x.is_padded(from)) continue;
@@ -203,7 +204,7 @@ Array ReshapeToSizes(const Array& x, const Array& sizes) {
             Product(result.shape, 0, to) != Product(x.shape, 0, from))) {
       ++to;
     }
-    if (to == result.rank()) Unvarying(x);
+    if (to == result.rank()) return Regathered(x, Stack(each, 0));
     kept[to] = true;
     result = WithLength(result, to, x.lengths[from]);
   }
@@ -216,19 +217,9 @@ Array ReshapeToSizes(const Array& x, const Array& sizes) {
 }
 
 Array ReshapePadded(const Array& x, const Shape& shape) {
-  const auto padded = std::ranges::find_if(x.lengths, [](const Array& a) { return bool{a}; });
-  const int from = padded - x.lengths.begin();
-  const size_t to = std::ranges::find(shape, kOpen) - shape.begin();
-  if (WithLength(x, from, {}).is_padded()) Unvarying(x);
-  const int64_t before = Product(x.shape, 0, from);
-  const int64_t after = Product(x.shape, from + 1, x.rank());
-  if (to == shape.size()) {
-    const int64_t size = Product(shape, 0, to) / std::max<int64_t>(before * after, 1);
-    return Reshape(Fixed(x, from, size), shape);
-  }
-  if (Product(shape, 0, to) != before) Unvarying(x);
-  const Array result = Reshape(WithLengthsOf(x, {}), shape);
-  return WithLength(result, to, *padded * after / Product(shape, to + 1, shape.size()));
+  // Any other size may be a bound that the caller took for the real one, so nothing may move.
+  const Array result = InPlace(shape == Shape{kOpen} ? Packed(x) : x, shape);
+  return result ? result : Unvarying(x);
 }
 
 }  // namespace rankex::array

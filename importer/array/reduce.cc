@@ -107,9 +107,9 @@ Axes ParseLabels(absl::string_view term, int ellipsis) {
 
 }  // namespace
 
-Axes AllAxes(const Array& x) {
-  Axes axes(x.rank());
-  std::iota(axes.begin(), axes.end(), 0);
+Axes AxisRange(int64_t first, int64_t end) {
+  Axes axes(std::max<int64_t>(end - first, 0));
+  std::iota(axes.begin(), axes.end(), first);
   return axes;
 }
 

@@ -30,8 +30,7 @@ Array RepeatHeads(const Array& x, int64_t heads) {
 
 // Each query sees the `past` keys, and the others up to its own place.
 Array Causal(const Array& scores, int64_t past) {
-  const Shape matrix = {scores.dim(2), scores.dim(3)};
-  const Array ahead = Iota(*scores.builder, matrix, 1) - Iota(*scores.builder, matrix, 0);
+  const Array ahead = DiagonalOffsets(*scores.builder, {scores.dim(2), scores.dim(3)});
   return Select(ahead <= past, scores, ScalarLike(scores, -kInfinity));
 }
 

@@ -1,7 +1,5 @@
 #include "importer/onnx/call.h"
 
-#include <numeric>
-
 #include "absl/container/flat_hash_map.h"
 #include "tensor/literal.h"
 
@@ -128,12 +126,6 @@ void Call::RefuseChoice(absl::string_view name, absl::string_view text) {
 const Array& OfRank(const Array& x, int rank, absl::string_view what) {
   if (x.rank() != rank) Refuse(what, " has the shape ", PrintShape(x.shape), ", not rank ", rank);
   return x;
-}
-
-array::Axes AxesFrom(const Array& x, int first) {
-  array::Axes axes(std::max(x.rank() - first, 0));
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
 }
 
 Array AsMatrix(const Array& x, int axis) {

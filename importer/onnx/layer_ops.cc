@@ -110,8 +110,6 @@ AutoPad ReadAutoPad(const Call& c) {
                                         {"SAME_LOWER", AutoPad::kLower}});
 }
 
-int64_t Span(const Window& window) { return (window.size - 1) * window.dilation + 1; }
-
 std::vector<Window> Windows(const Call& c, const Shape& kernel) {
   const size_t count = kernel.size();
   OfRank(c[0], static_cast<int>(count) + 2, "the input");
@@ -163,7 +161,7 @@ Array ConvTranspose(const Call& c) {
     Window& window = windows[i];
     const int64_t size = c[0].shape[i + 2];
     if (extra[i] < 0 || extra[i] > INT32_MAX) Refuse("output_padding is out of range");
-    full.push_back((size - 1) * window.stride + Span(window));
+    full.push_back((size - 1) * window.stride + Reach(window));
     if (extents[i] < 0 && mode >= AutoPad::kUpper) extents[i] = size * window.stride;
     if (extents[i] >= 0) {
       const int64_t total = full[i] + extra[i] - extents[i];
@@ -191,7 +189,7 @@ Array ConvTranspose(const Call& c) {
 
 // The padding that ceil_mode adds. A window never starts beyond the input and its first padding.
 int64_t CeilPadding(int64_t extent, const Window& window) {
-  const int64_t room = extent + window.padding.before + window.padding.after - Span(window);
+  const int64_t room = extent + window.padding.before + window.padding.after - Reach(window);
   const int64_t last_start = (room + window.stride - 1) / window.stride * window.stride;
   return last_start < extent + window.padding.before ? std::max<int64_t>(last_start - room, 0) : 0;
 }

@@ -39,11 +39,7 @@ Array ConstantOfShape(const Call& c) {
   return BroadcastToSizes(value, c[0]);
 }
 
-// For the last two axes, the column less the row.
-Array Diagonals(const Call& c) {
-  const Shape matrix = {c[0].dim(-2), c[0].dim(-1)};
-  return Iota(c.builder, matrix, 1) - Iota(c.builder, matrix, 0);
-}
+Array Diagonals(const Call& c) { return DiagonalOffsets(c.builder, {c[0].dim(-2), c[0].dim(-1)}); }
 
 Array EyeLike(const Call& c) {
   return Cast(Equal(Diagonals(c), c.Number("k", 0)), c.Type("dtype", c[0].type));
@@ -52,7 +48,7 @@ Array EyeLike(const Call& c) {
 Array Trilu(const Call& c) {
   const Array k = c.Optional(1) ? Reshape(c[1], {}) : c.builder.Scalar(0, DataType::kInt64);
   const Array kept = c.Flag("upper", true) ? Diagonals(c) >= k : Diagonals(c) <= k;
-  return Select(kept, c[0], ScalarLike(c[0], 0));
+  return Select(kept, c[0], ScalarLike(c[0], Blank(c[0].type)));
 }
 
 Array ShapeOp(const Call& c) {
@@ -67,7 +63,7 @@ Array ReshapeOp(const Call& c) {
     if (shape[axis] != 0) continue;
     shape[axis] = Unvarying(c[0]).dim(static_cast<int64_t>(axis));
   }
-  return Reshape(c[0], shape);
+  return ReshapeToSizes(c[0], c.builder.Integers(shape));
 }
 
 Array Flatten(const Call& c) {
@@ -110,22 +106,9 @@ Array TransposeOp(const Call& c) {
 
 // `listed`, or else the first `count` axes.
 Axes AxesOrLeading(Axes listed, size_t count) {
-  if (listed.empty()) {
-    for (size_t axis = 0; axis < count; ++axis) listed.push_back(static_cast<int64_t>(axis));
-  }
+  if (listed.empty()) listed = AxisRange(0, static_cast<int64_t>(count));
   if (listed.size() != count) Refuse("there are ", listed.size(), " axes for ", count, " ranges");
   return listed;
-}
-
-// A bound that depends on the data makes the slice a padded gather.
-Array SliceByData(const Array& x, int64_t axis, const Array& start, const Array& end) {
-  const Array size = Cast(Length(x, axis), start.type);
-  const auto clamped = [&](const Array& bound) {
-    const Array from_start = Select(bound < 0, Minimum(bound, 0) + size, bound);
-    return Minimum(Maximum(from_start, 0), size);
-  };
-  const Array places = Range(clamped(start), clamped(end), ScalarLike(start, 1));
-  return Gather(x, places, axis, 0, Outside::kArbitrary);
 }
 
 Array SliceOp(const Call& c) {
@@ -143,7 +126,7 @@ Array SliceOp(const Call& c) {
     const Array end = Pick(ends, 0, static_cast<int64_t>(i));
     const bool is_fixed = start.is_known() && end.is_known() && !x.is_padded(x.Axis(axes[i]));
     if (!is_fixed && steps[i] == 1) {
-      x = SliceByData(x, axes[i], start, end);
+      x = SliceBetween(x, axes[i], start, end);
       continue;
     }
     const int64_t size = x.dim(axes[i]);
@@ -190,7 +173,7 @@ Array PadOp(const Call& c) {
                                                {"wrap", PadMode::kWrap}});
   const bool has_value = c.Optional(2) && c[2].size() > 0;
   return Pad(Pad(c[0], crops), padding, mode,
-             has_value ? Reshape(c[2], {}) : ScalarLike(c[0], c.Number("value", 0)));
+             has_value ? c[2] : ScalarLike(c[0], c.Number("value", Blank(c[0].type))));
 }
 
 Array TileOp(const Call& c) {

@@ -149,8 +149,8 @@ Array Cumulative(const Call& c) {
 }
 
 Array Hardmax(const Array& x, int64_t axis) {
-  return OneHot(ArgReduce(x, Aggregator::kMax, axis), x.dim(axis), x.Axis(axis), ScalarLike(x, 1),
-                ScalarLike(x, 0));
+  const Array best = ExpandDims(ArgReduce(x, Aggregator::kMax, axis), axis);
+  return Cast(Equal(Positions(x, axis), best), x.type);
 }
 
 // Before opset 13 these work on all the axes from `axis` on together.

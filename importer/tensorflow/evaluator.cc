@@ -14,7 +14,6 @@ namespace {
 
 // Of functions and loops within each other, which is all that the evaluator recurses on.
 constexpr int kMostDepth = 64;
-constexpr size_t kMostRearrangements = 64;
 // As a `shared_name`, this says that the resource is not shared.
 constexpr absl::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 
@@ -55,6 +54,33 @@ bool IsInitializer(const Body& body, const Node& node) {
     source = from.inputs[0].node;
   }
   return false;
+}
+
+// The first of an operation's `count` inputs whose elements it hands on, and the end of those.
+std::pair<size_t, size_t> RearrangedInputs(const Op& op, size_t count) {
+  switch (count == 0 ? Op::kPlain : op.trait) {
+    case Op::kRearranges:
+      return {0, 1};
+    case Op::kRearrangesAll:
+      return {0, count};
+    case Op::kRearrangesAllButFirst:
+      return {1, count};
+    case Op::kRearrangesAllButLast:
+      return {0, count - 1};
+    default:
+      return {0, 0};
+  }
+}
+
+// Whole numbers that are known can be spelt, though nothing has given them a text.
+std::shared_ptr<const Text> TextOf(const Value& value) {
+  constexpr int64_t kMostNumbers = 1 << 12;
+  const Array& x = value.array;
+  if (value.text || !x || !IsInteger(x.type) || !x.is_known() || x.size() > kMostNumbers ||
+      !x.range.Within(1 - kMaxExactInteger, kMaxExactInteger - 1)) {
+    return value.text;
+  }
+  return std::make_shared<const Text>(Text{NdArray::Of(x.type, x.shape, x.values())});
 }
 
 // A feature is an input under its own name, so it cannot stand for two things.
@@ -153,6 +179,18 @@ Value Evaluator::Input(const Feed& feed) {
   if (!value.ok()) builder_.UnusedInput(feed.name);
   return input_values_[feed.name] =
              value.ok() ? *value : Value(MakeProblem(std::string(value.status().message())));
+}
+
+void Evaluator::CountExamples(const std::string& input, int64_t count) {
+  const auto feed = std::ranges::find(reached_, input, &Feed::name);
+  if (feed == reached_.end() || !feed->examples.empty() || options_.shapes.contains(input)) return;
+  const Array& examples = input_values_[input].array;
+  if (!examples || examples.rank() == 0 || count <= examples.size() || !feed->declared ||
+      feed->declared->front() != kOpen) {
+    return;
+  }
+  Shape& shape = example_shapes_.try_emplace(input, examples.shape).first->second;
+  shape[0] = std::max(shape[0], examples.dim(0) * (count / examples.size()));
 }
 
 Value Evaluator::Constant(const NdArray& elements) {
@@ -325,17 +363,24 @@ Value Evaluator::Fetch(Scope& scope, const Edge& edge) {
 
 Values Evaluator::RunOp(const Op& op, Call& call) {
   Values outputs = op.import(call);
-  if (op.trait != Op::kRearranges) return outputs;
-  const std::shared_ptr<const Text> text = Load(call.Input(0)).text;
-  if (!text || text->rearrangements.size() >= kMostRearrangements) return outputs;
+  const auto [begin, end] = RearrangedInputs(op, call.inputs.size());
+  Values operands;
+  for (size_t i = begin; i < end; ++i) operands.push_back(Load(call.Input(i)));
+  if (std::ranges::none_of(operands, [](const Value& x) { return x.text != nullptr; })) {
+    return outputs;
+  }
+  std::vector<std::shared_ptr<const Text>> parts;
+  for (const Value& operand : operands) parts.push_back(TextOf(operand));
+  // The copies below would keep every earlier Text alive, in a chain as long as the graph.
+  for (Value& input : call.inputs) input.text = nullptr;
+  const auto shared = std::make_shared<const Call>(call);
   for (size_t port = 0; port < outputs.size(); ++port) {
-    auto longer = std::make_shared<Text>(*text);
-    longer->rearrangements.emplace_back([&op, call, port](const Array& stand_in) {
-      Call again = call;
-      again.inputs[0] = stand_in;
-      return op.import(again)[port].array;
-    });
-    outputs[port].text = std::move(longer);
+    outputs[port].text =
+        Arranged(parts, [&op, shared, port, first = begin](const std::vector<Array>& stand_ins) {
+          Call again = *shared;
+          std::ranges::copy(stand_ins, again.inputs.begin() + first);
+          return op.import(again)[port].array;
+        });
   }
   return outputs;
 }

@@ -9,7 +9,6 @@
 #include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -53,6 +52,8 @@ class Evaluator {
   // The inputs that were reached, and the nodes that were.
   const std::vector<Feed>& inputs() const { return reached_; }
   std::map<std::string, int64_t> CountOperations() const;
+  // The inputs of serialized examples that turned out to stand for more rows than they were given.
+  const std::map<std::string, Shape>& example_shapes() const { return example_shapes_; }
 
   // What operations use.
 
@@ -60,6 +61,8 @@ class Evaluator {
   const ImportOptions& options() const { return options_; }
   bool is_restoring() const { return restoring_; }
   Value Input(const Feed& feed);
+  // Notes that features of `count` rows stand for the serialized examples in `input`.
+  void CountExamples(const std::string& input, int64_t count);
   Value Constant(const NdArray& elements);
   // Gives a size that the graph does not bound, such as the longest of some lengths, the bound of
   // the inputs' longest axis or of `max_iterations`, with a check. A size that a scalar input gives
@@ -113,6 +116,7 @@ class Evaluator {
   absl::flat_hash_map<std::pair<const Node*, int>, Values> taps_;
   absl::flat_hash_map<std::string, Value> input_values_;
   std::vector<Feed> reached_;
+  std::map<std::string, Shape> example_shapes_;
   absl::flat_hash_map<const Node*, Values> constants_;
   absl::flat_hash_set<const Node*> visited_;
   absl::node_hash_map<const Body*, Frames> frames_;

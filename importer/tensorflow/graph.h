@@ -99,9 +99,6 @@ struct Graph {
   std::map<std::string, std::string> assets;  // For a tensor, the path to feed it.
 };
 
-// Whether a file starts like a SavedModel, a MetaGraphDef or a GraphDef, binary or text.
-bool LooksLikeGraph(absl::string_view bytes);
-
 // Of a SavedModel, reads the meta graph with the options' tags.
 absl::StatusOr<Graph> ReadGraph(const ModelFile& file, const ImportOptions& options);
 

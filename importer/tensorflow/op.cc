@@ -21,8 +21,10 @@ constexpr Family kFamilies[] = {
     {"Gathering, scattering, sorting and sequences", IndexOps},
     {"Convolution, pooling, normalization and recurrent cells", LayerOps},
     {"Sparse tensors and segments", SparseOps},
+    {"Ragged tensors", RaggedOps},
     {"Constants, variables and tables", StateOps},
-    {"Strings, crosses and examples", FeatureOps},
+    {"Strings and crosses", FeatureOps},
+    {"Serialized examples", ExampleOps},
     {"Functions, branches and loops", ControlOps},
     {"Tensor lists and tensor arrays", ListOps},
 };
@@ -112,7 +114,7 @@ Resource& Call::ResourceAt(size_t i) const {
 
 std::vector<std::string> Call::Strings(size_t i) const {
   const Value value = evaluator.Load(Input(i));
-  if (value.text && value.text->rearrangements.empty()) {
+  if (value.text) {
     if (const std::optional<NdArray>& constant = value.text->constant) return constant->strings;
   }
   Refuse("input ", i, " is not a constant string");

@@ -52,8 +52,11 @@ struct Outputs : Values {
 struct Op {
   enum Trait : uint8_t {
     kPlain,
-    // The outputs are elements of the first input, so its Text carries over.
-    kRearranges,
+    // The outputs are elements of these inputs, so their Text carries over.
+    kRearranges,  // The first.
+    kRearrangesAll,
+    kRearrangesAllButFirst,
+    kRearrangesAllButLast,
     // Is called even if inputs have problems, and passes on those that matter.
     kTolerant,
     // Gives its first input, a resource, a value. Allowed only while the model is restored.
@@ -73,8 +76,10 @@ absl::Span<const Op> ShapeOps();
 absl::Span<const Op> IndexOps();
 absl::Span<const Op> LayerOps();
 absl::Span<const Op> SparseOps();
+absl::Span<const Op> RaggedOps();
 absl::Span<const Op> StateOps();
 absl::Span<const Op> FeatureOps();
+absl::Span<const Op> ExampleOps();
 absl::Span<const Op> ControlOps();
 absl::Span<const Op> ListOps();
 

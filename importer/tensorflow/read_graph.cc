@@ -13,6 +13,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "importer/tensorflow/graph.h"
+#include "importer/tensorflow/tensorflow.h"
 #include "importer/tensorflow/tensorflow.pb.h"
 #include "tensor/status_macros.h"
 
@@ -273,7 +274,7 @@ std::string DataTypeName(int64_t number) {
       proto::DataType_Name(static_cast<proto::DataType>(number)).substr(3));
 }
 
-bool LooksLikeGraph(absl::string_view bytes) {
+bool Matches(absl::string_view bytes) {
   return TextContainer(bytes) || bytes.find_first_of("\x08\x0a\x12\x22") == 0;
 }
 

@@ -260,7 +260,18 @@ Model SignatureImport::Finish() {
     }
   }
   for (const std::string& name : unused) builder_.UnusedInput(name);
-  return builder_.Finish();
+  Model model = builder_.Finish();
+  // To accept serialized examples and not read them would score the features' defaults.
+  for (const Evaluator::Feed& feed : evaluator_.inputs()) {
+    const auto reads_text = [&](const Port& port) {
+      return port.transform && port.transform->input == feed.examples;
+    };
+    if (feed.examples.empty() || std::ranges::any_of(model.inputs, reads_text)) continue;
+    std::erase_if(model.inputs, [&](const Port& port) {
+      return port.name == feed.examples && port.identifier.empty();
+    });
+  }
+  return model;
 }
 
 // The empty name if the graph has no signatures.
@@ -318,8 +329,6 @@ ModelSummary::Signature Summarize(const Graph& graph, const std::string& name,
 
 }  // namespace
 
-bool Matches(absl::string_view bytes) { return LooksLikeGraph(bytes); }
-
 absl::StatusOr<Model> Import(const ModelFile& file, const ImportOptions& options) {
   RANKEX_ASSIGN_OR_RETURN(const Graph graph, ReadGraph(file, options));
   return ImportGraph(graph, options);
@@ -329,8 +338,15 @@ absl::StatusOr<Model> ImportGraph(const Graph& graph, const ImportOptions& optio
   return Attempt([&] {
     const std::string name = ChooseSignature(graph, options);
     const Signature signature = graph.signatures.empty() ? Signature() : graph.signatures.at(name);
-    SignatureImport import(graph, signature, options);
-    import.Run();
+    std::optional<SignatureImport> attempt(std::in_place, graph, signature, options);
+    attempt->Run();
+    // Only the features tell how many examples there are, and the graph may have asked before.
+    if (const auto& shapes = attempt->evaluator().example_shapes(); !shapes.empty()) {
+      ImportOptions counted = options;
+      counted.shapes.insert(shapes.begin(), shapes.end());
+      attempt.emplace(graph, signature, counted).Run();
+    }
+    SignatureImport& import = *attempt;
     if (import.outputs().empty()) Refuse("the graph has no likely output; name one with --output");
     if (!import.problems()) return import.Finish();
 

@@ -11,6 +11,7 @@
 
 namespace rankex::tensorflow {
 
+// Whether a file starts like a SavedModel, a MetaGraphDef or a GraphDef, binary or text.
 bool Matches(absl::string_view bytes);
 absl::StatusOr<Model> Import(const ModelFile& file, const ImportOptions& options);
 absl::StatusOr<ModelSummary> Inspect(const ModelFile& file, const ImportOptions& options);

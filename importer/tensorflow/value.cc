@@ -7,6 +7,9 @@ namespace {
 
 // More than anybody reads; the most telling kinds sort first.
 constexpr size_t kMostProblems = 200;
+// A Text is walked by recursion, and once for each way to a source.
+constexpr int kMostTextDepth = 64;
+constexpr int kMostTextSources = 4096;
 
 bool Same(const Array& a, const Array& b) {
   return a.definition == b.definition && a.shape == b.shape && a.dimensions == b.dimensions &&
@@ -29,7 +32,8 @@ List ChooseList(const Array& condition, const List& a, const List& b) {
       first = written;
       continue;
     }
-    const Array zeros = written.builder->Full(written.shape, 0, written.type);
+    const Array zeros =
+        written.builder->Full(written.shape, array::Blank(written.type), written.type);
     first = If(condition, first ? first : zeros, second ? second : zeros);
   }
   return list;
@@ -55,6 +59,51 @@ Problems SideEffects(const Problems& problems) {
   if (!problems || problems->begin()->kind >= Problem::Kind::kUnsupported) return nullptr;
   return std::make_shared<const std::set<Problem>>(
       problems->begin(), problems->lower_bound({Problem::Kind::kUnsupported}));
+}
+
+std::vector<const Text*> Text::Sources() const {
+  if (parts.empty()) return {this};
+  std::vector<const Text*> sources;
+  for (const auto& part : parts) std::ranges::copy(part->Sources(), std::back_inserter(sources));
+  return sources;
+}
+
+std::vector<std::string> Text::Constants() const {
+  std::vector<std::string> strings;
+  for (const Text* source : Sources()) {
+    if (const std::optional<NdArray>& elements = source->constant) {
+      strings.insert(strings.end(), elements->strings.begin(), elements->strings.end());
+    }
+  }
+  return strings;
+}
+
+Array Text::Compute(absl::FunctionRef<Array(const Text&)> function) const {
+  if (parts.empty()) return function(*this);
+  std::vector<Array> results;
+  results.reserve(parts.size());
+  for (const auto& part : parts) results.push_back(part->Compute(function));
+  return arrange(results);
+}
+
+std::shared_ptr<const Text> Arranged(std::vector<std::shared_ptr<const Text>> parts,
+                                     Text::Arrange arrange) {
+  Text text{.parts = std::move(parts), .arrange = std::move(arrange), .source_count = 0};
+  for (const auto& part : text.parts) {
+    if (!part) return nullptr;
+    text.depth = std::max(text.depth, part->depth + 1);
+    text.source_count += part->source_count;
+    if (text.depth > kMostTextDepth || text.source_count > kMostTextSources) return nullptr;
+  }
+  return text.parts.empty() ? nullptr : std::make_shared<const Text>(std::move(text));
+}
+
+Value Rearranged(Value value, const std::function<Array(const Array&)>& rearrange) {
+  if (!value.array) return value;
+  value.array = rearrange(value.array);
+  value.text = Arranged(
+      {value.text}, [rearrange](const std::vector<Array>& parts) { return rearrange(parts[0]); });
+  return value;
 }
 
 Value Choose(const Array& condition, const Value& a, const Value& b) {

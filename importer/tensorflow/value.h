@@ -44,13 +44,29 @@ struct List {
 };
 
 // Where the text of strings or whole numbers comes from. An array holds only the hashes of
-// strings, so another function of them is applied at their source, and its result rearranged as
+// strings, so another function of them is applied at their sources, and its results are arranged as
 // they were.
 struct Text {
+  using Arrange = std::function<Array(const std::vector<Array>& parts)>;
+
+  // A source has one of these.
   std::optional<NdArray> constant;
   std::string input;
-  std::vector<std::function<Array(const Array&)>> rearrangements;
+  // Any other has these.
+  std::vector<std::shared_ptr<const Text>> parts;
+  Arrange arrange;
+  int depth = 0;
+  int source_count = 1;
+
+  std::vector<const Text*> Sources() const;
+  std::vector<std::string> Constants() const;  // The strings of those that are constant.
+  // An array with the shape of the text, from one with the shape of each source.
+  Array Compute(absl::FunctionRef<Array(const Text& source)> function) const;
 };
+
+// Null if a part is, or if the text would be put together in too many steps.
+std::shared_ptr<const Text> Arranged(std::vector<std::shared_ptr<const Text>> parts,
+                                     Text::Arrange arrange);
 
 // A tensor of the checkpoint that has not been read yet.
 struct Stored {
@@ -96,6 +112,9 @@ struct Resource {
   DataType key_type = DataType::kString;
   DataType value_type = DataType::kInt64;
 };
+
+// Moves the elements of a value about, and its text with them.
+Value Rearranged(Value value, const std::function<Array(const Array&)>& rearrange);
 
 // `a` where the scalar `condition` holds, and otherwise `b`.
 Value Choose(const Array& condition, const Value& a, const Value& b);

@@ -19,6 +19,7 @@ from tensorflow.core.protobuf.tensor_bundle_pb2 import BundleEntryProto, BundleH
 
 v1 = tf.compat.v1
 HERE = Path(__file__).parent / "models"
+ANONYMOUS = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 random = np.random.default_rng(2)
 
 
@@ -211,6 +212,78 @@ def example_defaults() -> None:
     save_example("defaults", inputs, batch([first.SerializeToString(), second.SerializeToString()]))
 
 
+def example_rows() -> None:
+    """A ragged feature, a graph that counts its examples, and one that parses two inputs."""
+    clicks = {"clicks": tf.io.RaggedFeature(tf.string), "age": tf.io.FixedLenFeature([], "float32")}
+
+    def batch(examples: Any) -> Any:
+        count = tf.shape(examples)[0]
+        features = tf.io.parse_example(examples, clicks)
+        buckets = tf.strings.to_hash_bucket_fast(features["clicks"], 97)
+        return {"buckets": buckets.to_tensor(-1), "ages": tf.reshape(features["age"], [count, -1])}
+
+    def both(users: Any, items: Any) -> Any:
+        ages = [tf.io.parse_example(x, {"age": clicks["age"]})["age"] for x in (users, items)]
+        return {"gap": ages[0] - ages[1]}
+
+    spec = tf.TensorSpec([None], "string")
+    signatures = {
+        "serving_default": tf.function(batch).get_concrete_function(spec),
+        "both": tf.function(both).get_concrete_function(spec, spec),
+    }
+    tf.saved_model.save(tf.Module(), str(HERE / "rows"), signatures)
+    (HERE / "rows/fingerprint.pb").unlink()
+    inputs: dict[str, Any] = {
+        "clicks": [["a", "", "b"], ["", "", ""], ["", "c", ""]],
+        "age": np.array([5, 6, 7], np.float32),
+    }
+    examples = []
+    for words, age in zip(*inputs.values(), strict=True):
+        example = tf.train.Example()
+        example.features.feature["clicks"].bytes_list.value.extend(w.encode() for w in words if w)
+        example.features.feature["age"].float_list.value.append(age)
+        examples.append(example.SerializeToString())
+    save_example("rows", inputs, batch(tf.constant(examples)))
+
+
+def vocabularies() -> None:
+    """Tables from a file with an offset, whose one shared name says that they share nothing."""
+    folder = HERE / "vocabularies"
+    folder.mkdir()
+    (folder / "words.tsv").write_text("ash\t5\nbirch\t9\n")
+    raw = tf.raw_ops
+    with tf.Graph().as_default() as graph, v1.Session() as session:
+        words = v1.placeholder(tf.string, [3], "words")
+        outputs = {}
+        for name, kind, column in (
+            ("narrow", "int32", 1),
+            ("wide", "int64", 1),
+            ("line", "int64", -1),
+        ):
+            table = raw.HashTableV2(key_dtype="string", value_dtype=kind, name=name + "_table")
+            session.run(
+                raw.InitializeTableFromTextFileV2(
+                    table_handle=table,
+                    filename=str(folder / "words.tsv"),
+                    key_index=0,
+                    value_index=column,
+                    offset=100,
+                )
+            )
+            outputs[name] = raw.LookupTableFindV2(
+                table_handle=table, keys=words, default_value=tf.cast(-1, kind), name=name
+            )
+        inputs = {"words": ["birch", "oak", "ash"]}
+        save_example("vocabularies", inputs, session.run(outputs, {words: inputs["words"]}))
+    definition = graph.as_graph_def()
+    for node in definition.node:
+        if node.op == "HashTableV2":
+            node.attr["shared_name"].s = ANONYMOUS
+        if node.name.endswith("filename"):
+            node.attr["value"].tensor.string_val[0] = b"words.tsv"
+    v1.train.write_graph(definition, str(folder), "graph.pb", as_text=False)
+
+
 def tag_sets() -> None:
     """A SavedModel in text format, with an asset and a second graph under more tags."""
     builder = v1.saved_model.Builder(str(HERE / "tags"))
@@ -347,5 +420,5 @@ if __name__ == "__main__":
     keras.utils.set_random_seed(2)
     for make in (keras3_sessions, keras2_text, module, feature_columns, tag_sets, training_graph):
         make()
-    for make in (example_defaults, false_claims, packed_graph):
+    for make in (example_defaults, example_rows, vocabularies, false_claims, packed_graph):
         make()

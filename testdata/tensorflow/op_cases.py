@@ -729,7 +729,116 @@ def corners() -> Cases:
     yield case("Padded", unequal, floats(2, 1, 3), fails=True)
 
 
+def limits() -> Cases:
+    def least(x: Any) -> Any:
+        return tf.reduce_min(tf.where_v2(x > 0, x, tf.int64.max), 1)
+
+    rows = longs([3, 0, 2], [0, 0, 0])
+    yield case("Sentinel", lambda x: tf.equal(least(x), tf.int64.max), rows)
+    yield case("Sentinel", lambda x: (least(x), least(x) % 2), rows[:1])
+    yield case("Pad", lambda x: tf.equal(tf.pad(x, [[1, 0]]), ""), np.array(["a"]))
+
+    def empty_table(x: Any) -> Any:
+        table = raw.MutableHashTableV2(key_dtype=tf.int64, value_dtype=tf.float32)
+        return positional("LookupTableFindV2", table, tf.boolean_mask(x, x > 0), 7.0)
+
+    yield case("Padded", empty_table, longs(1, 0, 2))
+
+    def side_by_side(x: Any) -> Any:
+        return tf.stack([tf.boolean_mask(x, x > 0), tf.boolean_mask(x[1:], x[1:] < 0)], 1)
+
+    yield case("Padded", side_by_side, floats(1, -2, 3, -4))
+    yield case("Padded", side_by_side, floats(1, -2, 3, 4), fails=True)
+    yield case("Padded", lambda x, n: tf.repeat(x, n, 0), f(3, 2), ints(2, 0, 1))
+
+    def reshaped(x: Any) -> Any:
+        kept = tf.boolean_mask(tf.boolean_mask(x, x[0, :, 0] > 0, axis=1), x[:, 0, 0] > 0)
+        flat = tf.reshape(kept, [-1])
+        shapes = [-1, 2], [2, -1], [4, 2], [-1, tf.shape(kept)[1]], [1, tf.size(kept) // 2, -1]
+        return flat, [tf.reshape(kept, shape) for shape in shapes], tf.reshape(flat, [-1, 4])
+
+    signs = floats([1, -1, 1], [-1, 1, 1], [1, 1, 1])[..., None]
+    yield case("Padded", reshaped, (abs(f(3, 3, 2)) + 1) * signs)
+    yield case("Padded", reshaped, abs(f(3, 3, 2)) + 1, fails=True)
+
+    def by_rows(x: Any, ids: Any) -> Any:
+        kept = tf.boolean_mask(x, tf.reshape(x, [-1])[:4] > 0, axis=ids.shape.rank)
+        parts = tf.dynamic_partition(kept, ids, 2)
+        places = tf.dynamic_partition(tf.reshape(tf.range(tf.size(ids)), ids.shape), ids, 2)
+        return parts, tf.unsorted_segment_sum(kept, ids, 2), tf.dynamic_stitch(places, parts)
+
+    for ids in (ints(1), ints(1, 0, 1), ints([1, 0], [0, 0])):
+        yield case("Padded", by_rows, (abs(f(*ids.shape, 4)) + 1) * floats(1, -1, 1, -1), ids)
+
+
+def joined_text() -> Cases:
+    def bucket(x: Any) -> Any:
+        return tf.strings.to_hash_bucket_fast(x, 1000003)
+
+    a, b = np.array([["søk", ""], ["a", "b"]]), np.array([["c"], ["d"]])
+    yield case("Text", lambda a, b: bucket(tf.concat([a, b, [["e"], ["f"]]], 1)), a, b)
+    yield case("Text", lambda a, b: bucket(raw.Concat(concat_dim=1, values=[b, a])), a, b)
+    yield case("Text", lambda a, b: bucket(tf.stack([tf.split(a, 2, 1)[1], b])), a, b)
+    yield case("Text", lambda a: bucket(tf.where_v2(tf.equal(a, ""), "none", a)), a)
+    yield case("Text", lambda x: bucket(tf.as_string(tf.where_v2(x < 0, 0, x))), ints(-3, 10**9))
+
+
+def ragged() -> Cases:
+    rows = tf.RaggedTensor.from_row_splits
+    by_ids = tf.RaggedTensor.from_value_rowids
+    x, splits = f(5), longs(0, 2, 2, 5)
+    for shape in (None, [None, 2], [2, 4], [4, None]):
+        yield case(
+            "Ragged", partial(lambda s, x, i: rows(x, i).to_tensor(9, shape=s), shape), x, splits
+        )
+    yield case("Ragged", lambda x, i: rows(x, i).to_tensor([8, 9]), f(5, 2), splits)
+    yield case("Ragged", lambda x, i: rows(x, i).to_tensor(), x, longs(0, 2, 4), fails=True)
+    yield case("Ragged", lambda x, i: by_ids(x, i, 4).to_tensor(), x, longs(0, 0, 2, 2, 2))
+    yield case("Ragged", lambda x, i: rows(x, i)[:, 1:3].to_tensor(), x, splits)
+
+    yield case("RaggedGather", lambda x, i: tf.gather(rows(x, i), [2, 1, 0]).to_tensor(), x, splits)
+
+    def nested(x: Any, inner: Any, outer: Any) -> Any:
+        lists = rows(rows(x, inner), outer)
+        mixed = rows(by_ids(x, [0, 0, 2, 2, 2], 3), outer)
+        found = lists.to_sparse()
+        return lists.to_tensor(), mixed.to_tensor(), found.indices, found.values, found.dense_shape
+
+    yield case("Ragged", nested, x, splits, longs(0, 0, 2, 3))
+
+    def embedded(ids: Any, table: Any) -> Any:
+        vectors = tf.gather(table, tf.RaggedTensor.from_tensor(ids, padding=0))
+        return vectors.to_tensor(), tf.reduce_sum(vectors, 1)
+
+    for ids in (longs([3, 1, 0], [0, 0, 0]), longs([0, 0])):
+        yield case("Ragged", embedded, ids, f(4, 2))
+    yield case(
+        "RaggedRange",
+        lambda n: positional("RaggedRange", n % 4, [3, 0, -2], [1, 1, -2]),
+        ints(1, 2, 3),
+    )
+    yield case("RaggedRange", lambda n: positional("RaggedRange", 0.5, n, 0.5), floats(1.2, 0, 1))
+    for options in ({}, {"binary_output": True}):
+        yield op("RaggedBincount", splits, ints(1, 1, 0, 7, 2), 3, [], **options)
+    yield op("RaggedBincount", splits, ints(1, 1, 0, 7, 2), 3, x)
+
+    indices = longs([0, 1], [0, 2], [2, 0])
+    yield op("SparseBincount", indices, ints(1, 1, 5), [4, 3], 3, [])
+    yield op("SparseBincount", longs([0], [3]), ints(1, 1), [4], 3, f(2))
+    yield op("SparseSlice", indices, f(3), [4, 3], [0, 1], [9, 1])
+    yield op("SparseTensorDenseAdd", indices, f(3), longs(4, 3), f(4, 3))
+    for name, shape in (("Add", (4, 3)), ("Div", (3,)), ("Mul", (4, 1))):
+        yield op("SparseDenseCwise" + name, indices, f(3), [4, 3], f(*shape))
+
+    def joined(axis: int, x: Any) -> Any:
+        both = tf.sparse.concat(axis, [tf.sparse.from_dense(x), tf.sparse.from_dense(x - 1)])
+        return both.indices, both.values, both.dense_shape
+
+    for axis in (0, -1):
+        yield case("SparseConcat", partial(joined, axis), ints([1, 0, 2], [0, 0, 1]))
+
+
 def all_cases() -> Cases:
     families = elementwise, reductions, shapes, indexing, layers, sparse, tables, control_flow
-    for family in (*families, crosses, corners):
+    for family in (*families, crosses, corners, limits, joined_text, ragged):
         yield from family()

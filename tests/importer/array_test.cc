@@ -37,6 +37,21 @@ TEST(ArrayBuilder, ChecksOnlyWhatCanFailAndIsNeeded) {
   EXPECT_THAT(builder.Finish().checks, SizeIs(1));
 }
 
+TEST(ArrayBuilder, FailsWhereTheLargestInt64WouldBeComputedWithOrGivenOut) {
+  for (const bool computes : {false, true}) {
+    Builder builder;
+    const Array x = builder.Input("x", DataType::kInt64, {2});
+    const Array least = Reduce(Select(x > 0, x, ScalarLike(x, 0x1p63)), Aggregator::kMin, {0});
+    builder.Output("y", computes ? Apply(ScalarOp::kModulo, least, 10) : least);
+    ModelRunner runner = ModelRunner::Create(builder.Finish(), {}).value();
+    const auto run = [&](double first) {
+      return runner.Run({{"x", NdArray::Of(DataType::kInt64, {2}, {first, 0})}});
+    };
+    EXPECT_EQ(run(7).value()[0].number(0), 7);
+    EXPECT_THAT(std::string(run(0).status().message()), HasSubstr("beyond 2^53"));
+  }
+}
+
 TEST(ArrayBuilder, SharesAWeightHoweverItIsUsed) {
   std::vector<double> values(100);
   values[1] = 1;

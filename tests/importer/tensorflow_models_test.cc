@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <set>
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
@@ -11,6 +12,7 @@
 #include "expression/printer.h"
 #include "importer/bind_model.h"
 #include "importer/folder.h"
+#include "importer/replace_folder.h"
 #include "importer/tensorflow/checkpoint.h"
 #include "tensor/npy.h"
 #include "tensor/status_macros.h"
@@ -43,6 +45,12 @@ std::string Save(const std::string& contents) {
 }
 
 std::string Contents(const std::string& path) { return std::string(ReadBytes(path).value().bytes); }
+
+std::set<std::string> Names(const fs::path& folder) {
+  std::set<std::string> names;
+  for (const auto& file : fs::directory_iterator(folder)) names.insert(file.path().filename());
+  return names;
+}
 
 std::string Refusal(const std::string& path, const ImportOptions& options = {}) {
   return std::string(ImportModel(path, options).status().message());
@@ -85,7 +93,7 @@ void ExpectRecordedResults(const std::string& path, const std::string& record,
 }
 
 TEST(TensorFlowModels, GiveTensorFlowsResultsFromEveryContainer) {
-  for (const char* name : {"keras3", "keras2", "columns", "defaults", "tags"}) {
+  for (const char* name : {"keras3", "keras2", "columns", "defaults", "rows", "tags"}) {
     ExpectRecordedResults(Fixture(name), name);
   }
   ExpectRecordedResults(Fixture("keras3/saved_model.pb"), "keras3");
@@ -112,6 +120,21 @@ TEST(TensorFlowModels, FillInTheDefaultsOfExamplesForEveryRow) {
                  NdArray::Of(DataType::kFloat, {2, 3}, {7, 8, 30, 1.5, 9, 30})));
   EXPECT_TRUE(SameArrays(Compute(Fixture("defaults"), {"single"}, {}).value()[0],
                          NdArray::Of(DataType::kFloat, {2}, {1.5, 2.5})));
+}
+
+TEST(TensorFlowModels, DoNotScoreDefaultsInPlaceOfSerializedExamples) {
+  const NamedArrays inputs = {{"example", NdArray::OfStrings({}, {"serialized"})}};
+  EXPECT_THAT(Compute(Fixture("defaults"), {"single"}, inputs).status().ToString(),
+              HasSubstr("no input \"example\"; it has \"price\""));
+}
+
+TEST(TensorFlowModels, RefuseAFeatureThatIsParsedFromTwoInputs) {
+  EXPECT_THAT(Refusal(Fixture("rows"), {"both"}),
+              HasSubstr("the feature \"age\" has the name of another"));
+}
+
+TEST(TensorFlowModels, KeepAnonymousTablesApartAndOffsetThemAsTensorFlowDoes) {
+  ExpectRecordedResults(Fixture("vocabularies/graph.pb"), "vocabularies");
 }
 
 TEST(TensorFlowModels, WarnThatHalfIsComputedInFloat) {
@@ -385,6 +408,31 @@ TEST(ModelFolder, ReplacesOnlyWhatAnImportWrote) {
   ASSERT_TRUE(WriteFile(folder + "/constants/notes.txt", "mine").ok());
   EXPECT_THAT(std::string(WriteModelFolder(model, folder).message()), HasSubstr("notes.txt"));
   EXPECT_EQ(Contents(folder + "/constants/notes.txt"), "mine");
+}
+
+TEST(ReplaceFolder, PutsTheOldOneBackIfTheNewOneCannotTakeItsPlace) {
+  const fs::path folder = NewFolder() + "/m";
+  fs::create_directories(folder / "earlier");
+  const auto vanish = [](const fs::path& draft) { return fs::remove(draft), absl::OkStatus(); };
+  EXPECT_THAT(std::string(ReplaceFolder(folder, vanish).message()), HasSubstr("cannot write"));
+  EXPECT_FALSE(ReplaceFolder(folder, [](const fs::path&) { return Invalid("full"); }).ok());
+  EXPECT_THAT(Names(folder.parent_path()), ElementsAre("m"));
+  EXPECT_THAT(Names(folder), ElementsAre("earlier"));
+}
+
+TEST(ReplaceFolder, RemovesOnlyTheDraftsThatHaveLostTheirWriter) {
+  const fs::path folder = NewFolder() + "/m";
+  fs::create_directories(folder.string() + ".tmp-mine/new");
+  const auto write = [&](const fs::path& draft) {
+    // A copy has no lock, like the draft of a process that was killed.
+    fs::copy(draft.parent_path(), folder.string() + ".tmp-killed", fs::copy_options::recursive);
+    EXPECT_TRUE(ReplaceFolder(folder, [](const fs::path&) { return absl::OkStatus(); }).ok());
+    EXPECT_FALSE(fs::exists(folder.string() + ".tmp-killed"));
+    return WriteFile(draft / "last", "");
+  };
+  EXPECT_TRUE(ReplaceFolder(folder, write).ok());
+  EXPECT_THAT(Names(folder.parent_path()), ElementsAre("m", "m.tmp-mine"));
+  EXPECT_THAT(Names(folder), ElementsAre("last"));
 }
 
 TEST(ModelFolder, OpensHoweverAnEditorSavedIt) {

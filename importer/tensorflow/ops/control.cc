@@ -121,8 +121,7 @@ Outputs Assert(Call& c) {
   std::vector<std::string> words;
   for (size_t i = 1; i < c.inputs.size(); ++i) {
     const std::shared_ptr<const Text>& text = c.inputs[i].text;
-    if (!text || !text->constant) continue;
-    words.insert(words.end(), text->constant->strings.begin(), text->constant->strings.end());
+    if (text) std::ranges::copy(text->Constants(), std::back_inserter(words));
   }
   try {
     c.builder.Require(c[0], absl::StrCat("assertion failed: ", Quote(absl::StrJoin(words, " "))));

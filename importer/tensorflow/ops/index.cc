@@ -22,7 +22,7 @@ Outputs InTopK(Call& c) {
   const Array own = ExpandDims(Gather(c[0], c[1], 1, 1, Outside::kArbitrary), -1);
   const Array better = Reduce(Cast(c[0] > own, DataType::kInt64), Aggregator::kSum, {-1});
   const Array finite = Reduce(Abs(c[0]) < kInfinity, Aggregator::kMin, {-1});
-  return (better < k) & finite & (c[1] >= 0) & (c[1] < c[0].dim(1));
+  return (better < k) & finite & (c[1] >= 0) & (c[1] < Length(c[0], 1));
 }
 
 template <Aggregator kAggregator>
@@ -33,9 +33,8 @@ Outputs Running(Call& c) {
 // Each total subtracts its own maximum, which takes a square of the axis.
 Outputs RunningLogSumExp(Call& c) {
   const Array x = MoveAxis(Unvarying(c[0]), c[1].integer(), -1);
-  const Shape square = {x.dim(-1), x.dim(-1)};
-  Array behind = Iota(c.builder, square, 0) - Iota(c.builder, square, 1);
-  if (c.node.Flag("reverse")) behind = -behind;
+  Array behind = DiagonalOffsets(c.builder, {x.dim(-1), x.dim(-1)});
+  if (!c.node.Flag("reverse")) behind = -behind;
   const Array terms = Select(behind >= (c.node.Flag("exclusive") ? 1 : 0), ExpandDims(x, -2),
                              ScalarLike(x, -kInfinity));
   return MoveAxis(LogSumExp(terms, {-1}), -1, c[1].integer());
@@ -107,7 +106,7 @@ constexpr Op kOps[] = {
 
     {"ScatterNd",
      [](Call& c) -> Outputs {
-       const Array zeros = c.builder.Full(c[2].integers(), 0, c[1].type);
+       const Array zeros = BroadcastToSizes(ScalarLike(c[1], 0), c[2]);
        return ScatterNd(zeros, c[1], c[0],
                         zeros.type == DataType::kBool ? Aggregator::kMax : Aggregator::kSum);
      }},

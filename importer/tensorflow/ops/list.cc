@@ -30,7 +30,7 @@ std::optional<Shape> ItemShape(const Array& sizes) {
 Array Zeros(Call& c, const List& list, const std::optional<Shape>& hint = std::nullopt) {
   const std::optional<Shape>& shape = list.item_shape ? list.item_shape : hint;
   if (!shape) Refuse("it reads an item that was never written, and whose shape is not known");
-  return c.builder.Full(*shape, 0, list.type);
+  return c.builder.Full(*shape, Blank(list.type), list.type);
 }
 
 // A size that the data gives without a bound can only be as many as were written.

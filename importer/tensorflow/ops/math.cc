@@ -52,10 +52,6 @@ Array ZeroWhereZero(const Array& test, const Array& value) {
   return Select(Equal(test, 0), ScalarLike(value, 0), value);
 }
 
-Array Truncate(const Array& x) {
-  return Select(x < 0, Apply(ScalarOp::kCeil, x), Apply(ScalarOp::kFloor, x));
-}
-
 Array Swapped(const Array& x, bool swap) { return swap ? MoveAxis(x, -1, -2) : x; }
 
 Outputs CastOp(Call& c) {
@@ -174,10 +170,7 @@ constexpr Op kOps[] = {
        return difference * difference;
      }},
     {"Sub", Binary<ScalarOp::kSubtract>},
-    {"TruncateDiv",
-     [](Call& c) -> Outputs {
-       return IsFloating(c[0].type) ? Truncate(c[0] / c[1]) : c[0] / c[1];
-     }},
+    {"TruncateDiv", [](Call& c) -> Outputs { return Truncate(c[0] / c[1]); }},
     {"Xdivy", [](Call& c) -> Outputs { return ZeroWhereZero(c[0], c[0] / c[1]); }},
     {"Xlog1py", [](Call& c) -> Outputs { return ZeroWhereZero(c[0], c[0] * Log1p(c[1])); }},
     {"Xlogy", [](Call& c) -> Outputs { return ZeroWhereZero(c[0], c[0] * Log(c[1])); }},
@@ -206,8 +199,9 @@ constexpr Op kOps[] = {
     {"LogicalAnd", Binary<ScalarOp::kAnd>},
     {"LogicalOr", Binary<ScalarOp::kOr>},
     {"NotEqual", Equality<ScalarOp::kNotEqual>},
-    {"Select", SelectRows},
-    {"SelectV2", [](Call& c) -> Outputs { return Select(c[0], c[1], c[2]); }},
+    {"Select", SelectRows, Op::kRearrangesAllButFirst},
+    {"SelectV2", [](Call& c) -> Outputs { return Select(c[0], c[1], c[2]); },
+     Op::kRearrangesAllButFirst},
 
     {"All Min", Reduction<Aggregator::kMin>},
     {"Any Max", Reduction<Aggregator::kMax>},

@@ -13,17 +13,6 @@ std::vector<Array> Scalars(const Array& vector) {
   return Unstack(Cast(Reshape(vector, {kOpen}), DataType::kInt64), 0);
 }
 
-// The `count` positions from `start` on, where either may depend on the data.
-Array Span(const Array& x, int axis, const Array& start, const Array& count) {
-  const int64_t most = std::min<double>(x.shape[axis], std::max(count.range.high, 0.0));
-  if (start.is_known()) {
-    const int64_t first = std::clamp<int64_t>(start.integer(), 0, x.shape[axis]);
-    return WithLength(Slice(x, axis, first, std::min(most, x.shape[axis] - first)), axis, count);
-  }
-  const Array positions = Iota(*x.builder, {most}, 0) + start;
-  return WithLength(Gather(x, positions, axis, 0, Outside::kArbitrary), axis, count);
-}
-
 Outputs SliceOp(Call& c) {
   Array x = c[0];
   const std::vector<Array> starts = Scalars(c[1]);
@@ -37,7 +26,7 @@ Outputs SliceOp(Call& c) {
     c.builder.Require(
         (starts[axis] >= 0) & (count >= 0) & (count <= rest),
         absl::StrCat("the slice lies outside axis ", axis, " of ", PrintShape(x.shape)));
-    x = Span(x, axis, starts[axis], count);
+    x = Slice(x, axis, starts[axis], count);
   }
   return x;
 }
@@ -86,12 +75,7 @@ Outputs StridedSlice(Call& c) {
         strides.push_back(ClampSlice(x.dim(axis), begin.integer(), end.integer(), steps[i]));
         continue;
       }
-      const Array size = Length(x, axis);
-      const auto clamp = [&](const Array& position) {
-        const Array near = Maximum(Minimum(position, size), -size);
-        return Bounded(Select(position < 0, near + size, near), {0, size.range.high});
-      };
-      x = Span(x, axis, clamp(begin), Maximum(clamp(end) - clamp(begin), 0));
+      x = SliceBetween(x, axis, begin, end);
       keep_axis();
     }
   }
@@ -131,7 +115,7 @@ Outputs TileOp(Call& c) {
   std::vector<int64_t> repeats;
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     repeats.push_back(c[0].dim(axis) == 1 ? 1 : sizes[axis].integer());
-    sizes[axis] = sizes[axis] * Length(c[0], axis);
+    sizes[axis] = c.evaluator.Limited(sizes[axis]) * Length(c[0], axis);
   }
   return BroadcastToSizes(Tile(c[0], repeats), Stack(sizes, 0));
 }
@@ -220,11 +204,6 @@ Outputs MoveDepth(Call& c) {
   return channels_first ? MoveAxis(y, -1, 1) : y;
 }
 
-// For each cell of the matrices in `shape`, how far it is right of the diagonal.
-Array DiagonalOffsets(Builder& builder, const Shape& shape) {
-  return Iota(builder, shape, -1) - Iota(builder, shape, -2);
-}
-
 // The one diagonal that input `i` names, if the operation has that input.
 int64_t Diagonal(Call& c, size_t i) {
   const std::vector<int64_t> band = i < c.inputs.size() ? c[i].integers() : std::vector<int64_t>{0};
@@ -291,8 +270,7 @@ constexpr Op kOps[] = {
 
     {"Fill", [](Call& c) -> Outputs { return BroadcastToSizes(c[1], c[0]); }},
     {"OnesLike", [](Call& c) { return Filled(c, 1); }},
-    {"ZerosLike",
-     [](Call& c) { return Filled(c, c[0].type == DataType::kString ? HashString("") : 0); }},
+    {"ZerosLike", [](Call& c) { return Filled(c, Blank(c[0].type)); }},
     {"Range",
      [](Call& c) -> Outputs {
        const DataType precision = IsFloating(c[0].type) ? c[0].type : DataType::kDouble;
@@ -319,21 +297,22 @@ constexpr Op kOps[] = {
     {"Roll", Roll, Op::kRearranges},
     {"Slice", SliceOp, Op::kRearranges},
     {"StridedSlice", StridedSlice, Op::kRearranges},
-    {"Split", SplitEvenly},
+    {"Split", SplitEvenly, Op::kRearrangesAllButFirst},
     {"SplitV", SplitBySizes, Op::kRearranges},
     {"Unpack", [](Call& c) -> Outputs { return Unstack(c[0], c.node.Integer("axis")); },
      Op::kRearranges},
     {"Pack",
-     [](Call& c) -> Outputs {
-       return Stack(c.Arrays(0, c.inputs.size()), c.node.Integer("axis"));
-     }},
+     [](Call& c) -> Outputs { return Stack(c.Arrays(0, c.inputs.size()), c.node.Integer("axis")); },
+     Op::kRearrangesAll},
     {"Concat",
-     [](Call& c) -> Outputs { return Concat(c.Arrays(1, c.inputs.size()), c[0].integer()); }},
+     [](Call& c) -> Outputs { return Concat(c.Arrays(1, c.inputs.size()), c[0].integer()); },
+     Op::kRearrangesAllButFirst},
     {"ConcatV2",
      [](Call& c) -> Outputs {
        const int64_t axis = c[c.inputs.size() - 1].integer();
        return Concat(c.Arrays(0, c.inputs.size() - 1), axis);
-     }},
+     },
+     Op::kRearrangesAllButLast},
 
     {"Pad", [](Call& c) -> Outputs { return Pad(c[0], Paddings(c[1])); }},
     {"PadV2",

@@ -3,6 +3,7 @@
 
 #include "absl/strings/match.h"
 #include "importer/tensorflow/evaluator.h"
+#include "importer/tensorflow/ops/ragged.h"
 
 namespace rankex::tensorflow {
 namespace {
@@ -12,9 +13,10 @@ Array Wide(const Array& x) { return Cast(x, DataType::kInt64); }
 // Makes one axis of the first `count`.
 Array FlattenLeading(const Array& x, int count) {
   if (count > x.rank()) Refuse("its data has fewer axes than its ids");
-  Shape shape(x.shape.begin() + count, x.shape.end());
-  shape.insert(shape.begin(), kOpen);
-  return Reshape(x, shape);
+  if (count <= 1) return count == 0 ? ExpandDims(x, 0) : x;
+  const Array sizes = ShapeOf(x);
+  const Array rows = Reduce(Slice(sizes, 0, 0, count), Aggregator::kProd, {0}, true);
+  return ReshapeToSizes(x, Concat({rows, Slice(sizes, 0, count, x.rank() - count)}, 0));
 }
 
 Array OnePastLargest(const Array& ids) {
@@ -115,15 +117,14 @@ Outputs Stitch(Call& c) {
   shape[0] = std::min<double>(size.range.high, all_rows.dim(0));
   c.builder.Require(size <= shape[0], "the indices leave gaps");
   const Array stitched =
-      ScatterInto(c.builder.Full(shape, 0, all_rows.type), all_rows,
+      ScatterInto(c.builder.Full(shape, 0, all_rows.type), WithLengthsOf(all_rows, {}),
                   WithRank(all_places, all_rows.rank()), 0, std::nullopt, Outside::kArbitrary);
-  return WithLength(stitched, 0, size);
+  return WithLength(WithLengthsOf(stitched, all_rows), 0, size);
 }
 
 Outputs SparseToDense(Call& c) {
   const Array indices = c[0].rank() == 2 ? c[0] : Reshape(c[0], {kOpen, 1});
-  const Array base = BroadcastToSizes(c[3], c[1]);
-  return WithLengthsOf(ScatterNd(WithLengthsOf(base, {}), c[2], indices, std::nullopt), base);
+  return ScatterNd(BroadcastToSizes(c[3], c[1]), c[2], indices, std::nullopt);
 }
 
 Outputs SparseReshape(Call& c) {
@@ -180,34 +181,113 @@ Outputs SparseDenseProduct(Call& c) {
   return Segments(terms, Pick(c[0], 1, row), Pick(c[2], 0, row), Aggregator::kSum);
 }
 
-Outputs SparseReorder(Call& c) {
-  const std::vector<Array> coordinates = Unstack(c[0], 1);
-  Array place = c.builder.Scalar(0, DataType::kInt64);
+// The indices and the values of some entries of a sparse tensor.
+Outputs Entries(const Array& indices, const Value& values, const Array& which) {
+  const auto pick = [which](const Array& all) {
+    return Gather(all, which, 0, 0, Outside::kArbitrary);
+  };
+  return {pick(indices), Rearranged(values, pick)};
+}
+
+Outputs InRowMajorOrder(const Array& indices, const Value& values, const Array& shape) {
+  const std::vector<Array> coordinates = Unstack(indices, 1);
+  Array place = indices.builder->Scalar(0, DataType::kInt64);
   for (size_t axis = 0; axis < coordinates.size(); ++axis) {
-    place = place * Pick(c[2], 0, axis) + coordinates[axis];
+    place = place * Pick(shape, 0, axis) + coordinates[axis];
   }
-  const Array order =
-      WithLengthsOf(TopPositions(Unpadded(place, kMaxExactInteger), 0, place.dim(0), false), place);
-  return {Gather(c[0], order, 0, 0, Outside::kArbitrary),
-          Gather(c[1], order, 0, 0, Outside::kArbitrary)};
+  const Array order = TopPositions(Unpadded(place, kMaxExactInteger), 0, place.dim(0), false);
+  return Entries(indices, values, WithLengthsOf(order, place));
+}
+
+// The tensor that input `i` is or reads, with its text.
+Value Operand(Call& c, size_t i) {
+  Value value = c[i];
+  value.text = c.Input(i).text;
+  return value;
+}
+
+// The inputs after the sparse tensor are the start and the size.
+Outputs SparseSlice(Call& c) {
+  const Array moved = c[0] - c[3];
+  const Array within = Reduce((moved >= 0) & (moved < c[4]), Aggregator::kMin, {1});
+  Outputs outputs = Entries(Maximum(moved, 0), Operand(c, 1), TruePositions(within));
+  outputs.emplace_back(Minimum(Maximum(c[2] - c[3], 0), c[4]));
+  return outputs;
+}
+
+// The inputs are the indices of each sparse tensor, then their values, then their shapes.
+Outputs SparseConcat(Call& c) {
+  const size_t count = c.inputs.size() / 3;
+  std::vector<Array> sizes = Unstack(c[2 * count], 0);
+  const int axis = NormalizeAxis(c.node.Integer("concat_dim"), sizes.size());
+  sizes[axis] = ScalarLike(sizes[axis], 0);
+  std::vector<Array> indices;
+  for (size_t i = 0; i < count; ++i) {
+    std::vector<Array> coordinates = Unstack(c[i], 1);
+    if (coordinates.size() != sizes.size()) Refuse("its indices do not fit its shapes");
+    coordinates[axis] = coordinates[axis] + sizes[axis];
+    indices.push_back(Stack(coordinates, 1));
+    sizes[axis] = sizes[axis] + Pick(c[2 * count + i], 0, axis);
+  }
+  const Array shape = Stack(sizes, 0);
+  Outputs outputs =
+      InRowMajorOrder(Concat(indices, 0), Concat(c.Arrays(count, 2 * count), 0), shape);
+  outputs.emplace_back(shape);
+  return outputs;
+}
+
+// The values of a sparse tensor, each with the element of a dense one that is broadcast to it.
+template <ScalarOp kOp>
+Outputs WithDense(Call& c) {
+  const Array dense = c[3];
+  if (dense.rank() == 0) return Apply(kOp, c[1], dense);
+  std::vector<Array> coordinates =
+      Unstack(Slice(c[0], 1, c[0].dim(1) - dense.rank(), dense.rank()), 1);
+  for (int axis = 0; axis < dense.rank(); ++axis) {
+    Array& coordinate = coordinates[axis];
+    coordinate = coordinate * Cast(Not(Equal(Length(dense, axis), 1)), coordinate.type);
+  }
+  return Apply(kOp, c[1], GatherNd(dense, Stack(coordinates, 1)));
 }
 
 Outputs SparseSum(Call& c) {
   const Array zeros = BroadcastToSizes(ScalarLike(c[1], 0), c[2]);
-  const Array dense = ScatterNd(WithLengthsOf(zeros, {}), c[1], c[0], Aggregator::kSum);
-  return Reduce(WithLengthsOf(dense, zeros), Aggregator::kSum, c[3].integers(),
+  return Reduce(ScatterNd(zeros, c[1], c[0], Aggregator::kSum), Aggregator::kSum, c[3].integers(),
                 c.node.Flag("keep_dims"));
 }
 
-// Values from the size on are not counted.
-Outputs Bincount(Call& c) {
-  const Array values = c.node.op == "Bincount" ? Reshape(c[0], {kOpen}) : c[0];
+// Sums `weights`, or ones if there are none, into the places along the last axis that `values`
+// give.
+Array Tally(Call& c, const Array& values, const Array& weights, int64_t places) {
   const bool binary = c.node.Flag("binary_output");
-  const Array weights =
-      c[2].size() == 0 || binary ? ScalarLike(c[2], 1) : Reshape(c[2], values.shape);
+  const Array terms = weights.size() == 0 || binary ? ScalarLike(weights, 1)
+                                                    : ReshapeToSizes(weights, ShapeOf(values));
+  const Array counts = Scatter(terms, values, -1, places, Aggregator::kSum);
+  return binary ? Minimum(counts, 1) : counts;
+}
+
+// Values from the size on are not counted.
+Array Bincount(Call& c, const Array& values, const Array& size, const Array& weights) {
   c.builder.Require(values >= 0, "a value to count is negative");
-  const Array counts = Scatter(weights, values, -1, SizeBound(c[1]), Aggregator::kSum);
-  return WithLength(binary ? Minimum(counts, 1) : counts, counts.rank() - 1, c[1]);
+  const Array counts = Tally(c, values, weights, SizeBound(size));
+  return WithLength(counts, counts.rank() - 1, size);
+}
+
+// The same for values that each name their row. The last two inputs are the size and the weights.
+Array BincountByRow(Call& c, const Array& rows, const Array& row_count) {
+  const Array values = Wide(c[1]);
+  const Array size = Wide(c[c.inputs.size() - 2]);
+  const Shape shape = {SizeBound(row_count), SizeBound(size)};
+  c.builder.Require(values >= 0, "a value to count is negative");
+  const Array places =
+      Select(values < size, rows * shape[1] + Minimum(values, size), ScalarLike(size, -1));
+  const Array counts = Tally(c, places, c[c.inputs.size() - 1], CountElements(shape).value_or(-1));
+  return WithLength(WithLength(Reshape(counts, shape), 0, row_count), 1, size);
+}
+
+Outputs SparseBincount(Call& c) {
+  if (c[2].size() == 1) return Bincount(c, c[1], c[3], c[4]);
+  return BincountByRow(c, Pick(c[0], 1, 0), Pick(c[2], 0, 0));
 }
 
 constexpr Op kOps[] = {
@@ -216,7 +296,14 @@ constexpr Op kOps[] = {
     {"ListDiff", ListDifference, Op::kPlain, "out idx"},
     {"DynamicPartition", Partition, Op::kRearranges},
     {"DynamicStitch ParallelDynamicStitch", Stitch},
-    {"Bincount DenseBincount", Bincount},
+    {"Bincount",
+     [](Call& c) -> Outputs { return Bincount(c, Reshape(c[0], {kOpen}), c[1], c[2]); }},
+    {"DenseBincount", [](Call& c) -> Outputs { return Bincount(c, c[0], c[1], c[2]); }},
+    {"RaggedBincount",
+     [](Call& c) -> Outputs {
+       return BincountByRow(c, RowsAt(c[0], Positions(c[1], 0)), Length(c[0], 0) - 1);
+     }},
+    {"SparseBincount", SparseBincount},
 
     {"SegmentMax", SortedSegments<Aggregator::kMax>},
     {"SegmentMean", SortedSegments<Aggregator::kAvg>},
@@ -231,11 +318,19 @@ constexpr Op kOps[] = {
      "SparseSegmentSqrtNWithNumSegments SparseSegmentSumWithNumSegments",
      SparseSegments},
 
+    {"SparseConcat", SparseConcat, Op::kPlain, "output_indices output_values output_shape"},
+    {"SparseDenseCwiseAdd", WithDense<ScalarOp::kAdd>},
+    {"SparseDenseCwiseDiv", WithDense<ScalarOp::kDivide>},
+    {"SparseDenseCwiseMul", WithDense<ScalarOp::kMultiply>},
     {"SparseFillEmptyRows", FillEmptyRows, Op::kPlain,
      "output_indices output_values empty_row_indicator"},
     {"SparseReduceSum", SparseSum},
-    {"SparseReorder", SparseReorder, Op::kPlain, "output_indices output_values"},
+    {"SparseReorder", [](Call& c) { return InRowMajorOrder(c[0], Operand(c, 1), c[2]); },
+     Op::kPlain, "output_indices output_values"},
     {"SparseReshape", SparseReshape, Op::kPlain, "output_indices output_shape"},
+    {"SparseSlice", SparseSlice, Op::kPlain, "output_indices output_values output_shape"},
+    {"SparseTensorDenseAdd",
+     [](Call& c) -> Outputs { return ScatterNd(c[3], c[1], c[0], Aggregator::kSum); }},
     {"SparseTensorDenseMatMul", SparseDenseProduct},
     {"SparseToDense", SparseToDense},
 };

@@ -150,7 +150,7 @@ std::pair<Array, Array> TableContents(Call& c) {
   const Value keys = c.evaluator.Load(*table.keys);
   const Value values = c.evaluator.Load(*table.value);
   if (!keys.array || !values.array) Refuse("the table ", Quote(table.name), " holds no tensors");
-  if (values.text && values.text->constant) c.builder.AddStrings(values.text->constant->strings);
+  if (values.text) c.builder.AddStrings(values.text->Constants());
   table.keys = keys;
   table.value = values;
   return {keys.array, values.array};
