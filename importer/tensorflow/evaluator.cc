@@ -370,6 +370,7 @@ Values Evaluator::RunOp(const Op& op, Call& call) {
     return outputs;
   }
   std::vector<std::shared_ptr<const Text>> parts;
+  parts.reserve(operands.size());
   for (const Value& operand : operands) parts.push_back(TextOf(operand));
   // The copies below would keep every earlier Text alive, in a chain as long as the graph.
   for (Value& input : call.inputs) input.text = nullptr;

@@ -827,8 +827,8 @@ def ragged() -> Cases:
     yield op("SparseBincount", longs([0], [3]), ints(1, 1), [4], 3, f(2))
     yield op("SparseSlice", indices, f(3), [4, 3], [0, 1], [9, 1])
     yield op("SparseTensorDenseAdd", indices, f(3), longs(4, 3), f(4, 3))
-    for name, shape in (("Add", (4, 3)), ("Div", (3,)), ("Mul", (4, 1))):
-        yield op("SparseDenseCwise" + name, indices, f(3), [4, 3], f(*shape))
+    for name, sizes in (("Add", (4, 3)), ("Div", (3,)), ("Mul", (4, 1))):
+        yield op("SparseDenseCwise" + name, indices, f(3), [4, 3], f(*sizes))
 
     def joined(axis: int, x: Any) -> Any:
         both = tf.sparse.concat(axis, [tf.sparse.from_dense(x), tf.sparse.from_dense(x - 1)])
