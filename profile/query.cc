@@ -155,6 +155,10 @@ absl::StatusOr<Tensor> InputValue::As(const TensorType& type, const Limits& limi
 
 absl::Status Query::Set(const Parameter& parameter) {
   if (const std::optional<std::string> name = InputOfKey(parameter.key)) {
+    if (absl::StrContains(*name, '(')) {
+      return Invalid(parameter.key, ": a query sets only query(NAME); to replace another feature, ",
+                     "supply it with the documents");
+    }
     inputs[*name] = {.text = parameter.value};
     return absl::OkStatus();
   }

@@ -67,8 +67,8 @@ struct Query {
     std::string words;
     std::string parameter;  // If not empty, the key whose value holds the words.
     std::string grammar;
-    std::string
-        compound;  // The operator, such as `phrase`, if the words are not terms of their own.
+    // The operator, such as `phrase`, if the words are not terms of their own.
+    std::string compound;
     bool is_user_input = false;
   };
 
