@@ -5,6 +5,7 @@
 
 #include "api/c_call.h"
 #include "tensor/json_lists.h"
+#include "tensor/tensor.h"
 
 namespace api = rankex::api;
 using rankex::c::Array;
@@ -250,6 +251,10 @@ rankex_error* rankex_documents_lend(rankex_documents* documents, const char* fea
                                               {column->offsets, offsets},
                                               {column->labels, labels}}));
   });
+}
+
+double rankex_hash_text(const char* text, size_t size) {
+  return rankex::HashString({text, text != nullptr ? size : 0});
 }
 
 rankex_error* rankex_documents_label(rankex_documents* documents, const char* label, size_t size,

@@ -219,6 +219,17 @@ std::vector<std::string> Profile::summary_features() const {
 
 const std::vector<Feature>& Profile::features() const { return impl_->features; }
 
+bool Profile::IsText(const std::string& feature) const {
+  const BoundProfile& bound = impl_->compiled->bound();
+  const auto source = bound.sources.find(feature);
+  if (source == bound.sources.end()) return false;
+  const ColumnNeed& column = source->second.column;
+  const Field* field = bound.name.schema->FindField(column.field);
+  // Outputs such as .count, and tensors of labels, are numbers whatever the field holds.
+  return field != nullptr && field->kind == Field::Kind::kString && column.type.is_scalar() &&
+         feature.ends_with(')');
+}
+
 const std::vector<std::string>& Profile::warnings() const {
   return impl_->compiled->bound().warnings;
 }

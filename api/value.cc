@@ -57,6 +57,8 @@ Value ToValue(Tensor tensor) {
   return value;
 }
 
+double HashText(const std::string& text) { return HashString(text); }
+
 Value::Value(double number) : impl_(std::make_shared<Impl>(Impl{Tensor(number)})) {}
 
 Result<Value> Value::Parse(const std::string& text, const std::string& type) {

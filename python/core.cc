@@ -242,6 +242,7 @@ void BindProfiles(nb::module_& module) {
              }
              return features;
            })
+      .def("is_text", &Profile::IsText)
       .def("warnings", &Profile::warnings)
       .def("program", &Profile::Program)
       .def(
@@ -371,6 +372,7 @@ void BindModels(nb::module_& module) {
 }  // namespace rankex::api
 
 NB_MODULE(_core, module) {
+  module.def("hash_text", &rankex::api::HashText);
   module.def("version", &rankex::api::Version);
   rankex::api::BindErrors(module);
   rankex::api::BindValues(module);

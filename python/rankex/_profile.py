@@ -72,6 +72,21 @@ def _input_name(key: str) -> str:
     return key[start:] if start >= 0 else f"query({key})"
 
 
+def _hashes(key: str, values: Iterable[Any]) -> list[float]:
+    """A string attribute's column. As in a feed, a whole number is its digits and unset is ""."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, str | int | np.integer):
+            return str(value)
+        if isinstance(value, bytes):
+            return value.decode()
+        if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
+            return ""
+        raise _core.Error(f"{key}: expected a string, but found {value!r}")
+
+    return [_core.hash_text(text(value)) for value in values]
+
+
 def _named(values: Mapping[str, _core.Value]) -> dict[str, float | Tensor]:
     return {name: from_value(value) for name, value in values.items()}
 
@@ -256,6 +271,8 @@ class Documents:
             feature = profile.features.get(key) or profile.features.get(f"attribute({key})")
             if feature is None:
                 continue
+            if profile._core.is_text(feature.name):
+                values = _hashes(key, values)
             if layout(feature.type).is_dense and np.asarray(values).dtype.kind in "biuf":
                 core.lend(feature.name, feature.type, to_cells(values, feature.type, (size,)))
             else:

@@ -157,6 +157,23 @@ TEST(CInterface, WorksOnTheStackOfAJavaThread) {
   pthread_attr_destroy(&attributes);
 }
 
+TEST(CInterface, HashesTextAsExpressionsDo) {
+  rankex_profile* profile = nullptr;
+  rankex_documents* documents = nullptr;
+  rankex_query* query = nullptr;
+  ASSERT_SUCCEEDS(rankex_profile_from_expression("\"123\"", nullptr, &profile));
+  ASSERT_SUCCEEDS(rankex_documents_new(1, &documents));
+  ASSERT_SUCCEEDS(rankex_query_new(nullptr, &query));
+  double score = 0;
+  ASSERT_SUCCEEDS(rankex_score(profile, documents, query, &score, 1));
+  EXPECT_EQ(score, rankex_hash_text("1234", 3));
+  EXPECT_THAT(Take(rankex_query_set(query, "ranking.features.attribute(n)", "1")),
+              HasSubstr("a query sets only query(NAME)"));
+  rankex_query_free(query);
+  rankex_documents_free(documents);
+  rankex_profile_free(profile);
+}
+
 TEST(CInterface, TakesLimits) {
   rankex_profile* profile = nullptr;
   EXPECT_THAT(

@@ -56,6 +56,19 @@ def test_any_array_is_converted(column, cells):
     assert [value.numpy().tolist() for value in values] == [[1, 20], [3, 40]]
 
 
+def test_a_string_column_is_text_even_where_it_spells_a_number():
+    schema = """schema s { document s { field zip type string { indexing: attribute } }
+      rank-profile default { first-phase {
+        expression: (attribute(zip) == "10115") + 2 * (attribute(zip) == "") } } }"""
+    profile = rankex.Application({"schemas/s.sd": schema}).compile()
+    zips = ["10115", 10115, "E1", None]
+    from_feed = rankex.Documents.read([{"zip": one} for one in zips], profile)
+    for documents in (from_feed, rankex.Documents.from_columns(profile, {"zip": zips})):
+        assert profile.score(documents).tolist() == [1, 1, 0, 2]
+    with pytest.raises(rankex.Error, match="zip: expected a string"):
+        rankex.Documents.from_columns(profile, {"zip": [10115.0]})
+
+
 def test_a_query_takes_any_array():
     profile = rankex.Profile.from_expression("query(q)", {"query(q)": "tensor<float>(x[2],y[2])"})
     documents = rankex.Documents.from_columns(profile, {"row": [0]})

@@ -140,6 +140,8 @@ size_t rankex_documents_size(const rankex_documents* documents);
 /* Nothing is copied, so the memory must stay as it is while the documents are used. */
 rankex_error* rankex_documents_lend(rankex_documents* documents, const char* feature,
                                     const rankex_column* column);
+/* What a column holds for a string attribute. */
+double rankex_hash_text(const char* text, size_t size);
 rankex_error* rankex_documents_label(rankex_documents* documents, const char* label, size_t size,
                                      uint32_t* out);
 rankex_error* rankex_documents_prepare(rankex_documents* documents, const rankex_profile* profile);

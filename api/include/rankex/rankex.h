@@ -85,6 +85,9 @@ class [[nodiscard]] Result {
   std::variant<T, Status> state_;
 };
 
+// The number that a string is in an expression.
+double HashText(const std::string& text);
+
 enum class Cells : uint8_t { kDouble, kFloat, kBFloat16, kInt8 };
 
 // A number or a tensor. Types are written as in Vespa: "double", "tensor<float>(k{},x[3])".
@@ -260,6 +263,8 @@ class Profile {
   std::vector<std::string> summary_features() const;
   // What it reads from outside, by name.
   const std::vector<Feature>& features() const;
+  // Whether one of these is a string attribute, whose column holds the HashText() of each value.
+  bool IsText(const std::string& feature) const;
   const std::vector<std::string>& warnings() const;
 
   // All phases, and the features of the hits that the query asks for.
