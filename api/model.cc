@@ -77,6 +77,7 @@ Result<Model> Model::Import(const std::string& path, const ModelOptions& options
     for (const rankex::Port& port : model.inputs) {
       if (!port.transform && !port.identifier.empty()) impl->inputs.push_back(ToPort(port));
     }
+    if (model.is_graph) impl->row_check.emplace(path, ToImportOptions(options));
     impl->output_names = options.outputs;
     if (options.outputs.empty()) {
       for (const rankex::Port& port : model.outputs) impl->output_names.push_back(port.name);
@@ -119,6 +120,10 @@ Result<std::map<std::string, Array>> Model::Run(const std::map<std::string, Arra
     const std::lock_guard lock(impl_->mutex);
     RANKEX_RETURN_IF_ERROR(impl_->Compile(outputs));
     RANKEX_ASSIGN_OR_RETURN(std::vector<NdArray> results, impl_->runner->Run(given));
+    if (impl_->row_check) {
+      RANKEX_RETURN_IF_ERROR(
+          impl_->row_check->Check(impl_->model, impl_->runner->outputs(), given, results));
+    }
     Arrays named;
     for (size_t i = 0; i < results.size(); ++i) {
       named[impl_->runner->outputs()[i]] = ToArray(std::move(results[i]));

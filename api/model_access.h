@@ -5,6 +5,7 @@
 
 #include "api/access.h"
 #include "api/model_runner.h"
+#include "api/row_check.h"
 #include "importer/import.h"
 
 namespace rankex::api {
@@ -23,6 +24,7 @@ struct Model::Impl {
 
   std::mutex mutex;
   std::optional<ModelRunner> runner;
+  std::optional<RowCheck> row_check;
 };
 
 ImportOptions ToImportOptions(const ModelOptions& options);

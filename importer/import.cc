@@ -54,6 +54,7 @@ absl::StatusOr<Model> ImportModel(const std::string& path, const ImportOptions& 
   RANKEX_ASSIGN_OR_RETURN(const Format* format, FindFormat(file, options));
   absl::StatusOr<Model> model = format->import(file, options);
   if (!model.ok()) return At(path, model.status());
+  model->is_graph = format->is_graph;
   return model;
 }
 

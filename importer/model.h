@@ -78,6 +78,8 @@ struct Model {
   // The model's own strings that an output may hold, to turn their hashes back into text.
   std::vector<std::string> strings;
   std::vector<std::string> warnings;
+  // It came from a graph, which unlike trees or a folder may differ at another size of the batch.
+  bool is_graph = false;
 };
 
 // A port with the dimensions d0, d1 and so on, and the cells that suit `data_type`.

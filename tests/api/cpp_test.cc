@@ -238,6 +238,29 @@ TEST(Models, NameTheirOutputsAsTheCallerDid) {
               FailsWith("number of threads"));
 }
 
+TEST(Models, RefuseToScoreRowsAloneThatAffectEachOther) {
+  const std::string path = ::testing::TempDir() + "rows-" + std::to_string(getpid()) + ".pbtxt";
+  std::ofstream(path) << R"(
+    node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
+           attr { key: "shape" value { shape { dim { size: -1 } dim { size: 2 } } } } }
+    node { name: "zero" op: "Const" attr { key: "dtype" value { type: DT_INT32 } }
+           attr { key: "value" value { tensor { dtype: DT_INT32 int_val: 0 } } } }
+    node { name: "alone" op: "Softmax" input: "x" }
+    node { name: "running" op: "Cumsum" input: "x" input: "zero" }
+    node { name: "all" op: "MatMul" input: "x" input: "x"
+           attr { key: "transpose_b" value { b: true } } })";
+  const auto cells = std::make_shared<std::array<float, 6>>(std::array<float, 6>{1, 2, 1, 2, 3, 4});
+  const std::map<std::string, Array> inputs = {{"x", {"float32", {3, 2}, cells}}};
+  const Model model = Model::Import(path, {.outputs = {"alone", "running", "all"}}).value();
+  EXPECT_THAT(model.Run(inputs, {"alone"}).value().at("alone").shape, ElementsAre(3, 2));
+  for (const std::string output : {"running", "all", "running"}) {
+    EXPECT_THAT(model.Run(inputs, {output}), FailsWith("affect each other in the output"));
+  }
+  const Model whole = Model::Import(path, {.outputs = {"all"}, .shapes = {{"x", {3, 2}}}}).value();
+  EXPECT_THAT(whole.Run(inputs).value().at("all").shape, ElementsAre(3, 3));
+  unlink(path.c_str());
+}
+
 // `./check threads` runs these two under ThreadSanitizer.
 TEST(Threads, ShareOneProfileAndItsPreparedDocuments) {
   for (const auto& [folder, name] : {std::pair("examples/blog", "neural"),

@@ -471,6 +471,8 @@ class Model {
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
   const std::vector<std::string>& warnings() const;
+  // Scores the rows of an open batch one by one. The first such call imports a graph once more, and
+  // fails if its rows affect each other; give ModelOptions::shapes for such a model.
   Result<std::map<std::string, Array>> Run(const std::map<std::string, Array>& inputs) const;
   // Only these outputs, from the inputs that they need. Another choice than last time is compiled.
   Result<std::map<std::string, Array>> Run(const std::map<std::string, Array>& inputs,
