@@ -11,7 +11,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
@@ -191,7 +191,10 @@ def _install(folder: Path) -> None:
 
 @contextmanager
 def cluster(
-    size: int, jvm_options: Sequence[str] = (), first_port: int = 0
+    size: int,
+    jvm_options: Sequence[str] = (),
+    first_port: int = 0,
+    more_settings: Mapping[str, Any] | None = None,
 ) -> Iterator[list[Node]]:
     """Running nodes. Only the first can be the cluster manager, so any other may be stopped."""
     with tempfile.TemporaryDirectory(prefix="rankex-cluster-") as name:
@@ -208,6 +211,7 @@ def cluster(
                     "discovery.seed_hosts": [f"127.0.0.1:{ports[size]}"],
                     "cluster.initial_cluster_manager_nodes": [nodes[0].name],
                     "node.roles": ["data", "ingest", *(["cluster_manager"] if i == 0 else [])],
+                    **(more_settings or {}),
                 }
                 node.configure(settings, jvm_options)
                 node.start()

@@ -152,7 +152,8 @@ jbyteArray Pack(JNIEnv* env, jbyteArray type, jbyteArray json) {
   return ToJava(env, {rankex_buffer_data(packed.get()), rankex_buffer_size(packed.get())});
 }
 
-jlong LoadApplication(JNIEnv* env, jobjectArray given_paths, jobjectArray given_contents) {
+jlong LoadApplication(JNIEnv* env, jobjectArray given_paths, jobjectArray given_contents,
+                      jlongArray given_limits) {
   const std::vector<std::string> paths = Each(env, given_paths, Text);
   const std::vector<std::string> contents = Each(env, given_contents, Bytes);
   std::vector<rankex_file> files(paths.size());
@@ -160,7 +161,10 @@ jlong LoadApplication(JNIEnv* env, jobjectArray given_paths, jobjectArray given_
     files[i] = {paths[i].c_str(), contents.at(i).data(), contents[i].size()};
   }
   rankex_application* application = nullptr;
-  Check(rankex_application_from_files(files.data(), files.size(), &application));
+  size_t limits[4];
+  env->GetLongArrayRegion(given_limits, 0, std::size(limits), reinterpret_cast<jlong*>(limits));
+  Check(rankex_application_from_files_within({limits[0], limits[1], limits[2], limits[3]},
+                                             files.data(), files.size(), &application));
   return reinterpret_cast<jlong>(application);
 }
 
@@ -305,7 +309,7 @@ void Register(JNIEnv* env) {
       Row<OnHandle<rankex_buffer, rankex_buffer_free>>("freeBuffer", "(J)V"),
       Row<FieldType>("fieldType", "([B)[B"),
       Row<Pack>("pack", "([B[B)[B"),
-      Row<LoadApplication>("loadApplication", "([[B[[B)J"),
+      Row<LoadApplication>("loadApplication", "([[B[[B[J)J"),
       Row<ProfileName>("profileName", "(JI)[B"),
       Row<OnHandle<rankex_application, rankex_application_free>>("freeApplication", "(J)V"),
       Row<Compile>("compile", "(J[B[B" RANKEX_INTERRUPT ")J"),

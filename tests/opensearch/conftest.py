@@ -12,6 +12,6 @@ JVM_OPTIONS = ["-XX:TieredStopAtLevel=1", "-XX:+AlwaysPreTouch"]
 
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
-    with cluster(2, JVM_OPTIONS) as nodes:
+    with cluster(2, JVM_OPTIONS, more_settings={"plugins.rankex.max_nesting": 20_000}) as nodes:
         yield Site(nodes, tmp_path_factory)
         assert all(node.process.poll() is None for node in nodes), "a node has died"

@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.LongAdder;
 
 /** What a node has done since it started, for the stats route. */
 public final class Counters {
-  /** docs/opensearch.md says what each counts. */
+  /** docs/opensearch-reference.md says what each counts. */
   public enum Name {
     WINDOWS,
     DOCUMENTS,

@@ -1,5 +1,6 @@
 package rankex.opensearch;
 
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -63,9 +64,13 @@ public final class RankexPlugin extends Plugin
   /** Of the circuit breaker, and of the thread pool. */
   private static final String NAME = "rankex";
 
-  private final Engine engine = new Engine();
+  private final Engine engine;
   private Services services;
   private Coordinator coordinator;
+
+  public RankexPlugin(Settings settings) {
+    engine = new Engine(settings);
+  }
 
   @Override
   public Collection<Object> createComponents(
@@ -118,7 +123,9 @@ public final class RankexPlugin extends Plugin
 
   @Override
   public List<Setting<?>> getSettings() {
-    return List.of(ChangeCatalogAction.KEPT_VERSIONS);
+    List<Setting<?>> settings = new ArrayList<>(Engine.LIMITS);
+    settings.add(ChangeCatalogAction.KEPT_VERSIONS);
+    return settings;
   }
 
   @Override

@@ -10,6 +10,7 @@ import org.opensearch.core.common.io.stream.StreamInput;
 import org.opensearch.core.common.io.stream.StreamOutput;
 import org.opensearch.core.xcontent.ToXContentObject;
 import org.opensearch.core.xcontent.XContentBuilder;
+import rankex.opensearch.Wire;
 
 /** What the plugin's transport actions take and give. */
 public final class Messages {
@@ -34,6 +35,7 @@ public final class Messages {
 
     Request(StreamInput in) throws IOException {
       super(in);
+      Wire.checkFormat(in);
       name = in.readOptionalString();
       number = in.readInt();
       version = in.readOptionalWriteable(Version::read);
@@ -43,6 +45,7 @@ public final class Messages {
     @Override
     public void writeTo(StreamOutput out) throws IOException {
       super.writeTo(out);
+      Wire.writeFormat(out);
       out.writeOptionalString(name);
       out.writeInt(number);
       out.writeOptionalWriteable(version);

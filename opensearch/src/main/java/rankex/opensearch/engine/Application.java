@@ -29,7 +29,9 @@ public final class Application extends Shared {
     byte[][] paths = files.keySet().stream().map(Native::bytes).toArray(byte[][]::new);
     byte[][] contents = files.values().toArray(byte[][]::new);
     return new Application(
-        engine, engine.call("an application", () -> Native.loadApplication(paths, contents)));
+        engine,
+        engine.call(
+            "an application", () -> Native.loadApplication(paths, contents, engine.limits)));
   }
 
   /** Compiles every profile, and describes each. */

@@ -3,8 +3,11 @@ package rankex.opensearch.engine;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.opensearch.OpenSearchException;
 import org.opensearch.OpenSearchStatusException;
+import org.opensearch.common.settings.Setting;
+import org.opensearch.common.settings.Settings;
 import org.opensearch.core.common.breaker.CircuitBreaker;
 import org.opensearch.core.rest.RestStatus;
 import org.opensearch.core.tasks.TaskCancelledException;
@@ -14,11 +17,22 @@ import org.opensearch.core.tasks.TaskCancelledException;
  * breaker's limit; this class keeps the breaker told, and turns errors into OpenSearch's.
  */
 public final class Engine {
+  /** The members of rankex_limits, in their order. 0 keeps the library's default. */
+  public static final List<Setting<Long>> LIMITS =
+      Stream.of("cells", "nesting", "nodes", "scratch_bytes")
+          .map(
+              name ->
+                  Setting.longSetting(
+                      "plugins.rankex.max_" + name, 0, 0, Setting.Property.NodeScope))
+          .toList();
+
+  final long[] limits;
   private final List<Runnable> trimmers = new CopyOnWriteArrayList<>();
   private volatile CircuitBreaker breaker;
   private long reportedBytes;
 
-  public Engine() {
+  public Engine(Settings settings) {
+    limits = LIMITS.stream().mapToLong(limit -> limit.get(settings)).toArray();
     Native.load();
   }
 

@@ -71,7 +71,7 @@ final class Native {
 
   static native byte[] pack(byte[] type, byte[] json);
 
-  static native long loadApplication(byte[][] paths, byte[][] contents);
+  static native long loadApplication(byte[][] paths, byte[][] contents, long[] limits);
 
   static native byte[] profileName(long application, int index);
 

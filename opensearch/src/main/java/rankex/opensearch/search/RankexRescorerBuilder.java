@@ -21,6 +21,7 @@ import org.opensearch.index.query.QueryRewriteContext;
 import org.opensearch.index.query.QueryShardContext;
 import org.opensearch.search.rescore.RescoreContext;
 import org.opensearch.search.rescore.RescorerBuilder;
+import rankex.opensearch.Wire;
 import rankex.opensearch.deploy.Version;
 
 /** The rescorer "rankex" of a search request. */
@@ -51,6 +52,7 @@ public final class RankexRescorerBuilder extends RescorerBuilder<RankexRescorerB
 
   public RankexRescorerBuilder(Services services, StreamInput in) throws IOException {
     super(in);
+    Wire.checkFormat(in);
     this.services = services;
     rescore = Rescore.read(in);
     features =
@@ -60,6 +62,7 @@ public final class RankexRescorerBuilder extends RescorerBuilder<RankexRescorerB
 
   @Override
   protected void doWriteTo(StreamOutput out) throws IOException {
+    Wire.writeFormat(out);
     rescore.writeTo(out);
     out.writeMap(features, StreamOutput::writeString, StreamOutput::writeNamedWriteable);
     out.writeBoolean(pin != null);
