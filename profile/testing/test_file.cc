@@ -1,10 +1,12 @@
 #include "profile/testing/test_file.h"
 
 #include <sys/stat.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <set>
+#include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -273,6 +275,38 @@ class TestReader {
   size_t values_ = 0;
 };
 
+// At a mark that starts no value, such as a comma after the last brace, yaml-cpp reads an empty
+// document without moving on, and so LoadAll would never end.
+class StallDetector : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(last_start_, mark.pos) != mark.pos) return;
+    throw YAML::ParserException(mark, "no value can start here");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int last_start_ = -1;
+};
+
+std::vector<YAML::Node> LoadDocuments(const std::string& text) {
+  std::istringstream stream(text);
+  StallDetector detector;
+  for (YAML::Parser parser(stream); parser.HandleNextDocument(detector);) {
+  }
+  return YAML::LoadAll(text);
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<TestCase>> ReadTestFile(const std::string& path) {
@@ -280,7 +314,7 @@ absl::StatusOr<std::vector<TestCase>> ReadTestFile(const std::string& path) {
   try {
     TestReader reader(path);
     std::vector<TestCase> tests;
-    for (const YAML::Node& root : YAML::LoadAll(text)) {
+    for (const YAML::Node& root : LoadDocuments(text)) {
       if (!root.IsNull()) reader.Read(root, tests);
     }
     if (tests.empty()) return Invalid(path, ": the file holds no tests");

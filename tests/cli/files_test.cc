@@ -293,6 +293,8 @@ TEST_F(Cafe, ReadsWhatYamlAllowsInATest) {
 - {name: c, expression: query(k), query: {<<: [{query(k): 1}, {query(k): 2}]}, expect: 1}
 - {name: d, expression: 'x == "True"', features: {x: "True"}, expect: 1})")});
   EXPECT_EQ(outcome.out, "4 of 4 tests passed\n");
+  EXPECT_THAT(RunRankex({"test", folder_.Write("b.test.yaml", "{tests: []},")}).out,
+              HasSubstr("b.test.yaml:1:12: no value can start here"));
   EXPECT_THAT(RunRankex({"test", folder_.Write("b.test.yaml", "- &a {<<: *a}")}).out,
               HasSubstr("too large or too deep"));
 }
