@@ -133,7 +133,11 @@ Result<std::map<std::string, Array>> Model::Run(const std::map<std::string, Arra
 }
 
 Status Model::Write(const std::string& folder) const {
-  return Guard([&] { return WriteModelFolder(impl_->model, folder); });
+  return Guard([&] {
+    const std::lock_guard lock(impl_->mutex);
+    if (impl_->row_check) impl_->row_check->Mark(impl_->model);
+    return WriteModelFolder(impl_->model, folder);
+  });
 }
 
 }  // namespace rankex::api

@@ -94,6 +94,11 @@ std::vector<double> Trimmed(const std::vector<double>& cells, const Shape& shape
 
 }  // namespace
 
+absl::Status MixedRowsError(const std::string& output) {
+  return Invalid("the rows of the batch affect each other in the output ", Quote(output),
+                 "; import the model with the inputs' whole shapes");
+}
+
 struct ModelRunner::State {
   using Given = absl::flat_hash_map<std::string, const NdArray*>;
 
@@ -207,7 +212,8 @@ absl::StatusOr<NdArray> ModelRunner::State::ToArray(const Port& port,
   const Column& column = columns[next++];
   Shape shape = port.shape;
   if (column.size() != 1) {
-    if (shape.empty() || shape[0] != 1 || !port.lengths.empty()) {
+    if (port.mixes_rows) return MixedRowsError(port.name);
+    if (!port.has_rows()) {
       return Invalid("the output ", Quote(port.name), " has no row for each row of the inputs; ",
                      "import the model with --shape to give it several at once");
     }

@@ -4,6 +4,8 @@
 #ifndef RANKEX_API_ROW_CHECK_H_
 #define RANKEX_API_ROW_CHECK_H_
 
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -23,10 +25,19 @@ class RowCheck {
   absl::Status Check(const Model& model, const std::vector<std::string>& outputs,
                      const NamedArrays& inputs, const std::vector<NdArray>& results);
 
+  // Sets `mixes_rows` on the outputs where made-up rows do, for a folder that cannot be tried
+  // later.
+  void Mark(Model& model) const;
+
  private:
+  // Of `outputs`, which must have rows. Nothing if `inputs` has no two different rows.
+  std::optional<std::vector<std::string>> MixedOutputs(const Model& model,
+                                                       const std::vector<std::string>& outputs,
+                                                       const NamedArrays& inputs) const;
+
   std::string path_;
   ImportOptions options_;
-  std::vector<std::string> passed_;  // The outputs that need no more trying.
+  std::set<std::string> passed_;  // The outputs that need no more trying.
 };
 
 }  // namespace rankex

@@ -166,6 +166,10 @@ std::vector<std::string> NeedsBeyondVespa(const Model& model) {
     if (port.data_type == DataType::kString) {
       needs.push_back(absl::StrCat("the output ", port.identifier, " holds the hashes of strings"));
     }
+    if (port.mixes_rows) {
+      needs.push_back(absl::StrCat("the output ", port.identifier, " is that of a batch of one, ",
+                                   "though the rows of a batch affect each other; give --shape"));
+    }
     for (const std::string& length : port.lengths) {
       if (length.empty()) continue;
       needs.push_back(absl::StrCat("the output ", port.identifier, " is padded beyond ", length));

@@ -24,6 +24,7 @@ Json ToJson(const Port& port) {
                {"shape", port.shape},
                {"dimensions", port.dimensions}});
   if (port.open_batch) json["open_batch"] = true;
+  if (port.mixes_rows) json["mixes_rows"] = true;
   if (port.open_columns) json["open_columns"] = true;
   for (const std::string& text : port.default_row) json["default_row"].push_back(Quote(text));
   if (!port.lengths.empty()) json["lengths"] = port.lengths;
@@ -50,6 +51,7 @@ absl::StatusOr<Port> ToPort(const Json& json) {
   json.at("shape").get_to(port.shape);
   json.at("dimensions").get_to(port.dimensions);
   port.open_batch = json.value("open_batch", false);
+  port.mixes_rows = json.value("mixes_rows", false);
   port.open_columns = json.value("open_columns", false);
   for (const std::string& quoted : json.value("default_row", Strings())) {
     RANKEX_ASSIGN_OR_RETURN(port.default_row.emplace_back(), Unquote(quoted));

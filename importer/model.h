@@ -61,6 +61,11 @@ struct Port {
   // For an output whose size depends on the data, a scalar function for each axis that gives the
   // real size, or "" where that is the one in `shape`. The rest of the axis is padding.
   std::vector<std::string> lengths;
+  // For an output: the original model computes a row of it from several rows of an open batch.
+  bool mixes_rows = false;
+
+  // For an output: its values for several rows of an open batch can be stacked.
+  bool has_rows() const { return !shape.empty() && shape[0] == 1 && lengths.empty(); }
 };
 
 // A condition that the language cannot raise as an error, such as an id being within its table.

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <filesystem>
 #include <fstream>
 #include <numeric>
 #include <sstream>
@@ -258,6 +259,17 @@ TEST(Models, RefuseToScoreRowsAloneThatAffectEachOther) {
   }
   const Model whole = Model::Import(path, {.outputs = {"all"}, .shapes = {{"x", {3, 2}}}}).value();
   EXPECT_THAT(whole.Run(inputs).value().at("all").shape, ElementsAre(3, 3));
+
+  // A folder cannot be imported again for two rows, so it must know.
+  const std::string folder = path + ".imported";
+  ASSERT_TRUE(model.Write(folder).ok());
+  const Model imported = Model::Import(folder).value();
+  EXPECT_THAT(imported.Run(inputs, {"alone"}).value().at("alone").shape, ElementsAre(3, 2));
+  for (const std::string output : {"running", "all"}) {
+    EXPECT_THAT(imported.Run(inputs, {output}), FailsWith("affect each other in the output"));
+  }
+  EXPECT_TRUE(imported.Run({{"x", {"float32", {1, 2}, cells}}}).ok());
+  std::filesystem::remove_all(folder);
   unlink(path.c_str());
 }
 
