@@ -79,7 +79,7 @@ class Driver {
       std::cout << compile_time_ << ' ' << (prepared_ ? prepared_->bytes() : 0) << ' '
                 << scorer_->program().instruction_set();
     }
-    std::cout << std::endl;
+    std::cout << '\n' << std::flush;
     return status;
   }
 

@@ -67,6 +67,7 @@ absl::Status Inspect(const ModelFlags& flags) {
     PrintPorts("inputs", signature.inputs);
     PrintPorts(signature.guessed_outputs ? "likely outputs" : "outputs", signature.outputs);
     std::vector<std::string> counts;
+    counts.reserve(signature.operations.size());
     for (const auto& [op, count] : signature.operations)
       counts.push_back(absl::StrCat(Shown(op), " ", count));
     if (!counts.empty()) std::cout << "  operations\n" << Wrapped(counts, "    ");

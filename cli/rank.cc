@@ -154,6 +154,7 @@ class RankRun {
             side == 0 ? workload_.profiles[job.profile] : workload_.profiles.back();
         RANKEX_ASSIGN_OR_RETURN(const api::Ranking ranking, Rank(profile, job));
         std::vector<std::string> ids;
+        ids.reserve(ranking.hits.size());
         for (const api::Hit& hit : ranking.hits) ids.push_back(hit.id);
         const Judgments::Quality quality = judgments.Judge(job.id, ids, flags_.depth);
         sums[side].ndcg += quality.ndcg;

@@ -30,8 +30,10 @@ std::string PrintArray(const NdArray& array) {
     // How many of the innermost lists start at element `at`.
     const auto starting = [&](size_t at) {
       size_t count = 0;
-      for (size_t axis = array.shape.size(); axis-- > 0 && at % array.shape[axis] == 0; ++count) {
-        at /= array.shape[axis];
+      for (auto size = array.shape.rbegin(); size != array.shape.rend() && at % *size == 0;
+           ++size) {
+        at /= *size;
+        ++count;
       }
       return count;
     };

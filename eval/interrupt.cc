@@ -21,7 +21,9 @@ InterruptScope::~InterruptScope() { innermost = outer_; }
 
 void CountWork(size_t operations) {
   InterruptScope* scope = innermost;
-  if (scope == nullptr || (scope->operations_ += operations) < kOperationsBetweenChecks) return;
+  if (scope == nullptr) return;
+  scope->operations_ += operations;
+  if (scope->operations_ < kOperationsBetweenChecks) return;
   scope->operations_ = 0;
   if (!scope->check_) return;
   if (absl::Status status = scope->check_(); !status.ok()) throw Halt{std::move(status)};

@@ -9,7 +9,7 @@ Team::Team(size_t size) {
     for (size_t member = 1; member < size; ++member)
       threads_.emplace_back(&Team::Serve, this, member);
   } catch (const std::system_error&) {
-    // Scores do not depend on the number of threads, so those that started will do.
+    return;  // Scores do not depend on the number of threads, so those that started will do.
   }
 }
 

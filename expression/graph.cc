@@ -105,7 +105,7 @@ const std::string& NewName(const Renaming& renaming, const std::string& name) {
   for (const auto& [old_name, new_name] : renaming) {
     if (old_name == name) return new_name;
   }
-  return name;
+  return name;  // NOLINT(bugprone-return-const-ref-from-parameter): as std::max does.
 }
 
 uint64_t Constant::Fingerprint() const {

@@ -351,7 +351,8 @@ class Builder : public antlr4::BaseErrorListener {
     for (std::vector<const SyntaxNode*> stack = {&*value}; times > 0 && !stack.empty();) {
       const SyntaxNode* node = stack.back();
       stack.pop_back();
-      if ((copies_ += times) > limits_.nodes) TooLarge(value->range);
+      copies_ += times;
+      if (copies_ > limits_.nodes) TooLarge(value->range);
       for (const Expr& child : node->children) stack.push_back(&*child);
     }
   }

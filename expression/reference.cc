@@ -278,7 +278,8 @@ class Evaluator {
       }
       if (operands.size() < needed.size()) continue;
       RANKEX_ASSIGN_OR_RETURN(Tensor value, Compute(graph_[id], operands, environment));
-      if ((steps_ += 1 + value.cell_count()) / kStepsPerCell > graph_.limits().cells) {
+      steps_ += 1 + value.cell_count();
+      if (steps_ / kStepsPerCell > graph_.limits().cells) {
         return absl::ResourceExhaustedError(absl::StrCat("the expression takes more than ",
                                                          kStepsPerCell, " times ",
                                                          graph_.limits().cells, " operations"));

@@ -22,7 +22,7 @@ struct Format {
   bool is_graph = false;
 };
 
-const std::initializer_list<Format> kFormats = {
+constexpr Format kFormats[] = {
     {"rankex model folder", IsManifest, ImportModelFolder, InspectModelFolder},
     {"ONNX", onnx::Matches, onnx::Import, onnx::Inspect, true},
     {"XGBoost", IsXgboost, ImportXgboost, InspectXgboost},

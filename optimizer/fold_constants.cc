@@ -74,13 +74,13 @@ NodeId Simplify(Graph& graph, NodeId id) {
 
 Graph FoldConstants(Graph graph, Report& report) {
   Rewrite(graph, [&](NodeId /*original*/, NodeId id) {
-    NodeId folded = Evaluate(graph, id);
-    if (folded != id) {
+    if (const NodeId folded = Evaluate(graph, id); folded != id) {
       report.Count("Folded constants");
-    } else if ((folded = Simplify(graph, id)) != id) {
-      report.Count("Simplified operations");
+      return folded;
     }
-    return folded;
+    const NodeId simplified = Simplify(graph, id);
+    if (simplified != id) report.Count("Simplified operations");
+    return simplified;
   });
   return graph;
 }

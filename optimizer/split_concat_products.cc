@@ -125,6 +125,7 @@ class Splitter {
     for (const int side : {0, 1}) {
       const TensorType& half = graph_.type(concat.operands[side]);
       std::vector<ViewAxis> axes;
+      axes.reserve(names.size());
       for (size_t d = 0; d < names.size(); ++d) {
         axes.push_back({type.dimensions()[d], static_cast<int64_t>(half.Stride(names[d]))});
       }

@@ -145,8 +145,8 @@ absl::StatusOr<Explanation> Explain(Ranker& ranker, uint32_t position, bool tree
       continue;
     }
     std::vector<Term> terms = bound.outlines[phase];
-    terms.insert(terms.begin(), {{ranks ? std::string(kPhaseNames[phase]) : "the expression",
-                                  bound.scores[phase]}});
+    const std::string whole = ranks ? std::string(kPhaseNames[phase]) : "the expression";
+    terms.insert(terms.begin(), Term{.value = {whole, bound.scores[phase]}});
     std::vector<NodeId> nodes;
     nodes.reserve(terms.size());
     for (const Term& term : terms) nodes.push_back(term.value.node);

@@ -33,6 +33,7 @@ std::string Cost(const Step& step, const std::vector<double>& times, size_t inde
 // The step's description with its operands' names in place.
 std::string Describe(const Step& step) {
   std::vector<std::pair<std::string, std::string>> names;
+  names.reserve(step.operands.size());
   for (size_t i = 0; i < step.operands.size(); ++i) {
     names.emplace_back(absl::StrCat("$", i), step.operands[i]);
   }

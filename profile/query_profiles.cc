@@ -70,7 +70,8 @@ class QueryProfiles::Resolver {
   };
 
   absl::Status Step(int depth, size_t bytes) {
-    if (depth <= kMaxDepth && (steps_ += 1 + bytes / kBytesPerStep) <= kMaxSteps) return {};
+    steps_ += 1 + bytes / kBytesPerStep;
+    if (depth <= kMaxDepth && steps_ <= kMaxSteps) return {};
     return Invalid("query profiles refer to each other without end, or more than ", kMaxDepth,
                    " deep");
   }

@@ -19,7 +19,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 void PrintSecondsSince(Clock::time_point start) {
-  std::cout << std::chrono::duration<double>(Clock::now() - start).count() << std::endl;
+  std::cout << std::chrono::duration<double>(Clock::now() - start).count() << '\n' << std::flush;
 }
 
 absl::Status Drive(const std::vector<std::string>& arguments) {

@@ -185,7 +185,7 @@ Array Unpadded(const Array& x, double fill);
 // Cuts or pads an axis to `size`; a padded one stays so.
 Array Resized(const Array& x, int axis, int64_t size);
 // Refuses a padded array, and otherwise returns it.
-const Array& Unvarying(const Array& x);
+Array Unvarying(const Array& x);
 Array BroadcastToSizes(const Array& x, const Array& sizes);
 Array ReshapeToSizes(const Array& x, const Array& sizes);
 // A bound this large is only that of the number's type.

@@ -152,7 +152,7 @@ Array Resized(const Array& x, int axis, int64_t size) {
   return WithLengthsOf(Pad(whole, padding, x.size() == 0 ? PadMode::kConstant : PadMode::kEdge), x);
 }
 
-const Array& Unvarying(const Array& x) {
+Array Unvarying(const Array& x) {
   if (x.is_padded()) Refuse("this is not supported on a tensor whose size depends on the data");
   return x;
 }

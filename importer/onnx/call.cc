@@ -123,7 +123,7 @@ void Call::RefuseChoice(absl::string_view name, absl::string_view text) {
   Refuse("the ", name, " ", Quote(text), " is not supported");
 }
 
-const Array& OfRank(const Array& x, int rank, absl::string_view what) {
+Array OfRank(const Array& x, int rank, absl::string_view what) {
   if (x.rank() != rank) Refuse(what, " has the shape ", PrintShape(x.shape), ", not rank ", rank);
   return x;
 }

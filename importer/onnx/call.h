@@ -86,7 +86,7 @@ struct Call {
 };
 
 // Refuses an array of another rank, and otherwise returns it.
-const Array& OfRank(const Array& x, int rank, absl::string_view what);
+Array OfRank(const Array& x, int rank, absl::string_view what);
 // The axes from `first` on.
 inline array::Axes AxesFrom(const Array& x, int first) { return array::AxisRange(first, x.rank()); }
 // The array as a matrix whose rows are the axes before `axis`.

@@ -145,7 +145,7 @@ class Forest {
 
  private:
   const Call& call_;
-  const Array& rows_;
+  Array rows_;
   const Fold fold_;
   trees::Ensemble ensemble_;
   double tree_count_ = 0;

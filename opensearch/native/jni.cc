@@ -86,6 +86,7 @@ void Raise(JNIEnv* env, int code, const char* message) noexcept {
     jobject failure = env->NewObject(java.failure, java.new_failure, code, ToJava(env, message));
     env->Throw(static_cast<jthrowable>(Made(failure)));
   } catch (const Pending&) {
+    return;  // Java has an exception of its own to throw.
   }
 }
 

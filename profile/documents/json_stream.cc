@@ -172,7 +172,7 @@ absl::StatusOr<std::optional<JsonValue>> JsonStream::Next() {
   }
   if (rest()[0] != '{') {
     const absl::string_view line = rest().substr(0, rest().find('\n'));
-    const absl::Status error =
+    absl::Status error =
         Invalid(Place(), ": expected a JSON object, but found ", Quote(line.substr(0, 40)));
     Skip(line.size());
     return error;

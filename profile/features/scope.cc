@@ -250,6 +250,7 @@ absl::StatusOr<NodeId> FeatureScope::Require(const Feature& feature) {
 
 std::vector<std::string> FeatureScope::Names() const {
   std::vector<std::string> names;
+  names.reserve(supplied_.size());
   for (const auto& [name, supplied] : supplied_) names.push_back(name);
   for (const FeatureDefinition* definition : Definitions()) {
     if (definition->max_arguments == 0) names.emplace_back(definition->name);

@@ -164,6 +164,7 @@ TEST_F(Shard, LeavesTheGlobalPhaseToTheCoordinator) {
   std::vector<std::string> records;
   ASSERT_EQ(Rank(RANKEX_JSON, Sized({R"({"f": [1, 9]})", R"({"f": [4, 0]})"}), 2), "");
   EXPECT_THAT(Scores(), ElementsAre(Pair(1, 4), Pair(0, 1)));
+  records.reserve(hits_.size());
   for (const Hit& hit : hits_) records.push_back(hit.record);
   ASSERT_EQ(Rank(RANKEX_JSON, Sized({R"({"f": [3, 2]})", R"({"f": [2, 4]})"}), 2), "");
   for (const Hit& hit : hits_) records.push_back(hit.record);

@@ -20,6 +20,7 @@ std::vector<T> WholeDomain() {
   for (const T value :
        {T{0}, Limits::infinity(), Limits::max(), Limits::min(), Limits::denorm_min()})
     add(value);
+  // NOLINTNEXTLINE(bugprone-float-loop-counter): the number of steps does not matter.
   for (T value = Limits::denorm_min() * 16; value < Limits::max(); value *= T{1.13}) add(value);
   for (int i = 1; i < 8000; ++i) add(static_cast<T>(i) / 1000), add(static_cast<T>(i) / 10);
   values.resize(values.size() / kStripPadding * kStripPadding);

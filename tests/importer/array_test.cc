@@ -91,6 +91,7 @@ TEST(ArrayBuilder, MakesDistinctIdentifiersOfAnyNames) {
   builder.Output("a b", sum);
   std::vector<std::string> identifiers;
   const Model model = builder.Finish();
+  identifiers.reserve(model.inputs.size());
   for (const Port& port : model.inputs) identifiers.push_back(port.identifier);
   EXPECT_THAT(identifiers, ElementsAre("a_b", "A_b_1", "sum_", "d0_", "_3", "____"));
   EXPECT_EQ(model.outputs[0].identifier, "a_b_2");

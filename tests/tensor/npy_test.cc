@@ -28,6 +28,7 @@ std::string File(const std::string& descr, const std::string& shape, const std::
 
 std::vector<std::string> Texts(const NdArray& array) {
   std::vector<std::string> texts;
+  texts.reserve(array.size());
   for (size_t i = 0; i < array.size(); ++i) texts.push_back(array.text(i));
   return texts;
 }
