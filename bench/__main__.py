@@ -61,6 +61,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=15, help="turns that each side gets")
     parser.add_argument("--variants", action="store_true", help="also other spellings, passes off")
     parser.add_argument("--steps", action="store_true", help="show the time of each instruction")
+    parser.add_argument("--instruction-set", default="", help="for rankex, such as avx2")
     parser.add_argument("--chart", type=Path, help="write a chart to this .svg or .png file")
     arguments = parser.parse_args()
     if unknown := set(arguments.workloads) - set(WORKLOADS):
@@ -82,6 +83,8 @@ def main() -> None:
             except ImportError as error:
                 print(f"{title} is left out; absent: {error.name or error}\n")
                 continue
+            for setup in (*workload.ours.values(), *workload.variants.values()):
+                setup.instruction_set = arguments.instruction_set
             contests[title] = hold(
                 workload, documents, arguments.rounds, arguments.variants, arguments.steps
             )

@@ -54,6 +54,7 @@ class Setup:
     shapes: dict[str, str] = field(default_factory=dict)
     prepared: bool = False
     disabled: list[str] = field(default_factory=list)
+    instruction_set: str = ""
     reference: bool = False
     threads: int = 1
     # Only this many of the documents, for a setup that is very slow.

@@ -139,6 +139,7 @@ class Driver {
     }
     RANKEX_ASSIGN_OR_RETURN(root_ = outputs[0], bind(TextOf(setup, "expression")));
     CompileOptions options;
+    options.instruction_set = setup.Find("instruction_set")->ToText();
     RANKEX_RETURN_IF_ERROR(setup.Find("disabled")->ForEachElement([&](JsonValue pass) {
       options.disabled_passes.push_back(pass.ToText());
       return absl::OkStatus();

@@ -65,6 +65,7 @@ void StripOperation(benchmark::State& state, ScalarOp op) {
 BENCHMARK(MatrixProduct)
     ->Args({48, 128, 512})
     ->Args({48, 512, 128})
+    ->Args({126, 384, 1536})
     ->Args({1, 128, 512})
     ->Args({47, 131, 509});
 BENCHMARK(DotProducts)->Arg(128)->Arg(384)->Arg(387);
