@@ -103,6 +103,9 @@ void Convert(const void* cells, T* HWY_RESTRICT out, size_t count) {
   }
 }
 
+template <Aggregator kAggregator>
+constexpr bool kIsExtreme = kAggregator == Aggregator::kMax || kAggregator == Aggregator::kMin;
+
 // A NaN wins under max and min, wherever it stands.
 template <Aggregator kAggregator, class V>
 HWY_INLINE V Accumulate(V total, V next) {
@@ -120,11 +123,21 @@ HWY_INLINE size_t FoldColumns(D d, const T* values, size_t rows, size_t width, s
     hn::Vec<D> total[kVectors];
 #pragma GCC unroll 4
     for (size_t v = 0; v < kVectors; ++v) total[v] = hn::LoadU(d, totals + column + v * lanes);
-    for (size_t row = 0; row < rows; ++row) {
+    const T* next = values + column;
+    size_t row = 0;
+    // A lone total would wait for each step. Unlike sums, extremes may be taken in groups.
+    if constexpr (kVectors == 1 && kIsExtreme<kAggregator>) {
+      for (; row + 4 <= rows; row += 4, next += 4 * width) {
+        const auto a = Accumulate<kAggregator>(hn::LoadU(d, next), hn::LoadU(d, next + width));
+        const auto b =
+            Accumulate<kAggregator>(hn::LoadU(d, next + 2 * width), hn::LoadU(d, next + 3 * width));
+        total[0] = Accumulate<kAggregator>(total[0], Accumulate<kAggregator>(a, b));
+      }
+    }
+    for (; row < rows; ++row, next += width) {
 #pragma GCC unroll 4
       for (size_t v = 0; v < kVectors; ++v) {
-        total[v] = Accumulate<kAggregator>(total[v],
-                                           hn::LoadU(d, values + row * width + column + v * lanes));
+        total[v] = Accumulate<kAggregator>(total[v], hn::LoadU(d, next + v * lanes));
       }
     }
 #pragma GCC unroll 4
@@ -135,8 +148,14 @@ HWY_INLINE size_t FoldColumns(D d, const T* values, size_t rows, size_t width, s
 
 template <typename T, Aggregator kAggregator>
 void FoldRows(const T* values, size_t rows, size_t width, T* totals) {
-  size_t column = FoldColumns<kAggregator, 4>(hn::ScalableTag<T>(), values, rows, width, 0, totals);
-  column = FoldColumns<kAggregator, 1>(hn::ScalableTag<T>(), values, rows, width, column, totals);
+  const hn::ScalableTag<T> d;
+  size_t column = FoldColumns<kAggregator, 4>(d, values, rows, width, 0, totals);
+  column = FoldColumns<kAggregator, 1>(d, values, rows, width, column, totals);
+  // An extreme may be taken twice, so a last vector can overlap the one before it.
+  if (kIsExtreme<kAggregator> && column > 0 && column < width) {
+    column = FoldColumns<kAggregator, 1>(d, values, rows, width, width - hn::Lanes(d), totals);
+  }
+  column = FoldColumns<kAggregator, 1>(hn::CappedTag<T, 4>(), values, rows, width, column, totals);
   FoldColumns<kAggregator, 1>(hn::CappedTag<T, 1>(), values, rows, width, column, totals);
 }
 

@@ -44,14 +44,24 @@ struct Lookahead {
   size_t step = 0;
 };
 
-// Stores a tile that reaches past the last column of c, with its epilogue.
-template <typename T>
+// Stores a tile that reaches past the last column of c, with its epilogue. Where the columns are no
+// whole number of vectors, the last vector overlaps the one before it.
+template <typename T, size_t kMostLanes = kLanes<T>>
 HWY_NOINLINE void FinishEdge(const Gemm<T>& job, size_t row, size_t rows, size_t column,
                              size_t width, const T* sums) {
+  const hn::CappedTag<T, kMostLanes> d;
+  const size_t count = job.n - column;
+  if constexpr (kMostLanes > 1) {
+    constexpr size_t kFewer = kMostLanes > 4 ? 4 : 1;
+    if (count < kMostLanes) return FinishEdge<T, kFewer>(job, row, rows, column, width, sums);
+  }
   for (size_t r = row; r < row + rows; ++r, sums += width) {
-    for (size_t c = column; c < job.n; ++c) {
-      const T sum = sums[c - column] + 0 + (job.bias_rows != nullptr ? job.bias_rows[r][c] : 0);
-      job.c_rows[r][c] = job.relu && sum < 0 ? 0 : sum;
+    for (size_t next = 0; next < count; next += kMostLanes) {
+      const size_t i = std::min(next, count - kMostLanes);
+      auto sum = hn::Add(hn::LoadU(d, sums + i), hn::Zero(d));
+      if (job.bias_rows != nullptr) sum = hn::Add(sum, hn::LoadU(d, job.bias_rows[r] + column + i));
+      if (job.relu) sum = hn::IfThenZeroElse(hn::Lt(sum, hn::Zero(d)), sum);
+      hn::StoreU(sum, d, job.c_rows[r] + column + i);
     }
   }
 }
@@ -345,12 +355,31 @@ void MultiplyLanes(const LaneProduct<T>& job) {
   job.b_is_broadcast ? AllLanes<true>(job) : AllLanes<false>(job);
 }
 
+// Counts the differing bits of as many of the bytes as fill vectors, where that is faster than
+// counting by words, and returns how many bytes that was.
+HWY_INLINE size_t CountByVectors([[maybe_unused]] const int8_t* a, [[maybe_unused]] const int8_t* b,
+                                 [[maybe_unused]] size_t bytes, [[maybe_unused]] int64_t& bits) {
+  size_t i = 0;
+#if HWY_TARGET == HWY_AVX3
+  const hn::CappedTag<int8_t, 32> d;
+  const hn::RebindToUnsigned<decltype(d)> unsigned_bytes;
+  const hn::Repartition<uint64_t, decltype(d)> words;
+  auto counts = hn::Zero(words);
+  for (; i + hn::Lanes(d) <= bytes; i += hn::Lanes(d)) {
+    const auto x = hn::BitCast(unsigned_bytes, hn::Xor(hn::LoadU(d, a + i), hn::LoadU(d, b + i)));
+    counts = hn::Add(counts, hn::SumsOf8(hn::PopulationCount(x)));
+  }
+  bits = hn::GetLane(hn::SumOfLanes(words, counts));
+#endif
+  return i;
+}
+
 void Hamming(const void* const* rows, const int8_t* const* b, size_t pairs, size_t bytes,
              float* out) {
   for (size_t p = 0; p < pairs; ++p) {
     const auto* a = static_cast<const int8_t*>(rows[p]);
     int64_t bits = 0;
-    size_t i = 0;
+    size_t i = CountByVectors(a, b[p], bytes, bits);
 #pragma GCC unroll 4
     for (; i + 8 <= bytes; i += 8) {
       uint64_t x = 0;
@@ -364,42 +393,58 @@ void Hamming(const void* const* rows, const int8_t* const* b, size_t pairs, size
   }
 }
 
-// Four vectors of sums for eight bytes are 32 KB of the table with AVX2, most of which stay in the
-// first-level cache while the rows go past them. With fewer bytes, storing the sums costs more.
-constexpr size_t kBitVectors = 4;
+// 32 sums for eight bytes are 32 KB of the table, most of which stay in the first-level cache while
+// the rows go past them. With fewer bytes, storing the sums costs more.
+constexpr size_t kBitVectors = std::min<size_t>(4, 32 / kLanes<float>);
 constexpr size_t kBitWidth = kBitVectors * kLanes<float>;
+
+// An addition waits for the one before it, so this many rows keep eight vectors of sums going.
+constexpr size_t kBitRows = 8 / kBitVectors;
 
 template <size_t kBytes>
 HWY_INLINE size_t AddBytes(const BitProduct& job, size_t column, size_t first) {
   const hn::ScalableTag<float> d;
+  constexpr size_t kSums = kBitRows * kBitVectors;
+  constexpr size_t kEntry = kBitWidth * sizeof(float);
   for (; first + kBytes <= job.bytes; first += kBytes) {
     const float* table = job.sums + (column * job.bytes + first * kBitWidth) * 32;
-    for (size_t row = 0; row < job.m; ++row) {
-      const uint8_t* a = job.a_rows[row] + first;
-      float* c = job.c_rows[row] + column;
-      hn::Vec<decltype(d)> sums[kBitVectors];
+    const auto entry = [&](size_t offset) {
+      return reinterpret_cast<const float*>(reinterpret_cast<const char*>(table) +
+                                            Opaque(offset & 15 * kEntry));
+    };
+    for (size_t row = 0; row < job.m; row += kBitRows) {
+      const uint8_t* a[kBitRows];
+      float* c[kBitRows];
 #pragma GCC unroll 4
-      for (size_t v = 0; v < kBitVectors; ++v)
-        sums[v] = first == 0 ? hn::Zero(d) : hn::LoadU(d, c + v * kLanes<float>);
+      for (size_t r = 0; r < kBitRows; ++r) {
+        // The last row stands in for those beyond it, and gets the same sums again.
+        a[r] = Opaque(job.a_rows[std::min(row + r, job.m - 1)] + first);
+        c[r] = job.c_rows[std::min(row + r, job.m - 1)] + column;
+      }
+      const auto place = [&](size_t s) {
+        return c[s / kBitVectors] + s % kBitVectors * kLanes<float>;
+      };
+      hn::Vec<decltype(d)> sums[kSums];
+#pragma GCC unroll 8
+      for (size_t s = 0; s < kSums; ++s)
+        sums[s] = first == 0 ? hn::Zero(d) : hn::LoadU(d, place(s));
 #pragma GCC unroll 8
       for (size_t i = 0; i < kBytes; ++i) {
-        const size_t byte = a[i];
-        constexpr size_t kEntry = kBitWidth * sizeof(float);
-        const auto entry = [&](size_t offset) {
-          return reinterpret_cast<const float*>(reinterpret_cast<const char*>(table) +
-                                                Opaque(offset & 15 * kEntry));
-        };
-        const float* low = entry(byte * kEntry) + 32 * i * kBitWidth;
-        const float* high = entry(byte * kEntry / 16) + (32 * i + 16) * kBitWidth;
 #pragma GCC unroll 4
-        for (size_t v = 0; v < kBitVectors; ++v)
-          sums[v] = hn::Add(sums[v], hn::LoadU(d, low + v * kLanes<float>));
+        for (size_t r = 0; r < kBitRows; ++r) {
+          const size_t byte = a[r][i];
+          const float* low = entry(byte * kEntry) + 32 * i * kBitWidth;
+          const float* high = entry(byte * kEntry / 16) + (32 * i + 16) * kBitWidth;
 #pragma GCC unroll 4
-        for (size_t v = 0; v < kBitVectors; ++v)
-          sums[v] = hn::Add(sums[v], hn::LoadU(d, high + v * kLanes<float>));
+          for (size_t v = 0; v < kBitVectors; ++v) {
+            auto& sum = sums[r * kBitVectors + v];
+            sum = hn::Add(sum, hn::LoadU(d, low + v * kLanes<float>));
+            sum = hn::Add(sum, hn::LoadU(d, high + v * kLanes<float>));
+          }
+        }
       }
-#pragma GCC unroll 4
-      for (size_t v = 0; v < kBitVectors; ++v) hn::StoreU(sums[v], d, c + v * kLanes<float>);
+#pragma GCC unroll 8
+      for (size_t s = 0; s < kSums; ++s) hn::StoreU(sums[s], d, place(s));
     }
   }
   return first;

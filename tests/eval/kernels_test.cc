@@ -1,5 +1,6 @@
 #include "eval/kernels/kernels.h"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -152,6 +153,23 @@ TEST(Reductions, AgreeWithPlainLoops) {
       EXPECT_EQ(totals[90], Aggregate(aggregator, absl::MakeSpan(column)));
     }
     cells[kWidth + 3] = kept;
+  }
+}
+
+TEST(Reductions, FindAnExtremeOrANanInAnyRow) {
+  constexpr size_t kSize = 19;
+  for (const Kernels& kernels : AvailableKernels()) {
+    for (const auto& [aggregator, winner] : {std::pair(Aggregator::kMax, 9.0F),
+                                             {Aggregator::kMin, -9.0F},
+                                             {Aggregator::kMax, NAN},
+                                             {Aggregator::kMin, NAN}}) {
+      std::vector<float> cells = Whole(kSize * kSize);
+      for (size_t i = 0; i < kSize; ++i) cells[i * kSize + i] = winner;
+      std::vector<float> totals(kSize, FoldIdentity<float>(aggregator));
+      kernels.floats.fold_rows[static_cast<size_t>(aggregator)](cells.data(), kSize, kSize,
+                                                                totals.data());
+      EXPECT_THAT(totals, testing::Each(testing::NanSensitiveFloatEq(winner)));
+    }
   }
 }
 

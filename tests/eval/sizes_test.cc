@@ -1,5 +1,6 @@
 // Products and folds at the sizes where their kernels change course.
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "absl/strings/str_cat.h"
@@ -66,6 +67,28 @@ TEST(Products, WidenNarrowCellsAsTheyReadThem) {
         const Subject subject(expression, stages, documents, {.instruction_set = instruction_set});
         EXPECT_TRUE(subject.MatchesReference(0)) << expression << " " << stored;
         EXPECT_TRUE(subject.IsRepeatable()) << expression << " " << stored;
+      }
+    }
+  }
+}
+
+TEST(BitProducts, AreRightAtEverySizeAroundTheirGroupsOfRowsAndBytes) {
+  for (const std::string& instruction_set : InstructionSets()) {
+    for (const auto& [documents, bytes, columns] :
+         {std::tuple(1, 9, 4), {2, 13, 32}, {3, 16, 33}, {5, 32, 70}, {7, 101, 5}}) {
+      const Types types = {
+          {"d", absl::StrCat("tensor<int8>(m{},x[", bytes, "])")},
+          {"e", absl::StrCat("tensor<int8>(x[", bytes, "])")},
+          {"qe", absl::StrCat("tensor<int8>(x[", bytes, "])")},
+          {"q", absl::StrCat("tensor<float>(n[", columns, "],t{},x[", 8 * bytes, "])")}};
+      for (const auto& [expression, kernel] :
+           {std::pair("sum(unpack_bits(e) * q, x)", "lookup"),
+            {"reduce(sum(unpack_bits(d) * q, x), max, m)", "lookup"},
+            {"sum(hamming(d, qe), x)", "popcount"}}) {
+        SCOPED_TRACE(absl::StrCat(expression, " of ", bytes, " bytes on ", instruction_set));
+        const Subject subject(expression, types, documents, {.instruction_set = instruction_set});
+        EXPECT_TRUE(subject.MatchesReference());
+        EXPECT_THAT(subject.kernels(Stage::kPair), testing::Contains(kernel));
       }
     }
   }
