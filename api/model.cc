@@ -1,5 +1,6 @@
 #include "api/model_access.h"
-#include "importer/folder.h"
+#include "expression/printer.h"
+#include "profile/vespa/install.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -14,6 +15,36 @@ Model::Port ToPort(const rankex::Port& port) {
   Model::Port result = {port.name, Dtype(port.data_type), port.shape};
   if (port.open_batch && !result.shape.empty()) result.shape[0] = kOpen;
   return result;
+}
+
+absl::StatusOr<Destination> ChooseDestination(const LoadedModel& loaded,
+                                              const WriteOptions& options) {
+  if (options.is_application) {
+    const std::string name =
+        options.name.empty() ? DefaultProfileName(loaded.path()) : options.name;
+    return PlanInstallation(loaded.model(), {options.folder, options.schema, name, options.inputs});
+  }
+  if (options.schema.empty() && options.name.empty() && options.inputs.empty()) {
+    return FolderOfItsOwn(options.folder);
+  }
+  return Invalid("a schema, a name and inputs are for a model that goes into an application");
+}
+
+WrittenModel Describe(const rankex::Model& model, const Destination& destination) {
+  WrittenModel written = {.profile = destination.profile,
+                          .file = destination.PathOf(destination.profile + ".profile"),
+                          .function_count = model.module.functions().size(),
+                          .constant_count = model.module.constants().size(),
+                          .needs = vespa::NeedsBeyondVespa(model)};
+  for (const rankex::Port& port : model.inputs) {
+    if (port.identifier.empty()) continue;
+    written.inputs.push_back({port.name, port.identifier, port.type.ToString(),
+                              Print(BindingOf(port, destination.bindings).value)});
+  }
+  for (const rankex::Port& port : model.outputs) {
+    written.outputs.push_back({port.name, port.identifier, port.type.ToString()});
+  }
+  return written;
 }
 
 }  // namespace
@@ -55,16 +86,11 @@ ImportOptions ToImportOptions(const ModelOptions& options) {
                           .values = options.values,
                           .max_iterations = options.max_iterations,
                           .limits = ToLimits(options.limits),
-                          .trees = {options.raw_margin, options.absent_is_zero},
+                          .trees = {options.raw_margin, options.absent_is_zero,
+                                    options.named_features, options.category_codes},
                           .max_bytes = static_cast<size_t>(options.max_bytes)};
   if (!options.sample_shapes.empty()) result.choose_shape = from_sample;
   return result;
-}
-
-absl::Status Model::Impl::Compile(const std::vector<std::string>& names) {
-  if (runner && runner->outputs() == names) return absl::OkStatus();
-  RANKEX_ASSIGN_OR_RETURN(runner, ModelRunner::Create(model, names, runner_options));
-  return absl::OkStatus();
 }
 
 Result<Model> Model::Import(const std::string& path, const ModelOptions& options) {
@@ -72,12 +98,13 @@ Result<Model> Model::Import(const std::string& path, const ModelOptions& options
     RANKEX_RETURN_IF_ERROR(CheckThreads(options.threads));
     if (options.max_iterations < 0) return Invalid("max_iterations must not be negative");
     auto [handle, impl] = Access::Make<Model>();
-    RANKEX_ASSIGN_OR_RETURN(impl->model, ImportModel(path, ToImportOptions(options)));
-    const rankex::Model& model = impl->model;
+    const RunnerOptions running = {.limits = ToLimits(options.limits), .threads = options.threads};
+    RANKEX_ASSIGN_OR_RETURN(impl->loaded,
+                            LoadedModel::Load(path, ToImportOptions(options), running));
+    const rankex::Model& model = impl->loaded.model();
     for (const rankex::Port& port : model.inputs) {
       if (!port.transform && !port.identifier.empty()) impl->inputs.push_back(ToPort(port));
     }
-    if (model.is_graph) impl->row_check.emplace(path, ToImportOptions(options));
     impl->output_names = options.outputs;
     if (options.outputs.empty()) {
       for (const rankex::Port& port : model.outputs) impl->output_names.push_back(port.name);
@@ -91,8 +118,7 @@ Result<Model> Model::Import(const std::string& path, const ModelOptions& options
       // As the caller spelt it, which is how Run() names it.
       impl->outputs.emplace_back(ToPort(*port)).name = name;
     }
-    impl->runner_options = {.limits = ToLimits(options.limits), .threads = options.threads};
-    if (!options.lazy) RANKEX_RETURN_IF_ERROR(impl->Compile(impl->output_names));
+    if (!options.lazy) RANKEX_RETURN_IF_ERROR(impl->loaded.Prepare(impl->output_names));
     return handle;
   });
 }
@@ -101,7 +127,7 @@ const std::vector<Model::Port>& Model::inputs() const { return impl_->inputs; }
 
 const std::vector<Model::Port>& Model::outputs() const { return impl_->outputs; }
 
-const std::vector<std::string>& Model::warnings() const { return impl_->model.warnings; }
+const std::vector<std::string>& Model::warnings() const { return impl_->loaded.model().warnings; }
 
 Result<std::map<std::string, Array>> Model::Run(const std::map<std::string, Array>& inputs) const {
   return Run(inputs, impl_->output_names);
@@ -118,25 +144,23 @@ Result<std::map<std::string, Array>> Model::Run(const std::map<std::string, Arra
       given[name] = *std::move(converted);
     }
     const std::lock_guard lock(impl_->mutex);
-    RANKEX_RETURN_IF_ERROR(impl_->Compile(outputs));
-    RANKEX_ASSIGN_OR_RETURN(std::vector<NdArray> results, impl_->runner->Run(given));
-    if (impl_->row_check) {
-      RANKEX_RETURN_IF_ERROR(
-          impl_->row_check->Check(impl_->model, impl_->runner->outputs(), given, results));
-    }
+    RANKEX_ASSIGN_OR_RETURN(NamedArrays results, impl_->loaded.Run(given, outputs));
     Arrays named;
-    for (size_t i = 0; i < results.size(); ++i) {
-      named[impl_->runner->outputs()[i]] = ToArray(std::move(results[i]));
-    }
+    for (auto& [name, array] : results) named[name] = ToArray(std::move(array));
     return named;
   });
 }
 
-Status Model::Write(const std::string& folder) const {
-  return Guard([&] {
+Status Model::Write(const std::string& folder) const { return WriteTo({folder}).status(); }
+
+Result<WrittenModel> Model::WriteTo(const WriteOptions& options) const {
+  return GuardResult<WrittenModel>([&]() -> absl::StatusOr<WrittenModel> {
     const std::lock_guard lock(impl_->mutex);
-    if (impl_->row_check) impl_->row_check->Mark(impl_->model);
-    return WriteModelFolder(impl_->model, folder);
+    const rankex::Model& model = impl_->loaded.Analyzed();
+    RANKEX_ASSIGN_OR_RETURN(const Destination destination,
+                            ChooseDestination(impl_->loaded, options));
+    RANKEX_ASSIGN_OR_RETURN(const rankex::Model written, WriteModel(model, destination));
+    return Describe(written, destination);
   });
 }
 

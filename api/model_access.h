@@ -4,8 +4,7 @@
 #define RANKEX_API_MODEL_ACCESS_H_
 
 #include "api/access.h"
-#include "api/model_runner.h"
-#include "api/row_check.h"
+#include "api/loaded_model.h"
 #include "importer/import.h"
 
 namespace rankex::api {
@@ -13,18 +12,12 @@ namespace rankex::api {
 #pragma GCC visibility push(hidden)
 
 struct Model::Impl {
-  // Makes `runner` the one for these outputs, unless it is.
-  absl::Status Compile(const std::vector<std::string>& names);
-
-  rankex::Model model;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::vector<std::string> output_names;
-  RunnerOptions runner_options;
 
   std::mutex mutex;
-  std::optional<ModelRunner> runner;
-  std::optional<RowCheck> row_check;
+  LoadedModel loaded;
 };
 
 ImportOptions ToImportOptions(const ModelOptions& options);

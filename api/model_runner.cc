@@ -73,9 +73,10 @@ absl::Status CheckFixed(const Port& port, const std::vector<double>& fixed, cons
     same = IsFloating(port.data_type) ? value == wanted || (std::isnan(value) && std::isnan(wanted))
                                       : given.number(i) == wanted;
   }
-  if (same) return absl::OkStatus();
+  if (same || (fixed.empty() && given.size() == 0)) return absl::OkStatus();
   return Invalid("the input ", Quote(port.name), " was fixed at import to ",
-                 absl::StrJoin(fixed, ","), ", and can be nothing else");
+                 fixed.empty() ? "no elements" : absl::StrJoin(fixed, ","),
+                 ", and can be nothing else");
 }
 
 // The cells of `shape` that lie within `real`.
@@ -93,11 +94,6 @@ std::vector<double> Trimmed(const std::vector<double>& cells, const Shape& shape
 }
 
 }  // namespace
-
-absl::Status MixedRowsError(const std::string& output) {
-  return Invalid("the rows of the batch affect each other in the output ", Quote(output),
-                 "; import the model with the inputs' whole shapes");
-}
 
 struct ModelRunner::State {
   using Given = absl::flat_hash_map<std::string, const NdArray*>;
@@ -212,7 +208,10 @@ absl::StatusOr<NdArray> ModelRunner::State::ToArray(const Port& port,
   const Column& column = columns[next++];
   Shape shape = port.shape;
   if (column.size() != 1) {
-    if (port.mixes_rows) return MixedRowsError(port.name);
+    if (port.mixes_rows) {
+      return Invalid("the rows of a batch may affect each other in the output ", Quote(port.name),
+                     "; run the model's own file, or import it with the inputs' whole shapes");
+    }
     if (!port.has_rows()) {
       return Invalid("the output ", Quote(port.name), " has no row for each row of the inputs; ",
                      "import the model with --shape to give it several at once");

@@ -27,9 +27,6 @@ struct RunnerOptions {
   bool reference = false;
 };
 
-// Why several rows cannot be scored one by one; see Port::mixes_rows.
-absl::Status MixedRowsError(const std::string& output);
-
 // Serves one caller at a time.
 class ModelRunner {
  public:

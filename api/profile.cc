@@ -6,6 +6,7 @@
 #include "api/access.h"
 #include "profile/explanation.h"
 #include "profile/listing.h"
+#include "profile/vespa/differences.h"
 #include "tensor/status_macros.h"
 
 namespace rankex::api {
@@ -220,18 +221,20 @@ std::vector<std::string> Profile::summary_features() const {
 const std::vector<Feature>& Profile::features() const { return impl_->features; }
 
 bool Profile::IsText(const std::string& feature) const {
-  const BoundProfile& bound = impl_->compiled->bound();
-  const auto source = bound.sources.find(feature);
-  if (source == bound.sources.end()) return false;
-  const ColumnNeed& column = source->second.column;
-  const Field* field = bound.name.schema->FindField(column.field);
-  // Outputs such as .count, and tensors of labels, are numbers whatever the field holds.
-  return field != nullptr && field->kind == Field::Kind::kString && column.type.is_scalar() &&
-         feature.ends_with(')');
+  const Field* field = impl_->compiled->bound().AttributeOf(feature);
+  return field != nullptr && field->kind == Field::Kind::kString;
 }
 
 const std::vector<std::string>& Profile::warnings() const {
   return impl_->compiled->bound().warnings;
+}
+
+std::vector<Difference> Profile::DifferencesInVespa() const {
+  std::vector<Difference> differences;
+  for (const auto& [place, cause, remedy] : FindVespaDifferences(impl_->compiled->bound())) {
+    differences.push_back({place, cause, remedy});
+  }
+  return differences;
 }
 
 Result<Ranking> Profile::Rank(const Documents& documents, const Query& query) const {

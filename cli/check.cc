@@ -18,6 +18,7 @@ namespace {
 struct CheckFlags {
   std::string application;
   std::string format = "text";
+  std::string target;
   CompileFlags compile;
 };
 
@@ -26,21 +27,36 @@ struct Verdict {
   api::Status status;
   std::vector<std::string> needs;
   std::set<std::string> warnings;
+  std::vector<api::Difference> differences;
 };
+
+std::string DifferenceAsJson(const api::Difference& difference) {
+  return absl::StrCat("{\"place\":", JsonString(difference.place),
+                      ",\"cause\":", JsonString(difference.cause),
+                      ",\"remedy\":", JsonString(difference.remedy), "}");
+}
 
 std::string ToJson(const Verdict& verdict) {
   const bool ok = verdict.status.ok();
   return absl::StrCat("{\"name\":", JsonString(verdict.name), ",\"ok\":", ok ? "true" : "false",
                       ok ? "" : ",\"error\":" + JsonString(verdict.status.message),
                       ",\"needs\":", JsonArray(verdict.needs, JsonString),
-                      ",\"warnings\":", JsonArray(verdict.warnings, JsonString), "}");
+                      ",\"warnings\":", JsonArray(verdict.warnings, JsonString),
+                      verdict.differences.empty()
+                          ? ""
+                          : ",\"differences\":" + JsonArray(verdict.differences, DifferenceAsJson),
+                      "}");
 }
 
 std::string ToText(const Verdict& verdict) {
-  std::string text = absl::StrCat(verdict.status.ok() ? "ok      " : "FAILED  ", verdict.name);
+  const char* outcome = verdict.differences.empty() ? "ok      " : "DIFFERS ";
+  std::string text = absl::StrCat(verdict.status.ok() ? outcome : "FAILED  ", verdict.name);
   if (!verdict.needs.empty()) absl::StrAppend(&text, "\nneeds ", absl::StrJoin(verdict.needs, " "));
   for (const std::string& warning : verdict.warnings)
     absl::StrAppend(&text, "\nwarning: ", warning);
+  for (const auto& [place, cause, remedy] : verdict.differences) {
+    absl::StrAppend(&text, "\n", place, ": ", cause, "\n  to mend it: ", remedy);
+  }
   if (!verdict.status.ok()) absl::StrAppend(&text, "\n", verdict.status.message);
   return absl::StrReplaceAll(EscapeControls(text), {{"\n", "\n          "}});
 }
@@ -60,8 +76,9 @@ absl::Status Check(const CheckFlags& flags) {
           verdict.needs.push_back(feature.name);
       }
       verdict.warnings = {profile->warnings().begin(), profile->warnings().end()};
+      if (!flags.target.empty()) verdict.differences = profile->DifferencesInVespa();
     }
-    failed += profile.ok() ? 0 : 1;
+    failed += profile.ok() && verdict.differences.empty() ? 0 : 1;
     lines.push_back(as_json ? ToJson(verdict) : ToText(verdict));
   }
   if (as_json) {
@@ -70,7 +87,8 @@ absl::Status Check(const CheckFlags& flags) {
     std::cout << (lines.empty() ? "no rank profiles" : absl::StrJoin(lines, "\n")) << '\n';
   }
   if (failed == 0) return absl::OkStatus();
-  return Invalid(failed, " of ", lines.size(), " rank profiles failed");
+  return Invalid(failed, " of ", lines.size(), " rank profiles failed",
+                 flags.target.empty() ? "" : " or would differ in Vespa");
 }
 
 }  // namespace
@@ -80,9 +98,14 @@ Command CheckCommand() {
   Command command = {
       .name = "check",
       .summary = "Compile every rank profile of an application, and list the features to supply",
-      .examples = "  rankex check examples/hybrid\n  rankex check app --format json",
+      .examples = "  rankex check examples/hybrid\n  rankex check app --target vespa --format json",
       .options = {{"APP", &flags->application, "The folder of a Vespa application", true},
-                  {"--format", &flags->format, "How to print", false, {"text", "json"}}},
+                  {"--format", &flags->format, "How to print", false, {"text", "json"}},
+                  {"--target",
+                   &flags->target,
+                   "Also list what this system would refuse or score differently",
+                   false,
+                   {"vespa"}}},
       .run = [flags] { return Check(*flags); }};
   flags->compile.AddTo(command.options);
   return command;

@@ -11,7 +11,6 @@
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/output.h"
-#include "importer/folder.h"
 #include "tensor/literal.h"
 #include "tensor/npy.h"
 #include "tensor/status_macros.h"
@@ -23,6 +22,10 @@ namespace {
 struct Flags {
   ModelFlags model;
   std::string folder;
+  std::string application;
+  std::string schema;
+  std::string name;
+  std::vector<std::string> inputs;
   std::string verify;
   double rtol = 1e-4;
   double atol = 1e-5;
@@ -60,7 +63,7 @@ absl::Status Compare(const std::string& name, const NdArray& got, const NdArray&
 }
 
 absl::Status Verify(const api::Model& handle, const NamedArrays& saved, const Flags& flags) {
-  const Model& model = api::Access::Of(handle).model;
+  const Model& model = api::Access::Of(handle).loaded.model();
   std::map<std::string, api::Array> inputs;
   std::vector<std::string> outputs;
   std::vector<const NdArray*> expected;
@@ -89,21 +92,54 @@ absl::Status Verify(const api::Model& handle, const NamedArrays& saved, const Fl
 }
 
 // What the profile calls the model's parts, and what Vespa would need besides.
-void Report(const Model& model, const std::string& folder) {
-  for (const std::string& need : NeedsBeyondVespa(model)) Remark("in Vespa: ", need);
-  std::cout << "Wrote " << model.module.functions().size() << " functions and "
-            << model.module.constants().size() << " constants to " << EscapeControls(folder)
-            << "\n";
-  for (const auto& [role, ports] :
-       {std::pair("input ", &model.inputs), {"output", &model.outputs}}) {
-    for (const Port& port : *ports) {
-      if (port.identifier.empty()) continue;
-      std::cout << "  " << role << " " << port.identifier << ": " << port.type.ToString() << "\n";
+void Report(const api::WrittenModel& model, const api::WriteOptions& options) {
+  for (const std::string& need : model.needs) Remark("in Vespa: ", need);
+  std::string text = absl::StrCat("Wrote ", model.function_count, " functions and ",
+                                  model.constant_count, " constants to ", options.folder,
+                                  options.is_application ? ", as " + model.file : "", "\n");
+  for (const api::WrittenModel::Function& input : model.inputs) {
+    absl::StrAppend(&text, "  input  ", input.name, ": ", input.type,
+                    options.is_application ? " = " + input.expression : "", "\n");
+    if (options.is_application && input.expression == "query(" + input.name + ")") {
+      Remark("warning: ",
+             absl::StrCat("the input ", Quote(input.port), " is not bound, so it reads ",
+                          input.expression, "; give --input, or override ", input.name));
     }
   }
+  for (const api::WrittenModel::Function& output : model.outputs) {
+    absl::StrAppend(&text, "  output ", output.name, ": ", output.type, "\n");
+  }
+  if (options.is_application) {
+    const api::WrittenModel::Function& first = model.outputs.front();
+    absl::StrAppend(&text, "To rank with it:\n  rank-profile NAME inherits ", model.profile,
+                    " {\n      first-phase {\n          expression: ",
+                    first.type == "double" ? first.name : "sum(" + first.name + ")",
+                    "\n      }\n  }\n");
+  }
+  std::cout << EscapeControls(text);
+}
+
+absl::StatusOr<api::WriteOptions> ReadDestination(const Flags& flags) {
+  if (flags.folder.empty() == flags.application.empty()) {
+    return UsageError("give either --to FOLDER or --into APP");
+  }
+  api::WriteOptions options = {flags.folder + flags.application, flags.folder.empty(), flags.schema,
+                               flags.name};
+  for (const std::string& argument : flags.inputs) {
+    RANKEX_ASSIGN_OR_RETURN(const auto assignment, SplitAssignment("--input", argument));
+    if (options.inputs.insert(assignment).second) continue;
+    return UsageError("--input names " + Quote(assignment.first) + " twice");
+  }
+  const bool needs_application = !flags.schema.empty() || !flags.name.empty() ||
+                                 !flags.inputs.empty() || flags.model.direct.category_codes;
+  if (needs_application && !options.is_application) {
+    return UsageError("--input, --schema, --name and --category-codes go with --into");
+  }
+  return options;
 }
 
 absl::Status Import(const Flags& flags) {
+  RANKEX_ASSIGN_OR_RETURN(const api::WriteOptions destination, ReadDestination(flags));
   RANKEX_ASSIGN_OR_RETURN(api::ModelOptions options, flags.model.Read());
   NamedArrays saved;
   if (!flags.verify.empty()) {
@@ -113,11 +149,22 @@ absl::Status Import(const Flags& flags) {
     const std::string name(absl::StripPrefix(key, "inputs/"));
     if (name != key || !saved.contains("inputs/" + key)) options.sample_shapes[name] = array.shape;
   }
+  // Saved results have the features of trees as one matrix, whichever way they are written.
+  const api::ModelOptions with_matrix = options;
+  options.named_features = destination.is_application && !destination.inputs.contains("features");
   const api::Model model = flags.model.Import(options);
-  if (!flags.verify.empty()) RANKEX_RETURN_IF_ERROR(At(flags.verify, Verify(model, saved, flags)));
-  RANKEX_RETURN_IF_ERROR(
-      WriteUninterrupted(flags.folder, [&] { return Checked(model.Write(flags.folder)); }));
-  Report(api::Access::Of(model).model, flags.folder);
+  if (!flags.verify.empty()) {
+    const bool is_named = api::Access::Of(model).loaded.model().names_features;
+    const api::Model tried =
+        is_named ? api::Model::Import(flags.model.path, with_matrix).value() : model;
+    RANKEX_RETURN_IF_ERROR(At(flags.verify, Verify(tried, saved, flags)));
+  }
+  api::WrittenModel written;
+  RANKEX_RETURN_IF_ERROR(WriteUninterrupted(destination.folder, [&]() -> absl::Status {
+    RANKEX_ASSIGN_OR_RETURN(written, Checked(model.WriteTo(destination)));
+    return absl::OkStatus();
+  }));
+  Report(written, destination);
   return absl::OkStatus();
 }
 
@@ -127,11 +174,18 @@ Command ImportCommand() {
   const auto flags = std::make_shared<Flags>();
   return {
       "import", "Write a model as a rank profile with constant files",
+      "rankex import blog --into app --input input_d='attribute(factors)'\n"
       "rankex import models/blog --to blog\n"
       "rankex import model.ckpt.meta --output scores --shape tokens=1x32 --to ranker\n"
       "rankex import exported --verify batch.npz --to ranker",
       flags->model.With({
-          {"--to", &flags->folder, "The folder to write", true},
+          {"--to", &flags->folder, "A folder of its own to write"},
+          {"--into", &flags->application, "A Vespa application to add the model to"},
+          {"--input", &flags->inputs, "NAME=FEATURE: what feeds an input in the application"},
+          {"--schema", &flags->schema, "The application's schema to add it to (the only one)"},
+          {"--name", &flags->name, "The name of its profile in the application (the model's)"},
+          {"--category-codes", &flags->model.direct.category_codes,
+           "Of trees in an application: categories are fed as codes instead of labels"},
           {"--output", &flags->model.direct.outputs, "An output or an inner tensor (all outputs)"},
           {"--verify", &flags->verify, "An .npz file of inputs and outputs to compare with"},
           {"--rtol", &flags->rtol, "The relative tolerance of --verify (1e-4)"},

@@ -64,7 +64,7 @@ absl::Status Run(const Flags& flags) {
   }
 
   const api::Model model = flags.model.Import(options);
-  api::Access::Of(model).runner_options.reference = flags.reference;
+  api::Access::Of(model).loaded.runner_options().reference = flags.reference;
   const std::map<std::string, api::Array> results = model.Run(inputs).value();
   paths.resize(model.outputs().size());
   for (size_t i = 0; i < paths.size(); ++i) {

@@ -136,6 +136,10 @@ class Binder::Expander {
         if (syntax.kind == SyntaxKind::kOperator) return BindApply(syntax.op, frame.values);
         return AddLiteral(graph, syntax.extras->type, syntax.extras->addresses, frame.values);
       default:
+        // A list of one is its item in parentheses.
+        if (syntax.kind == SyntaxKind::kList && syntax.children.size() == 1) {
+          return Become(frame, syntax.children[0], frame.scope);
+        }
         return Invalid("expected a value, not a ",
                        syntax.kind == SyntaxKind::kLambda ? "lambda" : "list");
     }

@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "tensor/json.h"
 #include "tensor/literal.h"
 
 namespace rankex {
@@ -56,7 +57,8 @@ void AddList(Pieces& out, absl::Span<const Expr> items, const char* open, const 
 std::string NumberText(double value, CellType type = CellType::kDouble) {
   if (std::isnan(value)) return "(0 / 0)";
   if (std::isinf(value)) return value < 0 ? "(-1 / 0)" : "(1 / 0)";
-  return PrintNumber(value, Narrow(type, value) == value ? type : CellType::kDouble);
+  // Like JSON's readers, Vespa's takes "-0" and a long row of digits for an integer of 64 bits.
+  return JsonNumber(value, Narrow(type, value) == value ? type : CellType::kDouble);
 }
 
 void AddOperator(Pieces& out, const SyntaxNode& node) {

@@ -21,10 +21,7 @@ std::vector<size_t> SizesAboveOne(const TensorType& type) {
 absl::StatusOr<NodeId> Conform(Graph& graph, NodeId node, const Port& port) {
   const TensorType given = graph.type(node);
   if (given == port.type) return node;
-  if (!given.is_dense() || SizesAboveOne(given) != SizesAboveOne(port.type)) {
-    return Invalid("the model's input ", Quote(port.name), " has the shape ",
-                   PrintShape(port.shape), ", which ", given.ToString(), " does not fit");
-  }
+  RANKEX_RETURN_IF_ERROR(CheckFits(given, port));
   if (given.is_scalar()) return AddGenerate(graph, port.type, node);
   if (port.type.is_scalar()) return AddReduce(graph, node, {});
   if (given.cell_type() != port.type.cell_type()) {
@@ -75,6 +72,12 @@ class ModelInputs : public Features {
 };
 
 }  // namespace
+
+absl::Status CheckFits(const TensorType& given, const Port& port) {
+  if (given.is_dense() && SizesAboveOne(given) == SizesAboveOne(port.type)) return absl::OkStatus();
+  return Invalid("the model's input ", Quote(port.name), " has the shape ", PrintShape(port.shape),
+                 ", which ", given.ToString(), " does not fit");
+}
 
 absl::StatusOr<BoundModel> BindModel(Graph& graph, const Model& model,
                                      absl::Span<const std::string> outputs, InputNodes input) {

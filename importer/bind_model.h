@@ -29,9 +29,12 @@ struct BoundModel {
 // the graph. Its value is in [0, 1).
 inline constexpr char kRandomInput[] = "random";
 
-// `input` is called once for each input that is needed. Its node may have any cell type and any
-// dense dimensions whose sizes, in order and leaving out those of 1, are the port's. Mind that a
-// port with a `transform` stands for the result of that transform.
+// A value fits an input if it has any cell type and any dense dimensions whose sizes, in order and
+// leaving out those of 1, are the port's.
+absl::Status CheckFits(const TensorType& given, const Port& port);
+
+// `input` is called once for each input that is needed, and its node must fit. Mind that a port
+// with a `transform` stands for the result of that transform.
 absl::StatusOr<BoundModel> BindModel(Graph& graph, const Model& model,
                                      absl::Span<const std::string> outputs,
                                      absl::FunctionRef<absl::StatusOr<NodeId>(const Port&)> input);

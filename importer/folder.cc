@@ -2,20 +2,13 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
-#include "expression/parser.h"
-#include "expression/printer.h"
 #include "importer/manifest.h"
-#include "importer/replace_folder.h"
-#include "importer/transform.h"
+#include "importer/profile_text.h"
 #include "tensor/binary.h"
+#include "tensor/json.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -24,120 +17,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr char kManifestFile[] = "manifest.json";
-
-std::string ConstantFile(const std::string& name) {
-  return absl::StrCat("constants/", name, ".tbf");
-}
-
-std::string ProfileName(const fs::path& folder) {
-  std::string name = folder.filename().string();
-  std::ranges::replace_if(
-      name, [](char c) { return !absl::ascii_isalnum(c); }, '_');
-  return name.empty() || !absl::ascii_isalpha(name[0]) ? "model" + name : name;
-}
-
-void AppendFunction(const Function& function, std::string& text) {
-  absl::StrAppend(&text, "    function ", function.name, "(",
-                  absl::StrJoin(function.parameters, ", "),
-                  ") {\n        expression: ", Print(function.body), "\n    }\n");
-}
-
-std::string PrintProfile(const Model& model, const std::string& name) {
-  std::string inputs;
-  std::string stand_ins;
-  for (const Port& port : model.inputs) {
-    if (port.identifier.empty()) continue;
-    absl::StrAppend(&inputs, "        query(", port.identifier, ") ", port.type.ToString(), "\n");
-    AppendFunction({port.identifier, {}, Call("query", {Name(port.identifier)})}, stand_ins);
-  }
-  std::string text =
-      "# Written by rankex import. Inherit this profile, override the function of each\n"
-      "# input, and rank with the function of an output:\n";
-  for (const Port& port : model.outputs) {
-    absl::StrAppend(&text, "#   ", port.identifier, ": ", port.type.ToString(), "\n");
-  }
-  absl::StrAppend(&text, "rank-profile ", name, " {\n");
-  if (!inputs.empty()) absl::StrAppend(&text, "    inputs {\n", inputs, "    }\n");
-  if (!model.module.constants().empty()) {
-    text += "    constants {\n";
-    for (const auto& [constant, value] : model.module.constants()) {
-      absl::StrAppend(&text, "        ", constant, " ", value.type().ToString(),
-                      ": file:", ConstantFile(constant), "\n");
-    }
-    text += "    }\n";
-  }
-  absl::StrAppend(&text, "\n", stand_ins, "\n");
-  for (const Function& function : model.module.functions()) AppendFunction(function, text);
-  text += "}\n";
-  return text;
-}
-
-// Reads the functions back, in the layout that PrintProfile gives them.
-absl::Status ParseProfile(const SourceRange& whole, const Limits& limits, Model& model) {
-  std::set<std::string> inputs;
-  for (const Port& port : model.inputs) inputs.insert(port.identifier);
-  std::optional<Function> open;
-  for (absl::string_view line : absl::StrSplit(whole.text(), '\n')) {
-    line = absl::StripAsciiWhitespace(line);
-    const bool is_body = absl::ConsumePrefix(&line, "expression:");
-    const auto begin = static_cast<uint32_t>(line.data() - whole.text().data());
-    const SourceRange range{whole.source, begin, static_cast<uint32_t>(begin + line.size())};
-    if (open && is_body) {
-      RANKEX_ASSIGN_OR_RETURN(open->body, ParseExpression(range, limits));
-      if (!inputs.contains(open->name)) model.module.AddFunction(*open);
-      open.reset();
-    } else if (open && !line.empty() && line[0] != '#') {
-      return ErrorAt(range, "expected `expression:` and the function's body on one line");
-    } else if (absl::ConsumePrefix(&line, "function ")) {
-      const std::vector<std::string> words =
-          absl::StrSplit(line, absl::ByAnyChar("(), {"), absl::SkipEmpty());
-      if (words.empty()) return ErrorAt(range, "expected a function's name");
-      open = Function{words[0], {words.begin() + 1, words.end()}};
-    }
-  }
-  return absl::OkStatus();
-}
-
-absl::Status WriteFiles(const Model& model, const fs::path& folder, const std::string& profile) {
-  for (const auto& [name, value] : model.module.constants()) {
-    const fs::path path = folder / ConstantFile(name);
-    fs::create_directories(path.parent_path());
-    std::ofstream file(path, std::ios::binary);
-    EncodeBinary(value, [&](absl::string_view bytes) { file.write(bytes.data(), bytes.size()); });
-    file.close();
-    if (!file)
-      return Invalid("cannot write ", ConstantFile(name), ": ",
-                     std::generic_category().message(errno));
-  }
-  RANKEX_RETURN_IF_ERROR(WriteFile(folder / (profile + ".profile"), PrintProfile(model, profile)));
-  return WriteFile(folder / kManifestFile, PrintManifest(model, profile));
-}
-
-// Replacing a folder must lose nothing that an import did not write.
-absl::Status CheckReplaceable(const fs::path& folder) {
-  if (!fs::is_directory(folder)) return Invalid("this is a file, not a folder");
-  std::set<fs::path> written;
-  const absl::StatusOr<std::string> text = ReadText(folder / kManifestFile);
-  if (const absl::StatusOr<Manifest> old = ParseManifest(text.value_or("")); old.ok()) {
-    written = {kManifestFile, "constants", old->profile + ".profile"};
-    for (const std::string& name : old->constants) written.insert(ConstantFile(name));
-  }
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
-    const fs::path file = entry.path().lexically_relative(folder);
-    if (written.contains(file)) continue;
-    return Invalid("the folder holds ", Quote(file.string()),
-                   ", which no import wrote; name a new or an empty one");
-  }
-  return absl::OkStatus();
-}
-
-absl::Status Replace(const Model& model, const std::string& given) {
-  fs::path folder = fs::weakly_canonical(fs::absolute(given));
-  if (!folder.has_filename()) folder = folder.parent_path();
-  if (fs::exists(folder)) RANKEX_RETURN_IF_ERROR(CheckReplaceable(folder));
-  return ReplaceFolder(
-      folder, [&](const fs::path& draft) { return WriteFiles(model, draft, ProfileName(folder)); });
+absl::StatusOr<Tensor> ReadConstant(const std::string& manifest, const std::string& file,
+                                    const Limits& limits) {
+  RANKEX_ASSIGN_OR_RETURN(const FileBytes contents, ReadCompanion(manifest, file));
+  if (absl::EndsWith(file, ".tbf")) return DecodeBinary(contents.bytes);
+  RANKEX_ASSIGN_OR_RETURN(const std::string text, DecodeText(contents.bytes));
+  return ParseJsonTensor(text, nullptr, limits);
 }
 
 absl::StatusOr<Manifest> ReadManifest(const ModelFile& file) {
@@ -146,43 +31,6 @@ absl::StatusOr<Manifest> ReadManifest(const ModelFile& file) {
 }
 
 }  // namespace
-
-absl::Status WriteModelFolder(const Model& model, const std::string& folder) {
-  try {
-    return At(folder, Replace(model, folder));
-  } catch (const fs::filesystem_error& error) {
-    return Invalid(folder, ": cannot write: ", error.code().message());
-  }
-}
-
-std::vector<std::string> NeedsBeyondVespa(const Model& model) {
-  std::vector<std::string> needs;
-  for (const Port& port : model.inputs) {
-    if (!port.transform) continue;
-    needs.push_back(absl::StrCat("the input ", port.identifier, " must be given as ",
-                                 Describe(*port.transform)));
-  }
-  for (const Port& port : model.outputs) {
-    if (port.data_type == DataType::kString) {
-      needs.push_back(absl::StrCat("the output ", port.identifier, " holds the hashes of strings"));
-    }
-    if (port.mixes_rows) {
-      needs.push_back(absl::StrCat("the output ", port.identifier, " is that of a batch of one, ",
-                                   "though the rows of a batch affect each other; give --shape"));
-    }
-    for (const std::string& length : port.lengths) {
-      if (length.empty()) continue;
-      needs.push_back(absl::StrCat("the output ", port.identifier, " is padded beyond ", length));
-    }
-  }
-  if (!model.checks.empty()) {
-    needs.push_back(absl::StrCat("Vespa cannot fail a query, so a score means nothing where ",
-                                 model.checks.size() > 1 ? "one of the functions check* is 0"
-                                                         : model.checks[0].function + " is 0",
-                                 "; ", kManifestFile, " says what each checks"));
-  }
-  return needs;
-}
 
 bool IsManifest(absl::string_view bytes) {
   const std::string start = StartAsText(bytes);
@@ -210,9 +58,10 @@ absl::StatusOr<Model> ImportModelFolder(const ModelFile& file, const ImportOptio
   RANKEX_RETURN_IF_ERROR(
       ParseProfile(SourceRange::Of(profile, std::move(text)), options.limits, model));
   for (const std::string& name : manifest.constants) {
-    RANKEX_ASSIGN_OR_RETURN(const FileBytes bytes, ReadCompanion(file.path, ConstantFile(name)));
-    absl::StatusOr<Tensor> value = DecodeBinary(bytes.bytes);
-    if (!value.ok()) return At(ConstantFile(name), value.status());
+    const bool is_binary = manifest.digests.contains(name + ".tbf");
+    const std::string constant = absl::StrCat("constants/", name, is_binary ? ".tbf" : ".json");
+    absl::StatusOr<Tensor> value = ReadConstant(file.path, constant, options.limits);
+    if (!value.ok()) return At(constant, value.status());
     model.module.AddConstant(name, *std::move(value));
   }
   return std::move(model);

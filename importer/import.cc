@@ -36,9 +36,11 @@ absl::StatusOr<const Format*> FindFormat(const ModelFile& file, const ImportOpti
   for (const Format& format : kFormats) {
     names.push_back(format.name);
     if (!format.matches(bytes)) continue;
-    if (format.is_graph && (options.trees.raw_margin || options.trees.absent_is_zero)) {
+    if (format.is_graph && (options.trees.raw_margin || options.trees.absent_is_zero ||
+                            options.trees.category_codes)) {
       return Invalid(file.path,
-                     ": --raw-margin and --absent-is-zero are for XGBoost and LightGBM files only");
+                     ": --raw-margin, --absent-is-zero and --category-codes are for XGBoost and "
+                     "LightGBM files only");
     }
     return &format;
   }

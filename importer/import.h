@@ -26,6 +26,10 @@ struct TreeOptions {
   bool raw_margin = false;
   // An absent feature is zero instead of missing.
   bool absent_is_zero = false;
+  // Each feature is a scalar input under its own name, as in `xgboost("f")`, and not a column.
+  bool named_features = false;
+  // With named features, categories are given as their codes and not as their labels.
+  bool category_codes = false;
 };
 
 struct ImportOptions {
@@ -60,7 +64,7 @@ struct ImportOptions {
   int64_t most_steps() const { return std::max(unroll_limit, max_iterations); }
 };
 
-// `path` names a model file, a SavedModel, or a folder that WriteModelFolder made.
+// `path` names a model file, a SavedModel, or a folder that WriteModel made.
 absl::StatusOr<Model> ImportModel(const std::string& path, const ImportOptions& options = {});
 
 // What `rankex inspect` shows.

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
@@ -29,6 +30,7 @@ Json ToJson(const Port& port) {
   for (const std::string& text : port.default_row) json["default_row"].push_back(Quote(text));
   if (!port.lengths.empty()) json["lengths"] = port.lengths;
   // As text, since JSON has no infinity.
+  if (port.fixed_value) json["fixed_value"] = Json::array();
   for (const double value : port.fixed_value.value_or(std::vector<double>())) {
     json["fixed_value"].push_back(PrintNumber(value));
   }
@@ -68,10 +70,11 @@ absl::StatusOr<Port> ToPort(const Json& json) {
       (port.open_batch && (port.shape.empty() || port.shape[0] != 1))) {
     return fault();
   }
+  if (json.contains("fixed_value")) port.fixed_value.emplace();
   for (const std::string& text : json.value("fixed_value", Strings())) {
     const std::optional<double> value = ParseNumber(text);
     if (!value) return fault();
-    (port.fixed_value ? *port.fixed_value : port.fixed_value.emplace()).push_back(*value);
+    port.fixed_value->push_back(*value);
   }
   if (json.contains("transform")) {
     const Json& transform = json.at("transform");
@@ -86,15 +89,27 @@ absl::StatusOr<Port> ToPort(const Json& json) {
 }
 
 absl::StatusOr<Manifest> ToManifest(const Json& json) {
-  if (json.at("format") != kManifestFormat || json.at("version") != kManifestVersion) {
-    return Invalid("this rankex reads version ", kManifestVersion, " of model folders, not ",
-                   json.at("version").dump());
+  const Json& version = json.at("version");
+  if (json.at("format") != kManifestFormat || (version != 1 && version != kManifestVersion)) {
+    return Invalid("this rankex reads model folders up to version ", kManifestVersion, ", not ",
+                   version.dump());
   }
   Manifest manifest{{}, json.at("profile").get<std::string>(), json.at("constants").get<Strings>()};
   Strings names = manifest.constants;
   names.push_back(manifest.profile);
+  if (version == 1) {
+    for (const std::string& constant : manifest.constants) manifest.digests[constant + ".tbf"];
+    manifest.digests[manifest.profile + ".profile"];
+  } else {
+    json.at("files").get_to(manifest.digests);
+  }
+  for (const auto& [file, digest] : manifest.digests) {
+    const std::pair<std::string, std::string> parts = absl::StrSplit(file, absl::MaxSplits('.', 1));
+    names.insert(names.end(), {parts.first, parts.second});
+  }
   for (const std::string& name : names) {
-    if (!std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; })) {
+    if (name.empty() ||
+        !std::ranges::all_of(name, [](char c) { return absl::ascii_isalnum(c) || c == '_'; })) {
       return Invalid(Quote(name), " is not an identifier");
     }
   }
@@ -118,7 +133,7 @@ absl::StatusOr<Manifest> ToManifest(const Json& json) {
 
 }  // namespace
 
-std::string PrintManifest(const Model& model, const std::string& profile) {
+std::string PrintManifest(const Model& model, const std::string& profile, const Digests& digests) {
   Json json = {{"format", kManifestFormat},
                {"version", kManifestVersion},
                {"profile", profile},
@@ -134,6 +149,7 @@ std::string PrintManifest(const Model& model, const std::string& profile) {
   for (const NamedConstant& constant : model.module.constants()) {
     json["constants"].push_back(constant.name);
   }
+  json["files"] = digests;
   // In the language's quotes, since they are bytes and need not be UTF-8.
   for (const std::string& text : model.strings) json["strings"].push_back(Quote(text));
   return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";

@@ -3,6 +3,7 @@
 #ifndef RANKEX_IMPORTER_MANIFEST_H_
 #define RANKEX_IMPORTER_MANIFEST_H_
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,16 +13,21 @@
 namespace rankex {
 
 inline constexpr char kManifestFormat[] = "rankex-model";
-inline constexpr int kManifestVersion = 1;
+inline constexpr int kManifestVersion = 2;
+
+// Of the profile's and the constants' files as they were written, by name. Version 1 lists no
+// files, and its constants are all .tbf: they are given here with empty digests.
+using Digests = std::map<std::string, std::string>;
 
 struct Manifest {
   Model model;  // With an empty module.
   std::string profile;
   std::vector<std::string> constants;
+  Digests digests;
 };
 
-std::string PrintManifest(const Model& model, const std::string& profile);
-// The profile's and the constants' names are checked to be identifiers, so they are safe in paths.
+std::string PrintManifest(const Model& model, const std::string& profile, const Digests& digests);
+// The names of the profile, the constants and the files are checked to be safe in paths.
 absl::StatusOr<Manifest> ParseManifest(absl::string_view text);
 
 }  // namespace rankex

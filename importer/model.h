@@ -61,7 +61,7 @@ struct Port {
   // For an output whose size depends on the data, a scalar function for each axis that gives the
   // real size, or "" where that is the one in `shape`. The rest of the axis is padding.
   std::vector<std::string> lengths;
-  // For an output: the original model computes a row of it from several rows of an open batch.
+  // For an output: the original model may compute a row of it from several rows of an open batch.
   bool mixes_rows = false;
 
   // For an output: its values for several rows of an open batch can be stacked.
@@ -85,6 +85,10 @@ struct Model {
   std::vector<std::string> warnings;
   // It came from a graph, which unlike trees or a folder may differ at another size of the batch.
   bool is_graph = false;
+  // Of a graph, a digest of the names of the nodes that the import came to.
+  uint64_t nodes_reached = 0;
+  // Of trees, whether each input is a feature under the name that training gave it.
+  bool names_features = false;
 };
 
 // A port with the dimensions d0, d1 and so on, and the cells that suit `data_type`.

@@ -6,6 +6,7 @@
 #include "expression/parser.h"
 #include "profile/features/scope.h"
 #include "profile/outline.h"
+#include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
@@ -156,6 +157,33 @@ class ProfileBinder {
 };
 
 }  // namespace
+
+const Field* BoundProfile::AttributeOf(absl::string_view input) const {
+  const auto source = sources.find(input);
+  // Outputs such as .count, and tensors of labels, are numbers whatever the field holds.
+  if (source == sources.end() || !source->second.column.type.is_scalar() ||
+      !absl::StartsWith(input, "attribute(") || !absl::EndsWith(input, ")")) {
+    return nullptr;
+  }
+  const Field* field = name.schema->FindField(source->second.column.field);
+  // And a key of a weighted set gives its weight.
+  return field != nullptr && field->collection != Field::Collection::kWeightedSet ? field : nullptr;
+}
+
+const Field* BoundProfile::AttributeOf(NodeId node) const {
+  return graph[node].op == Op::kInput ? AttributeOf(graph[node].Get<Input>().name) : nullptr;
+}
+
+absl::Status BoundProfile::CheckFeeds(NodeId node, const std::string& input,
+                                      bool takes_text) const {
+  const Field* field = AttributeOf(node);
+  if (field == nullptr || (field->kind == Field::Kind::kString) == takes_text)
+    return absl::OkStatus();
+  return Invalid("the model was trained with ", takes_text ? "strings" : "numbers",
+                 " as the values or categories of ", Quote(input), ", but the attribute ",
+                 field->name, " holds ", takes_text ? "numbers" : "strings",
+                 ", so none would ever match");
+}
 
 absl::StatusOr<BoundProfile> BindProfile(std::shared_ptr<const Application> application,
                                          const ProfileName& name, const ProfileOptions& options) {

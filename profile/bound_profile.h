@@ -90,9 +90,22 @@ struct ModelUse {
   NamedNode output;
   std::vector<NamedNode> inputs;
   bool is_forest = false;
+
+  std::string path;  // Within the application.
+  SourceRange range;
+  // Why Vespa would refuse this use or score it differently, and the flags of the import that
+  // gives the same values there.
+  std::vector<std::string> vespa_differences;
+  std::vector<std::string> import_flags;
 };
 
 struct BoundProfile {
+  // The field whose single value an input is, as in attribute(price); null for any other input.
+  const Field* AttributeOf(absl::string_view input) const;
+  const Field* AttributeOf(NodeId node) const;
+  // Fails if `node` is an attribute of strings where a model's input takes numbers, or the reverse.
+  absl::Status CheckFeeds(NodeId node, const std::string& input, bool takes_text) const;
+
   std::shared_ptr<const Application> application;
   ProfileName name;
   Graph graph;

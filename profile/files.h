@@ -24,6 +24,9 @@ class ApplicationFiles {
   static absl::StatusOr<ApplicationFiles> InFolder(const std::string& path);
   static absl::StatusOr<ApplicationFiles> InMemory(std::map<std::string, std::string> contents);
 
+  // The folder, with a slash at its end; empty if the files are in memory.
+  const std::string& root() const { return root_; }
+
   // The files with this suffix under a folder, at any depth, sorted.
   std::vector<std::string> List(const std::string& folder, absl::string_view suffix) const;
   bool Contains(const std::string& path) const;
@@ -38,7 +41,7 @@ class ApplicationFiles {
                               absl::FunctionRef<absl::Status(const std::string&)> use) const;
 
  private:
-  std::string root_;  // Empty if the files are in memory.
+  std::string root_;
   std::map<std::string, std::shared_ptr<const std::string>> contents_;
 };
 

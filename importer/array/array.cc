@@ -9,11 +9,6 @@ namespace rankex::array {
 
 void Throw(std::string message) { throw Refusal{std::move(message)}; }
 
-Interval Hull(Interval a, Interval b) {
-  if (!a.is_bounded() || !b.is_bounded()) return {};
-  return {std::min(a.low, b.low), std::max(a.high, b.high)};
-}
-
 std::string DimensionName(int dimension) {
   if (dimension >= kDimensionCount) Refuse("a tensor has more than ", kDimensionCount, " axes");
   return {'d', static_cast<char>(dimension < 10 ? '0' + dimension : 'a' + dimension - 10)};

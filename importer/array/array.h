@@ -13,9 +13,7 @@
 #ifndef RANKEX_IMPORTER_ARRAY_ARRAY_H_
 #define RANKEX_IMPORTER_ARRAY_ARRAY_H_
 
-#include <cmath>
 #include <cstdint>
-#include <limits>
 #include <new>
 #include <optional>
 #include <string>
@@ -24,6 +22,7 @@
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
 #include "expression/syntax.h"
+#include "importer/array/interval.h"
 #include "tensor/nd_array.h"
 
 namespace rankex::array {
@@ -57,20 +56,6 @@ auto Attempt(Work work) -> absl::StatusOr<decltype(work())> {
     return absl::ResourceExhaustedError("there is not enough memory for the model");
   }
 }
-
-inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-// What every element is known to lie within. This finds the bounds of loops and of sizes that
-// depend on the data, and spares the checks that cannot fail.
-struct Interval {
-  double low = -kInfinity;
-  double high = kInfinity;
-
-  // Only then is NaN ruled out.
-  bool is_bounded() const { return std::isfinite(low) && std::isfinite(high); }
-  bool Within(double from, double to) const { return low >= from && high <= to; }
-};
-Interval Hull(Interval a, Interval b);
 
 // A dimension of the language, by its place in the order d0 ... d9, da ... dz; or kNoDimension.
 using Dimensions = std::vector<int>;

@@ -89,6 +89,11 @@ TensorType Builder::TypeOf(const Array& array) const {
 }
 
 Array Builder::Input(const std::string& name, DataType type, const Shape& shape, bool open_batch) {
+  // There is only one array without elements, so it is as good as fixed.
+  if (CountElements(shape) == 0) {
+    inputs_.push_back({Port{.name = name, .fixed_value = std::vector<double>()}});
+    return Full(shape, 0, type);
+  }
   Port port = OrRefuse(MakePort(name, "", type, shape));
   port.open_batch = open_batch;
   Array array = InRowMajorOrder(*this, type, shape);

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "importer/array/array.h"
 #include "importer/model.h"
@@ -25,7 +26,7 @@ class Builder {
 
   // The model's node that what follows is named after. Nodes whose names agree up to the last '/'
   // are one layer, and may become one function.
-  void set_name(std::string name) { name_ = std::move(name); }
+  void set_name(std::string name) { name_ = *names_.insert(std::move(name)).first; }
   const std::string& name() const { return name_; }
   const Limits& limits() const { return limits_; }
 
@@ -123,6 +124,7 @@ class Builder {
 
   Limits limits_;
   std::string name_;
+  absl::flat_hash_set<std::string> names_;
   Assume* assumption_ = nullptr;
   std::deque<Definition> definitions_;
   std::vector<Slot> inputs_;

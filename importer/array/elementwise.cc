@@ -9,62 +9,6 @@
 namespace rankex::array {
 namespace {
 
-bool IsComparison(ScalarOp op) { return op >= ScalarOp::kEqual && op <= ScalarOp::kGreaterEqual; }
-
-bool GivesBool(ScalarOp op) {
-  return IsComparison(op) || op == ScalarOp::kAnd || op == ScalarOp::kOr || op == ScalarOp::kNot ||
-         op == ScalarOp::kIsNan;
-}
-
-double Magnitude(Interval x) { return std::max(-x.low, x.high); }
-
-// The range of `op` on operands in these ranges. A unary one ignores `b`.
-Interval RangeAfter(ScalarOp op, Interval a, Interval b) {
-  const Interval unknown = GivesBool(op) ? Interval{0, 1} : Interval{};
-  if (!a.is_bounded() || !b.is_bounded()) return unknown;
-  const bool divides_by_zero = b.low <= 0 && b.high >= 0;
-  switch (op) {
-    case ScalarOp::kEqual:
-    case ScalarOp::kNotEqual: {
-      const double apart = op == ScalarOp::kNotEqual ? 1 : 0;
-      return a.high < b.low || b.high < a.low ? Interval{apart, apart} : unknown;
-    }
-    case ScalarOp::kFabs:
-      return {std::max({a.low, -a.high, 0.0}), Magnitude(a)};
-    case ScalarOp::kModulo: {
-      const double size = std::min(Magnitude(a), Magnitude(b));
-      return divides_by_zero ? unknown : Interval{a.low < 0 ? -size : 0, a.high > 0 ? size : 0};
-    }
-    case ScalarOp::kDivide:
-      if (divides_by_zero) return unknown;
-      break;
-    case ScalarOp::kNegate:
-    case ScalarOp::kNot:
-    case ScalarOp::kAdd:
-    case ScalarOp::kSubtract:
-    case ScalarOp::kMultiply:
-    case ScalarOp::kLess:
-    case ScalarOp::kLessEqual:
-    case ScalarOp::kGreater:
-    case ScalarOp::kGreaterEqual:
-    case ScalarOp::kAnd:
-    case ScalarOp::kOr:
-    case ScalarOp::kCeil:
-    case ScalarOp::kFloor:
-    case ScalarOp::kRelu:
-    case ScalarOp::kMax:
-    case ScalarOp::kMin:
-      break;
-    default:
-      return unknown;
-  }
-  // These are monotonic in each operand, so the extremes are at the corners.
-  const auto evaluate = Info(op).evaluate;
-  const auto [low, high] = std::minmax({evaluate(a.low, b.low), evaluate(a.low, b.high),
-                                        evaluate(a.high, b.low), evaluate(a.high, b.high)});
-  return {low, high};
-}
-
 Interval Narrowed(Interval range, DataType type) {
   range = {Narrow(Info(type).cell_type, range.low), Narrow(Info(type).cell_type, range.high)};
   return range.is_bounded() ? range : Interval{};
@@ -91,6 +35,16 @@ bool SplitIntoParts(const Array& a, const Array& b) {
   const auto splits = [](const Array& x) { return !x.parts.empty() || x.is_known(); };
   return std::max(a.rank(), b.rank()) == 1 && (!a.parts.empty() || !b.parts.empty()) && splits(a) &&
          splits(b);
+}
+
+// Whole numbers, held as doubles, modulo the range of `type`.
+Array WrappedAround(const Array& wide, DataType type) {
+  const DataTypeInfo& info = Info(type);
+  Array result = FloorModulo(wide - info.lowest, ScalarLike(wide, info.highest - info.lowest + 1)) +
+                 info.lowest;
+  result.type = type;
+  if (!result.definition->value) result.range = {info.lowest, info.highest};
+  return result;
 }
 
 // The operand that is the result as it stands, as `x` is that of x * 1.
@@ -150,9 +104,7 @@ Array Confined(const Array& x, Interval range) {
   wide.type = DataType::kDouble;
   Array result = x;
   if (info.size <= 2) {
-    result = FloorModulo(wide - allowed.low, ScalarLike(wide, allowed.high - allowed.low + 1)) +
-             allowed.low;
-    result.type = x.type;
+    result = WrappedAround(wide, x.type);
   } else {
     x.builder->Require((wide >= allowed.low) & (wide <= allowed.high),
                        info.size == 8 ? "a whole number reaches 2^53, and would be rounded"
@@ -283,6 +235,11 @@ Array Cast(const Array& x, DataType type) {
                                  " is computed in float, so its results differ by that rounding"));
   }
   if (IsInteger(x.type) && x.range.Within(Info(type).lowest, Info(type).highest)) return result;
+  // A change of sign is meant to wrap around, where a narrowing that overflows is a slip.
+  if (IsInteger(x.type) && IsInteger(type) && Info(type).size == 4 &&
+      Info(x.type).kind != Info(type).kind) {
+    return WrappedAround(Cast(Exact(x), DataType::kDouble), type);
+  }
   return Confined(result, range);
 }
 

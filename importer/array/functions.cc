@@ -44,6 +44,25 @@ std::vector<double> PowersOfTwo(int count) {
 
 Array IsWhole(const Array& x) { return Equal(x, Apply(ScalarOp::kFloor, x)); }
 
+// The y for which erf(y) is `size`. `rest` is 1 - size, which keeps the digits that `size` has lost
+// near 1. All are doubles.
+Array InvertErf(const Array& size, const Array& rest) {
+  const Array is_central = size < 0.5;
+  // Winitzki's approximation is within 0.2%, and each step of Newton's doubles the digits.
+  constexpr double kShape = 0.147;
+  const Array logarithm = Select(is_central, Log1p(-size * size), Log(rest * (1 + size)));
+  const Array middle = logarithm / 2 + 2 / (std::numbers::pi * kShape);
+  Array y = Sqrt(Sqrt(middle * middle - logarithm / kShape) - middle);
+  for (int step = 0; step < 4; ++step) {
+    // In the tail the steps are on the logarithm of erfc, which is nearly a parabola.
+    const Array tail = Erfc(y);
+    const Array excess =
+        Select(is_central, Apply(ScalarOp::kErf, y) - size, tail * Log(rest / tail));
+    y = y - excess * Exp(y * y) / (2 * std::numbers::inv_sqrtpi);
+  }
+  return Select(Equal(rest, 0), ScalarLike(y, kInfinity), y);
+}
+
 }  // namespace
 
 Array Sign(const Array& x) {
@@ -93,16 +112,14 @@ Array Erfc(const Array& x) {
 
 Array ErfInverse(const Array& x) {
   const Array size = Abs(Cast(x, DataType::kDouble));
-  // Winitzki's approximation is within 0.2%, and each step of Newton's doubles the digits.
-  constexpr double kShape = 0.147;
-  const Array logarithm = Log1p(-size * size);
-  const Array middle = logarithm / 2 + 2 / (std::numbers::pi * kShape);
-  Array y = Sqrt(Sqrt(middle * middle - logarithm / kShape) - middle);
-  for (int step = 0; step < 4; ++step) {
-    const Array excess = Select(size < 0.5, Apply(ScalarOp::kErf, y) - size, 1 - size - Erfc(y));
-    y = y - excess * Exp(y * y) / (2 * std::numbers::inv_sqrtpi);
-  }
-  return Sign(x) * Cast(Select(Equal(size, 1), ScalarLike(y, kInfinity), y), x.type);
+  return Sign(x) * Cast(InvertErf(size, 1 - size), x.type);
+}
+
+Array NormalQuantile(const Array& p) {
+  const Array wide = Cast(p, DataType::kDouble);
+  const Array centred = wide * 2 - 1;
+  const Array size = InvertErf(Abs(centred), Minimum(wide, 1 - wide) * 2);
+  return Cast(Sign(centred) * size * std::numbers::sqrt2, p.type);
 }
 
 Array Asinh(const Array& x) {
@@ -152,7 +169,8 @@ Array Digamma(const Array& x) {
     return sum;
   };
   return Reflected(x, series, [](const Array& v, const Array& mirrored) {
-    return Select(IsWhole(v), ScalarLike(v, std::nan("")),
+    const Array at_pole = Select(v < 0, ScalarLike(v, std::nan("")), ScalarLike(v, -kInfinity));
+    return Select(IsWhole(v), at_pole,
                   mirrored - std::numbers::pi / Apply(ScalarOp::kTan, v * std::numbers::pi));
   });
 }

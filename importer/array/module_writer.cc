@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/hash/hash.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "expression/binder.h"
@@ -197,6 +198,7 @@ Model ModuleWriter::Write() {
   for (const std::string& message : messages) {
     model_.checks.push_back({AddFunction(NewIdentifier("check"), conditions[message]), message});
   }
+  for (const std::string& name : builder_.names_) model_.nodes_reached ^= absl::HashOf(name);
   return std::move(model_);
 }
 

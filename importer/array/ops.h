@@ -92,6 +92,7 @@ Array Log1p(const Array& x);
 Array Expm1(const Array& x);
 Array Erfc(const Array& x);
 Array ErfInverse(const Array& x);
+Array NormalQuantile(const Array& p);
 Array Asinh(const Array& x);
 Array Acosh(const Array& x);
 Array Atanh(const Array& x);

@@ -42,11 +42,11 @@ Array Regathered(const Array& x, const Array& given) {
   std::vector<Array> sizes = Unstack(Cast(given, DataType::kInt64), 0);
   const Array total = Reduce(ShapeOf(x), Aggregator::kProd, {0});
   Array rest = total;
-  for (const Array& size : sizes) rest = IsOpen(size) ? rest : rest / Maximum(size, 1);
+  for (const Array& size : sizes) rest = rest / Maximum(size, 1);
   Shape shape;
   Array count = ScalarLike(total, 1);
   for (Array& size : sizes) {
-    if (IsOpen(size)) size = rest;
+    size = Select(Equal(size, kOpen), rest, size);
     const bool is_bounded = size.range.high < kLargestSizeBound;
     shape.push_back(is_bounded ? SizeBound(size) : x.size());
     const Interval allowed = {0, static_cast<double>(shape.back())};

@@ -130,6 +130,11 @@ Array Reduce(const Array& x, Aggregator aggregator, const Axes& axes, bool keep_
   }
   if (folded.empty()) return x;
   const bool padded = std::ranges::any_of(folded, [&](int64_t axis) { return x.is_padded(axis); });
+  if (aggregator == Aggregator::kAvg && IsInteger(x.type) && Info(x.type).size < 8) {
+    // The sum must not wrap around in the narrow type.
+    const Array mean = Reduce(Cast(x, DataType::kInt64), aggregator, folded, keep_dims);
+    return Cast(Bounded(mean, x.range), x.type);
+  }
   if (aggregator == Aggregator::kAvg && (padded || x.size() == 0 || !IsFloating(x.type))) {
     Array count = builder.Scalar(1, DataType::kInt64);
     for (const int64_t axis : folded) count = count * Length(x, axis);

@@ -28,10 +28,13 @@ Array RepeatHeads(const Array& x, int64_t heads) {
   return Reshape(repeated, {s[0], heads, s[2], s[3]});
 }
 
-// Each query sees the `past` keys, and the others up to its own place.
-Array Causal(const Array& scores, int64_t past) {
-  const Array ahead = DiagonalOffsets(*scores.builder, {scores.dim(2), scores.dim(3)});
-  return Select(ahead <= past, scores, ScalarLike(scores, -kInfinity));
+// Each query sees the keys from `left` before its own place to `right` after it, where -1 is no
+// bound. `past` is how many keys come before the first query.
+Array Windowed(const Array& scores, const Array& past, int64_t left, int64_t right) {
+  const Array ahead = DiagonalOffsets(*scores.builder, {scores.dim(2), scores.dim(3)}) - past;
+  const Array hidden = ScalarLike(scores, -kInfinity);
+  const Array seen = left < 0 ? scores : Select(ahead >= -left, scores, hidden);
+  return right < 0 ? seen : Select(ahead <= right, seen, hidden);
 }
 
 Array MaskScores(const Call& c, Array scores) {
@@ -46,7 +49,15 @@ Array MaskScores(const Call& c, Array scores) {
         scores +
         (bias.dim(-1) == 1 && c.opset < 24 ? bias : Pad(bias, padding, PadMode::kConstant, hidden));
   }
-  if (c.Flag("is_causal")) scores = Causal(scores, c.Optional(4) ? c[4].dim(2) : 0);
+  const int64_t left = c.Integer("left_window_size", -1);
+  const int64_t window_right = c.Integer("right_window_size", -1);
+  const int64_t right = c.Flag("is_causal") ? 0 : window_right;
+  if (left >= 0 || right >= 0) {
+    const Array past = c.Optional(6)
+                           ? Along(c[6], scores, 0) - scores.dim(2)
+                           : c.builder.Scalar(c.Optional(4) ? c[4].dim(2) : 0, DataType::kInt64);
+    scores = Windowed(scores, past, left, right);
+  }
   if (!c.Optional(6)) return scores;
   return Select(Iota(c.builder, {scores.dim(3)}, 0) < Along(c[6], scores, 0), scores, hidden);
 }
@@ -66,7 +77,7 @@ Arrays Attention(const Call& c) {
   stages.push_back(cap > 0 ? Tanh(stages[0] / cap) * cap : stages[0]);
   stages.push_back(MaskScores(c, stages[1]));
   stages.push_back(Softmax(stages[2], -1));
-  if (c.Optional(3) || c.Optional(6)) {
+  if (c.Optional(3) || c.Optional(6) || c.Has("left_window_size")) {
     // A query that may see no key, as one for an empty history, gives zeros and not NaN.
     const Array is_blind = Equal(Reduce(stages[2], Aggregator::kMax, {-1}, true), -kInfinity);
     stages[3] = Select(is_blind, ScalarLike(query, 0), stages[3]);
@@ -116,11 +127,12 @@ Array Attend(const Call& c, const Arrays& operands, const Array& mask, const Arr
   Array scores = MatMul(query, Transpose(heads(1), {0, 1, 3, 2})) *
                  (scale != 0 ? scale : 1 / std::sqrt(static_cast<double>(query.dim(3))));
   if (bias) scores = scores + bias;
+  const Array penalty = ScalarLike(scores, c.Number("mask_filter_value", -10000));
   if (mask) {
-    const Array penalty = ScalarLike(scores, c.Number("mask_filter_value", -10000));
     scores = scores + Select(Visible(mask, scores), ScalarLike(scores, 0), penalty);
   }
-  if (c.Flag("unidirectional")) scores = Causal(scores, 0);
+  if (c.Flag("unidirectional"))
+    scores = Windowed(scores, c.builder.Scalar(0, DataType::kInt64), -1, 0);
   return JoinHeadsLike(MatMul(Softmax(scores, -1), heads(2)), operands[0]);
 }
 

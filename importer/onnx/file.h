@@ -29,6 +29,7 @@ struct Attribute {
   std::vector<std::string> strings;
   std::optional<StoredTensor> tensor;
   std::shared_ptr<const Graph> graph;
+  mutable bool was_read = false;
 };
 
 struct Node {

@@ -17,7 +17,7 @@ using array::OrRefuse;
 using array::Refuse;
 
 // The last opset whose changes the translations know.
-constexpr int64_t kNewestOpset = 27;
+constexpr int64_t kNewestOpset = 28;
 
 // The part of the main graph that the options ask for.
 struct Cut {

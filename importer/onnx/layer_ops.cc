@@ -95,7 +95,7 @@ Array LpNormalization(const Call& c) {
 
 Array MeanVarianceNormalization(const Call& c) {
   const Moments moments = MomentsOf(c[0], c.Has("axes") ? c.IntegerList("axes") : Axes{0, 2, 3});
-  return (c[0] - moments.mean) / (Sqrt(moments.variance) + 1e-9);
+  return (c[0] - moments.mean) / (Sqrt(moments.variance) + c.Number("epsilon", 1e-9));
 }
 
 // ---- Convolution and pooling. ONNX has the channels second, and the builder has them last.
@@ -146,6 +146,10 @@ Array WithBias(const Call& c, const Array& y) {
 
 Array Conv(const Call& c) {
   const std::vector<Window> windows = Windows(c, KernelOfFilter(c[1]));
+  const int64_t groups = c.Positive("group", 1);
+  if (c[0].dim(1) % groups != 0 || c[0].dim(1) / groups != c[1].dim(1)) {
+    Refuse("the filter does not fit ", c[0].dim(1), " channels in ", groups, " groups");
+  }
   return WithBias(c, Convolve(MoveAxis(c[0], 1, -1), SpatialFirst(c[1]), windows));
 }
 

@@ -196,7 +196,9 @@ Array SpaceToDepth(const Call& c) {
   const Shape& s = OfRank(c[0], 4, "the input").shape;
   const int64_t block = c.Positive("blocksize");
   const Array blocks = Reshape(c[0], {s[0], s[1], s[2] / block, block, s[3] / block, block});
-  return Reshape(Transpose(blocks, {0, 3, 5, 1, 2, 4}), {s[0], kOpen, s[2] / block, s[3] / block});
+  const bool depth_last = c.Choice<bool>("mode", {{"DCR", true}, {"CRD", false}});
+  const Axes order = depth_last ? Axes{0, 3, 5, 1, 2, 4} : Axes{0, 1, 3, 5, 2, 4};
+  return Reshape(Transpose(blocks, order), {s[0], kOpen, s[2] / block, s[3] / block});
 }
 
 Array OneHotOp(const Call& c) {

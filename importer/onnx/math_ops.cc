@@ -57,8 +57,13 @@ Array Bitwise(const Call& c) {
 }
 
 Array BitShift(const Call& c) {
-  return c.Choice<bool>("direction", {{"LEFT", true}, {"RIGHT", false}}) ? ShiftLeft(c[0], c[1])
-                                                                         : ShiftRight(c[0], c[1]);
+  const bool is_left = c.Choice<bool>("direction", {{"LEFT", true}, {"RIGHT", false}});
+  // A shift by a negative amount, or by the whole width, leaves only what fills in.
+  const Array is_within = (c[1] >= 0) & (c[1] < Info(c[0].type).size * 8);
+  const Array zero = ScalarLike(c[0], 0);
+  if (is_left) return ShiftLeft(Select(is_within, c[0], zero), c[1]);
+  const Array sign = Info(c[0].type).kind == 'u' ? zero : -Cast(c[0] < 0, c[0].type);
+  return Select(is_within, ShiftRight(c[0], c[1]), sign);
 }
 
 Array Clip(const Call& c) {

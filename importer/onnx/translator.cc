@@ -1,6 +1,7 @@
 #include "importer/onnx/translator.h"
 
 #include "absl/cleanup/cleanup.h"
+#include "importer/unread_attributes.h"
 #include "tensor/literal.h"
 
 namespace rankex::onnx {
@@ -10,6 +11,40 @@ using array::Refuse;
 
 // Subgraphs and functions are translated by recursion, and a function may call itself.
 constexpr int kMaxNesting = 48;
+
+constexpr HarmlessAttributes kHarmless[] = {
+    // Hints about memory, and permission to do what later opsets always do.
+    {"consumed_inputs broadcast"},
+    // The precision of steps in between, and what concerns only floats of 8 bits.
+    {"stash_type softmax_precision saturate round_mode precision=0 precision=1"},
+    // They serve training.
+    {"momentum is_test spatial=1", "BatchNormalization"},
+    {"ratio seed is_test", "Dropout"},
+    {"nodes_hitrates nodes_hitrates_as_tensor multi_class"},
+    // They repeat what the shapes say.
+    {"hidden_size output_sequence", "GRU LSTM RNN"},
+    {"num_outputs", "Split"},
+    {"kernel_shape", "Conv ConvTranspose"},
+    {"q_num_heads kv_num_heads", "Attention"},
+    {"num_heads", "RotaryEmbedding"},
+    // The result is always sorted, and the output with the places of maxima is not supported.
+    {"sorted", "TopK"},
+    {"storage_order", "MaxPool"},
+    // Its result is the matrix of scores, without their labels.
+    {"classlabels_int64s classlabels_strings", "ai.onnx.ml.ZipMap"},
+    // They are for an output or a form that is refused.
+    {"mask_index_type", "com.microsoft.EmbedLayerNormalization"},
+    {"past_present_share_buffer rotary_embedding_dim", "com.microsoft.Attention"},
+    // Each is read wherever it has a say: for an empty list, a size of 0, a vector of scales, an
+    // activation, a kernel, a step, or the type of the values.
+    {"noop_with_empty_axes allowzero"},
+    {"axis block_size output_dtype", "DequantizeLinear QuantizeLinear"},
+    {"keepdims", "SplitToSequence"},
+    {"activation_alpha activation_beta activation_gamma", "com.microsoft.FusedGemm"},
+    {"kernel_params kernel_type support_vectors", "ai.onnx.ml.SVMRegressor"},
+    {"clip input_forget linear_before_reset", "GRU LSTM RNN"},
+    {"default_float default_int64 default_string replaced_value_float replaced_value_int64"},
+};
 
 // The values of one run of a graph.
 struct Scope {
@@ -91,6 +126,7 @@ class Translator {
     for (const std::string& name : node.inputs) call.inputs.push_back(Find(name, scope));
     call.find = [&](absl::string_view name) {
       const Attribute* attribute = FindAttribute(node.attributes, name);
+      if (attribute) attribute->was_read = true;
       if (!attribute || attribute->reference.empty()) return attribute;
       return scope.caller ? scope.caller(attribute->reference) : nullptr;
     };
@@ -126,8 +162,13 @@ class Translator {
     }
     const Operation* operation = FindOperation(call.node.op);
     if (!operation) Refuse("this operation is not supported");
-    return std::visit([&](auto translate) { return ToValues(translate(call)); },
-                      operation->translate);
+    Values results =
+        std::visit([&](auto translate) { return ToValues(translate(call)); }, operation->translate);
+    for (const Attribute& attribute : call.node.attributes) {
+      if (!attribute.was_read)
+        RequireHarmless(call.node.op, attribute.name, attribute.integers, kHarmless);
+    }
+    return results;
   }
 
   Values RunWhole(Scope& scope, Values inputs) {

@@ -437,6 +437,7 @@ Evaluator::Result Evaluator::RunNode(Scope& scope, const Node& node) {
         result.outputs = RunOp(*op, call);
         if (!restoring_) constants_[&node] = result.outputs;
       }
+      if (!is_function) RefuseUnreadAttributes(node);
     } catch (const Refusal& refusal) {
       own = Union(inherited, MakeProblem(Place(node) + refusal.message));
     } catch (const Blocked& blocked) {

@@ -22,7 +22,9 @@ std::optional<DataType> ToDataType(int64_t number) {
 
 const Attribute* Node::Find(absl::string_view attribute) const {
   for (const auto& [key, value] : attributes) {
-    if (key == attribute) return &value;
+    if (key != attribute) continue;
+    value.was_read = true;
+    return &value;
   }
   return nullptr;
 }

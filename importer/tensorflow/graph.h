@@ -27,6 +27,7 @@ struct Attribute {
   std::vector<std::optional<Shape>> shapes;  // Also the shape of a tensor.
   // A tensor's elements, as a vector. If they are too few for its shape, the last one repeats.
   std::optional<NdArray> elements;
+  mutable bool was_read = false;
 };
 
 // Where an input comes from: "node:1" or "^node", and in a function "node:output:1".
@@ -46,7 +47,7 @@ struct Node {
   std::vector<Edge> controls;
   std::vector<std::pair<std::string, Attribute>> attributes;
 
-  // Null if it is absent, as those with their default value may be.
+  // Null if it is absent, as those with their default value may be. Marks it as read.
   const Attribute* Find(absl::string_view attribute) const;
   std::string String(absl::string_view attribute, absl::string_view otherwise = "") const;
   int64_t Integer(absl::string_view attribute, int64_t otherwise = 0) const;

@@ -6,6 +6,7 @@
 #include "absl/strings/str_split.h"
 #include "importer/tensorflow/evaluator.h"
 #include "importer/tensorflow/tensorflow.h"
+#include "importer/unread_attributes.h"
 
 namespace rankex::tensorflow {
 namespace {
@@ -49,7 +50,49 @@ constexpr absl::string_view kSideEffectPrefixes[] = {"Apply",
                                                      "StridedSliceAssign",
                                                      "WriteFile"};
 
+constexpr HarmlessAttributes kHarmless[] = {
+    // They repeat the types, numbers and shapes of inputs and outputs.
+    {"Index N Ndense Nsparse OUTPUT_RAGGED_RANK PARAMS_RAGGED_RANK RAGGED_RANK SrcT T TI Ta Taxis "
+     "Tb Tblock_shape Tcond Tcrops Tdense Tdim Tidx Tin Tindex Tindices Tk Tkey Tlabels Tlen "
+     "Tmultiples Tnumsegments Tout Tpaddings Tparams Tperm Tsegmentids Tshape Tshift Tsplits Tval "
+     "Tvalues U dense_types dtype dtypes element_dtype element_shape element_shape_except0 "
+     "identical_element_shapes index_type key_dtype num_elements num_row_partition_tensors "
+     "num_sparse output_shapes ragged_split_types shape_type sparse_types value_dtype value_shape"},
+    {"num", "Unpack"},
+    {"num_split", "SplitV"},
+    {"shape", "AccumulateNV2 PlaceholderWithDefault"},
+    {"internal_type out_type", "SparseCross"},
+    // Devices, threads, memory and gradients.
+    {"a_is_sparse allowed_devices b_is_sparse clear_after_read config config_proto executor_type "
+     "frame_name grad_a grad_b grad_x grad_y initial_num_buckets is_constant max_load_factor "
+     "parallel_iterations sparse_gradient use_cudnn_on_gpu use_locking use_node_name_sharing"},
+    {"exponential_avg_factor", "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3"},
+    {"seed seed2", "RandomUniform"},
+    // Names and messages.
+    {"debug_name tensor_array_name"},
+    {"end first_n message output_stream summarize",
+     "Assert CheckNumerics CheckNumericsV2 PreventGradient Print PrintV2"},
+    // An index is always checked, and a result always sorted.
+    {"bad_indices_policy validate_indices validate_shape"},
+    {"sorted", "TopKV2"},
+    // They concern floats, padding and bands, which these operations refuse.
+    {"fill precision scientific shortest", "AsString"},
+    {"align", "MatrixDiagPartV3 MatrixDiagV3 MatrixSetDiagV3"},
+    {"Truncate=0", "Cast"},
+    // Each is read wherever it has a say: a mask for a range, and the body for a step.
+    {"begin_mask end_mask ellipsis_mask new_axis_mask shrink_axis_mask", "StridedSlice"},
+    {"body", "While StatelessWhile"},
+};
+
 }  // namespace
+
+void RefuseUnreadAttributes(const Node& node) {
+  for (const auto& [name, attribute] : node.attributes) {
+    // An underscore marks what the runtime has noted, which is no part of the operation.
+    if (attribute.was_read || name.starts_with('_')) continue;
+    RequireHarmless(node.op, name, attribute.integers, kHarmless);
+  }
+}
 
 const Op* FindOp(absl::string_view name) {
   static const auto& by_name = *[] {

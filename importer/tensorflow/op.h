@@ -86,6 +86,9 @@ absl::Span<const Op> ListOps();
 // Null if it is not supported.
 const Op* FindOp(absl::string_view name);
 
+// Refuses a node that has been imported without regard to an attribute that may matter.
+void RefuseUnreadAttributes(const Node& node);
+
 // Whether an operation changes a variable, a table, a queue or a file.
 bool HasSideEffect(absl::string_view name);
 

@@ -109,6 +109,8 @@ struct Resource {
   std::optional<Shape> shape;  // As a variable declares it.
   std::optional<Value> value;  // Of a variable, or a table's values.
   std::optional<Value> keys;
+  // A dense table stores all its buckets. These keys mark the ones that hold nothing.
+  std::vector<double> vacant_keys;
   DataType key_type = DataType::kString;
   DataType value_type = DataType::kInt64;
 };

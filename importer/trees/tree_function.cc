@@ -1,32 +1,51 @@
 #include "importer/trees/tree_function.h"
 
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/strip.h"
 #include "importer/lightgbm/reader.h"
 #include "importer/trees/writer.h"
+#include "importer/vespa/tree_differences.h"
 #include "importer/xgboost/reader.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
 
-absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::string& path,
+namespace {
+
+// Such as feature_3_bm25_title. The number keeps it apart from any other.
+std::string Identifier(const trees::Ensemble& ensemble, size_t feature) {
+  constexpr size_t kLongestName = 48;
+  std::string name = absl::StrCat("feature_", feature, "_");
+  for (const char c : ensemble.features[feature].name.substr(0, kLongestName)) {
+    if (absl::ascii_isalnum(c) || name.back() != '_') name += absl::ascii_isalnum(c) ? c : '_';
+  }
+  return std::string(absl::StripSuffix(name, "_"));
+}
+
+bool HasTextLabels(const trees::TreeFeature& feature) {
+  const auto is_text = [](const trees::CategoryLabel& label) { return label.index() == 1; };
+  return feature.labels && std::ranges::any_of(*feature.labels, is_text);
+}
+
+}  // namespace
+
+absl::StatusOr<TreeFunction> MakeTreeFunction(const trees::Ensemble& ensemble,
                                               const TreeFunctionOptions& options) {
-  RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path, options.max_bytes));
-  const absl::string_view bytes = file.contents.bytes;
-  const absl::StatusOr<trees::Ensemble> read =
-      library == TreeLibrary::kXgboost ? xgboost::Read(bytes, path) : lightgbm::Read(bytes);
-  RANKEX_RETURN_IF_ERROR(At(path, read.status()));
-  const trees::Ensemble& ensemble = *read;
-  const auto identifier = [](size_t feature) { return absl::StrCat("feature_", feature); };
+  const auto identifier = [&](size_t feature) { return Identifier(ensemble, feature); };
   TreeFunction result{.warnings = ensemble.warnings};
   const std::vector<bool> used = trees::UsedFeatures(ensemble);
   for (size_t i = 0; i < used.size(); ++i) {
     if (!used[i]) continue;
     const trees::TreeFeature& feature = ensemble.features[i];
     if (!feature.labels && !options.category_codes) {
-      return Invalid(path, ": the file does not say reliably which categories the feature ",
+      return Invalid("the file does not say reliably which categories the feature ",
                      Quote(feature.name), " was trained on; give the model category codes instead");
     }
-    result.inputs.push_back({identifier(i), feature.name, feature.alias});
+    result.inputs.push_back({identifier(i), feature.name, feature.alias,
+                             !options.category_codes && HasTextLabels(feature)});
   }
   const trees::WriterOptions writing = {.read = [&](size_t i) { return Name(identifier(i)); },
                                         .reads_labels = !options.category_codes,
@@ -35,6 +54,21 @@ absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::st
   result.margin = Name("margin");
   result.prediction = WritePrediction(ensemble, "d0");
   return result;
+}
+
+absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::string& path,
+                                              const TreeFunctionOptions& options) {
+  RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path, options.max_bytes));
+  const absl::string_view bytes = file.contents.bytes;
+  const absl::StatusOr<trees::Ensemble> ensemble =
+      library == TreeLibrary::kXgboost ? xgboost::Read(bytes, path) : lightgbm::Read(bytes);
+  RANKEX_RETURN_IF_ERROR(At(path, ensemble.status()));
+  absl::StatusOr<TreeFunction> function = MakeTreeFunction(*ensemble, options);
+  RANKEX_RETURN_IF_ERROR(At(path, function.status()));
+  function->vespa_differences = library == TreeLibrary::kXgboost
+                                    ? vespa::XgboostDifferences(file, *ensemble)
+                                    : vespa::LightgbmDifferences(file, *ensemble);
+  return function;
 }
 
 }  // namespace rankex

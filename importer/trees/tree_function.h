@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "expression/module.h"
 #include "importer/model_file.h"
+#include "importer/trees/ensemble.h"
 
 namespace rankex {
 
@@ -31,9 +32,10 @@ struct TreeFunctionOptions {
 
 // A feature that the trees read. Its value must be a scalar.
 struct TreeInput {
-  std::string identifier;  // The bare name by which the module reads it.
-  std::string feature;     // The model's name for it: a rank feature or a function, as text.
-  std::string alias;       // If not empty, a second name to try.
+  std::string identifier;   // The bare name by which the module reads it.
+  std::string feature;      // The model's name for it: a rank feature or a function, as text.
+  std::string alias;        // If not empty, a second name to try.
+  bool takes_text = false;  // Its categories are strings.
 };
 
 struct TreeFunction {
@@ -43,7 +45,12 @@ struct TreeFunction {
   Expr margin;      // The base margin plus the trees.
   Expr prediction;  // The margin through the objective's link.
   std::vector<std::string> warnings;
+  // Why Vespa's own import of the file would refuse it or give other scores.
+  std::vector<std::string> vespa_differences;
 };
+
+absl::StatusOr<TreeFunction> MakeTreeFunction(const trees::Ensemble& ensemble,
+                                              const TreeFunctionOptions& options);
 
 absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::string& path,
                                               const TreeFunctionOptions& options = {});

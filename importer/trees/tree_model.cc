@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_join.h"
 #include "importer/lightgbm/reader.h"
+#include "importer/trees/tree_function.h"
 #include "importer/trees/writer.h"
 #include "importer/xgboost/reader.h"
 #include "tensor/literal.h"
@@ -65,9 +66,28 @@ absl::Status CheckNames(const ImportOptions& options) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<Model> ImportWithNamedFeatures(const Ensemble& ensemble,
+                                              const TreeOptions& options) {
+  RANKEX_ASSIGN_OR_RETURN(TreeFunction trees, MakeTreeFunction(ensemble, {options.absent_is_zero,
+                                                                          options.category_codes}));
+  Model model{
+      .module = std::move(trees.module), .warnings = trees.warnings, .names_features = true};
+  for (const TreeInput& input : trees.inputs) {
+    model.inputs.push_back({input.feature, input.identifier,
+                            input.takes_text ? DataType::kString : DataType::kDouble});
+  }
+  Shape shape = OutputShape(ensemble, options, 1);
+  shape.erase(shape.begin());
+  RANKEX_ASSIGN_OR_RETURN(model.outputs.emplace_back(),
+                          MakePort(kOutput, kOutput, DataType::kDouble, shape));
+  model.module.AddFunction({kOutput, {}, options.raw_margin ? trees.margin : trees.prediction});
+  return model;
+}
+
 absl::StatusOr<Model> Import(const Ensemble& ensemble, const ImportOptions& options) {
-  RANKEX_RETURN_IF_ERROR(CheckFeatureOrder(ensemble));
   RANKEX_RETURN_IF_ERROR(CheckNames(options));
+  if (options.trees.named_features) return ImportWithNamedFeatures(ensemble, options.trees);
+  RANKEX_RETURN_IF_ERROR(CheckFeatureOrder(ensemble));
   RANKEX_ASSIGN_OR_RETURN(const int64_t columns, ChooseColumns(ensemble, options));
   RANKEX_ASSIGN_OR_RETURN(Port input, MakePort(kInput, kInput, DataType::kDouble, {1, columns}));
   RANKEX_ASSIGN_OR_RETURN(Port output, MakePort(kOutput, kOutput, OutputType(ensemble),

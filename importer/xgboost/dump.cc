@@ -104,13 +104,9 @@ class DumpReader {
     } else if (json["missing"]) {
       return condition.Number().status();
     } else {
-      // An indicator feature. Its "no" is the missing direction, whatever false does, and false
-      // takes the left child, which is always the lower id.
-      const int64_t missing = node.no;
-      if (node.no < node.yes) std::swap(node.yes, node.no);
-      node.test = Test::kLess;
-      node.number = trees::FloatBoundary(1);
-      node.missing_is_yes = missing == node.yes;
+      return Invalid(
+          "a dump leaves out the threshold of a split on an indicator feature, so it does not say ",
+          "where 0 and 1 go; use save_model(), or give the feature the type q in the feature map");
     }
     return node;
   }

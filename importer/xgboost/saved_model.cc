@@ -101,6 +101,10 @@ absl::Status ReadBaseMargins(Value root, Ensemble& ensemble) {
   if (std::ssize(scores) != outputs) {
     return Invalid("base_score has ", scores.size(), " values for ", outputs, " outputs");
   }
+  // A linear model stores one for each output, and predicts all of them from the first.
+  if (root["learner"]["gradient_booster"]["name"].Text().value_or("") == "gblinear") {
+    scores.assign(outputs, Numbers::value_type{scores[0]});
+  }
   // Before version 1.3.1, this objective's base score was a probability.
   const bool is_old_logit = ensemble.objective == "binary:logitraw" && IsBefore(root, {1, 3, 1});
   const Link link = is_old_logit ? Link::kSigmoid : ensemble.link;
@@ -133,9 +137,15 @@ absl::Status ReadFeatures(Value learner, Ensemble& ensemble) {
 }
 
 // A data frame's categories, which are stored from version 3.1 on: numbers, or bytes with offsets.
-absl::Status ReadLabels(Value column, trees::TreeFeature& feature) {
-  RANKEX_ASSIGN_OR_RETURN(const Numbers values, column["values"].Numbers());
+absl::Status ReadLabels(Value root, Value column, trees::TreeFeature& feature) {
+  RANKEX_ASSIGN_OR_RETURN(Numbers values, column["values"].Numbers());
   if (!column["offsets"]) {
+    // UBJSON has no wide unsigned numbers, so those are stored as signed ones of the same bits.
+    constexpr std::pair<int, double> kUnsignedTypes[] = {{12, 0x1p16}, {14, 0x1p32}, {16, 0x1p64}};
+    for (const auto& [type, modulus] : kUnsignedTypes) {
+      if (column["type"].Number().value_or(0) != type) continue;
+      for (double& value : values) value += value < 0 ? modulus : 0;
+    }
     feature.labels.emplace(values.begin(), values.end());
     return absl::OkStatus();
   }
@@ -155,9 +165,9 @@ absl::Status ReadLabels(Value column, trees::TreeFeature& feature) {
     labels.emplace_back(std::move(label));
   }
   feature.labels = std::move(labels);
-  // XGBoost's pandas adapter counts characters where it should count bytes, which garbles the
-  // labels from the first other one on.
-  if (!is_ascii) feature.labels.reset();
+  // Before version 3.4, XGBoost's pandas adapter counts characters where it should count bytes,
+  // which garbles the labels from the first other one on.
+  if (!is_ascii && IsBefore(root, {3, 4})) feature.labels.reset();
   return absl::OkStatus();
 }
 
@@ -296,7 +306,8 @@ int64_t CountRounds(Value model, int64_t outputs) {
   return std::ssize(model["tree_info"].Numbers().value_or(Numbers())) / (outputs * parallel);
 }
 
-absl::Status ReadTrees(Value booster, Ensemble& ensemble) {
+absl::Status ReadTrees(Value root, Ensemble& ensemble) {
+  const Value booster = root["learner"]["gradient_booster"];
   const Value model = TreeModel(booster);
   const Value drops = booster["weight_drop"] ? booster["weight_drop"] : model["weight_drop"];
   RANKEX_ASSIGN_OR_RETURN(const std::vector<Value> items, model["trees"].Items());
@@ -317,7 +328,7 @@ absl::Status ReadTrees(Value booster, Ensemble& ensemble) {
   const std::vector<Value> columns = model["cats"]["enc"].Items().value_or(std::vector<Value>());
   for (size_t i = 0; i < std::min(columns.size(), ensemble.features.size()); ++i) {
     RANKEX_RETURN_IF_ERROR(At(absl::StrCat("the categories of feature ", i),
-                              ReadLabels(columns[i], ensemble.features[i])));
+                              ReadLabels(root, columns[i], ensemble.features[i])));
   }
   return absl::OkStatus();
 }
@@ -352,7 +363,7 @@ absl::StatusOr<Ensemble> ReadSavedModel(Value root) {
   RANKEX_RETURN_IF_ERROR(ReadFeatures(learner, ensemble));
   RANKEX_ASSIGN_OR_RETURN(const std::string kind, booster["name"].Text());
   RANKEX_RETURN_IF_ERROR(kind == "gblinear" ? ReadLinearModel(booster, ensemble)
-                                            : ReadTrees(booster, ensemble));
+                                            : ReadTrees(root, ensemble));
   const auto best = learner["attributes"]["best_iteration"].Integer(0, INT32_MAX);
   if (best.ok() && *best + 1 < CountRounds(TreeModel(booster), ensemble.base_margins.size())) {
     ensemble.warnings.push_back(absl::StrCat(

@@ -5,10 +5,14 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "expression/printer.h"
 #include "importer/bind_model.h"
 #include "importer/import.h"
 #include "importer/transform.h"
 #include "importer/trees/tree_function.h"
+#include "importer/vespa/tree_differences.h"
 #include "profile/features/scope.h"
 #include "tensor/literal.h"
 #include "tensor/status_macros.h"
@@ -26,13 +30,37 @@ std::string Identifier(std::string name) {
   return name;
 }
 
-absl::StatusOr<NodeId> BindFunctionFor(const std::string& input, FeatureScope& scope) {
-  const std::string node = input.substr(0, input.rfind(':'));
-  for (const std::string& name : {input, Identifier(input), Identifier(node)}) {
-    if (scope.HasFunction(name)) return scope.Bind(Name(name));
+// The name of the profile's function that feeds an input, whether or not there is one.
+std::string FunctionFor(const std::string& input, const FeatureScope& scope) {
+  for (const std::string& name : {input, Identifier(input)}) {
+    if (scope.HasFunction(name)) return name;
   }
-  return Invalid("nothing feeds the model's input ", Quote(input), "; add a function ",
-                 Identifier(node), "() to the profile");
+  return Identifier(input.substr(0, input.rfind(':')));
+}
+
+absl::StatusOr<NodeId> BindFunctionFor(const std::string& input, FeatureScope& scope) {
+  const std::string name = FunctionFor(input, scope);
+  if (scope.HasFunction(name)) return scope.Bind(Name(name));
+  return Invalid("nothing feeds the model's input ", Quote(input), "; add a function ", name,
+                 "() to the profile");
+}
+
+// Has an import bind the input to the function's body, if that means the same in another profile.
+void AddInputFlag(const std::string& input, const std::string& function, const FeatureScope& scope,
+                  ModelUse& use) {
+  const Function* definition = scope.module().FindFunction(function);
+  if (definition == nullptr) return;
+  for (std::vector<const SyntaxNode*> pending = {&*definition->body}; !pending.empty();) {
+    const SyntaxNode& node = *pending.back();
+    pending.pop_back();
+    const bool is_reference = node.kind == SyntaxKind::kReference;
+    if (is_reference && (scope.HasFunction(node.text) || node.text == "constant")) return;
+    // The arguments of a feature are words.
+    if (is_reference && !IsBuiltin(node.text)) continue;
+    for (const Expr& child : node.children) pending.push_back(&*child);
+  }
+  use.import_flags.insert(use.import_flags.end(),
+                          {"--input", absl::StrCat(input, "=", Print(definition->body))});
 }
 
 // The shape that a value gives an input whose sizes are open. It may leave out the batch axis.
@@ -142,10 +170,13 @@ absl::StatusOr<NodeId> BindOutput(const Feature& feature, const Model& model, co
   // A model that draws random numbers reads this input.
   RANKEX_RETURN_IF_ERROR(scope.Use(kRandomInput).status());
   ModelUse use = {{feature.ToString()}};
-  const auto input = [&](const Port& port) {
-    absl::StatusOr<NodeId> node =
-        port.transform ? BindTransformed(port, *port.transform, find, scope) : find(port.name);
-    if (node.ok()) use.inputs.push_back({port.name, *node});
+  const auto input = [&](const Port& port) -> absl::StatusOr<NodeId> {
+    RANKEX_ASSIGN_OR_RETURN(
+        const NodeId node,
+        port.transform ? BindTransformed(port, *port.transform, find, scope) : find(port.name));
+    RANKEX_RETURN_IF_ERROR(
+        scope.bound().CheckFeeds(node, port.name, port.data_type == DataType::kString));
+    use.inputs.push_back({port.name, node});
     return node;
   };
   RANKEX_ASSIGN_OR_RETURN(const BoundModel bound,
@@ -173,7 +204,23 @@ absl::StatusOr<NodeId> BindTensorflow(const Feature& feature, FeatureScope& scop
     return Invalid("name one of the model's outputs as the third argument: ",
                    ListPorts(model->outputs));
   }
-  return BindOutput(feature, *model, model->outputs[0], find, scope);
+  RANKEX_ASSIGN_OR_RETURN(const NodeId node,
+                          BindOutput(feature, *model, model->outputs[0], find, scope));
+  ModelUse& use = scope.bound().models.back();
+  use.path = "models/" + arguments[0];
+  use.range = feature.range;
+  use.vespa_differences = {"Vespa 8 has no such feature"};
+  if (arguments.size() > 1) use.import_flags = {"--signature", arguments[1]};
+  if (arguments.size() > 2)
+    use.import_flags.insert(use.import_flags.end(), {"--output", arguments[2]});
+  for (const Port& port : model->inputs) {
+    if (port.identifier.empty() || port.transform) continue;
+    AddInputFlag(port.name, FunctionFor(port.name, scope), scope, use);
+    const std::string shape = port.shape.empty() ? "scalar" : absl::StrJoin(port.shape, "x");
+    use.import_flags.insert(use.import_flags.end(),
+                            {"--shape", absl::StrCat(port.name, "=", shape)});
+  }
+  return node;
 }
 
 // onnx(name).output, or onnx("path"[, "output"]) without an `onnx-model` statement.
@@ -203,10 +250,10 @@ absl::StatusOr<NodeId> BindOnnx(const Feature& feature, FeatureScope& scope) {
   };
   RANKEX_ASSIGN_OR_RETURN(const Model* const model, Import("onnx " + name, path, {}, find, scope));
 
-  // Without a name, the first output that the statement lists, or else the model's first.
+  // Without a name it is the graph's first output, whatever the statement lists.
   std::string wanted = feature.arguments.size() > 1 ? feature.arguments.back() : feature.output;
   for (const Statement& child : statement.children) {
-    if (child.keyword() != "output" || (!wanted.empty() && child.value != wanted)) continue;
+    if (child.keyword() != "output" || child.value != wanted) continue;
     wanted = StripQuotes(child.subject());
     break;
   }
@@ -216,6 +263,26 @@ absl::StatusOr<NodeId> BindOnnx(const Feature& feature, FeatureScope& scope) {
     }
   }
   return Invalid("the model has no output ", Quote(wanted), "; it has ", ListPorts(model->outputs));
+}
+
+// Adds what depends on how the trees are used, and not only on their file.
+void CompareTreesWithVespa(const Feature& feature, const BoundProfile& bound, ModelUse& use) {
+  const bool is_xgboost = feature.name == "xgboost";
+  const auto is_float = [&](const NamedNode& input) {
+    const Field* field = bound.AttributeOf(input.node);
+    return field && (field->kind == Field::Kind::kFloat || field->kind == Field::Kind::kBool);
+  };
+  if (is_xgboost && !std::ranges::all_of(use.inputs, is_float)) {
+    use.vespa_differences.emplace_back(vespa::kComparesInDouble);
+  }
+  if (feature.output == "margin") use.import_flags.emplace_back("--raw-margin");
+  if ((feature.output == "margin") != is_xgboost) {
+    use.vespa_differences.push_back("Vespa has no output ." + feature.output);
+  }
+  for (const std::string& option : absl::MakeSpan(feature.arguments).subspan(1)) {
+    use.vespa_differences.push_back("Vespa has no option " + option);
+    use.import_flags.push_back("--" + absl::StrReplaceAll(option, {{"_", "-"}}));
+  }
 }
 
 // xgboost("file"[, option]...) or lightgbm("file"[, option]...)
@@ -237,7 +304,11 @@ absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
   }));
   AddWarnings(path, trees.warnings, scope);
 
-  ModelUse use = {.output = {feature.ToString()}, .is_forest = true};
+  ModelUse use = {.output = {feature.ToString()},
+                  .is_forest = true,
+                  .path = path,
+                  .range = feature.range,
+                  .vespa_differences = trees.vespa_differences};
   DeclaredInputs inputs;
   for (const TreeInput& input : trees.inputs) {
     const bool by_alias = !scope.HasFunction(input.feature) &&
@@ -248,9 +319,12 @@ absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
     if (const TensorType& type = scope.graph().type(node); !type.is_scalar()) {
       return Invalid("trees take numbers, but the feature ", name, " is ", type.ToString());
     }
+    RANKEX_RETURN_IF_ERROR(scope.bound().CheckFeeds(node, name, input.takes_text));
     inputs.Alias(input.identifier, node);
     use.inputs.push_back({name, node});
+    AddInputFlag(input.feature, name, scope, use);
   }
+  CompareTreesWithVespa(feature, scope.bound(), use);
   RANKEX_ASSIGN_OR_RETURN(use.output.node,
                           Binder(scope.graph(), trees.module, inputs)
                               .Bind(feature.output == "margin" ? trees.margin : trees.prediction));

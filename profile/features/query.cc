@@ -146,16 +146,10 @@ std::optional<InputValue> FindInput(const Query& query, const std::string& name)
 }
 
 absl::StatusOr<Tensor> ReadConstant(const Statement& statement, const Application& application) {
-  // Either `constant w { file: path  type: t }`, or `w t: value` where the value may name a file.
-  const Statement* type_statement = statement.Find("type");
-  std::string type_text = type_statement != nullptr ? type_statement->value : "";
-  if (statement.children.empty()) type_text = ReadDeclaration(statement).type;
-  absl::string_view value = statement.value;
-  std::string path;
-  if (const Statement* file = statement.Find("file")) path = StripQuotes(file->value);
-  if (absl::ConsumePrefix(&value, "file")) {
-    path = StripQuotes(absl::StripPrefix(absl::StripLeadingAsciiWhitespace(value), ":"));
-  }
+  const ConstantSource source = ReadConstantSource(statement);
+  const std::string& type_text = source.type;
+  const std::string& path = source.path;
+  const absl::string_view value = statement.value;
   const auto read = [&]() -> absl::StatusOr<Tensor> {
     if (statement.Find("uri") || absl::StartsWith(value, "uri")) {
       return Invalid("rankex downloads nothing; put the constant in a file of the application");

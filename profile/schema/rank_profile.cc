@@ -244,6 +244,17 @@ Declaration ReadDeclaration(const Statement& statement) {
   return {StripQuotes(name), WithoutBlanks(type)};
 }
 
+ConstantSource ReadConstantSource(const Statement& statement) {
+  ConstantSource source;
+  if (statement.children.empty()) source.type = ReadDeclaration(statement).type;
+  if (const Statement* type = statement.Find("type")) source.type = type->value;
+  if (const Statement* file = statement.Find("file")) source.path = StripQuotes(file->value);
+  if (absl::string_view value = statement.value; absl::ConsumePrefix(&value, "file")) {
+    source.path = StripQuotes(absl::StripPrefix(absl::StripLeadingAsciiWhitespace(value), ":"));
+  }
+  return source;
+}
+
 Signature ReadSignature(const Statement& function) {
   const std::pair<absl::string_view, absl::string_view> sides =
       absl::StrSplit(function.subject(), absl::MaxSplits('(', 1));

@@ -46,6 +46,13 @@ struct Declaration {
 };
 Declaration ReadDeclaration(const Statement& statement);
 
+// What `constant w { file: path  type: t }` says, or `w t: value`, whose value may name a file.
+struct ConstantSource {
+  std::string type;
+  std::string path;  // Empty if the value is inline or elsewhere.
+};
+ConstantSource ReadConstantSource(const Statement& statement);
+
 // What `function [inline] name(parameters)` says.
 struct Signature {
   std::string name;

@@ -33,7 +33,10 @@ class SchemaReader {
       }
       const Statement* document = DocumentOf(statement);
       const std::string type = document != nullptr ? SchemaName(*document) : "";
-      schemas_[name] = {.name = name, .document_type = type.empty() ? name : type};
+      const std::string& file = statement.head_range.source->name;
+      schemas_[name] = {.name = name,
+                        .document_type = type.empty() ? name : type,
+                        .profile_folder = file.substr(0, file.rfind('/') + 1) + name};
       AddStructs(statement);
       if (document != nullptr) AddStructs(*document);
     }

@@ -16,6 +16,7 @@ namespace rankex {
 struct Schema {
   std::string name;
   std::string document_type;
+  std::string profile_folder;  // Where its .profile files lie in the application.
   std::map<std::string, Field, std::less<>> fields;
   std::map<std::string, std::vector<std::string>, std::less<>> fieldsets;
 

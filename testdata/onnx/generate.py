@@ -13,8 +13,35 @@ import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper, numpy_helper, parser
+from onnx.reference import ReferenceEvaluator
 
 HERE = Path(__file__).parent
+# The results of later cases are those of the reference evaluator in the onnx package.
+NEWEST_OPSET_OF_RUNTIME = 23
+
+# One encoder layer with a mask and a head on the first token, as PyTorch exports them.
+TRANSFORMER_WEIGHTS = """float[20,8] words, float[6,8] places, float[8] gain, float[8] shift,
+    float[8,8] wq, float[8,8] wk, float[8,8] wv, float[8,8] wo, float[8,16] up, float[16,8] down,
+    float[8,1] head"""
+TRANSFORMER = """(int64[N,6] ids, int64[N,6] mask) => (float[N,1] score) {
+    zero = Constant<value_int=0>()  one = Constant<value_float=1.0>()
+    half = Constant<value_float=0.5>()  root = Constant<value_float=1.4142135>()
+    lowest = Constant<value_float=-3.4028234e38>()  inner = Constant<value_ints=[1, 2]>()
+    rest = Constant<value_ints=[6, 2, 4]>()  whole = Constant<value_ints=[-1, 6, 8]>()
+    rows = Shape<end=1>(ids)  split = Concat<axis=0>(rows, rest)
+    e = Gather(words, ids)  placed = Add(e, places)  x = LayerNormalization(placed, gain, shift)
+    seen = Cast<to=1>(mask)  hidden = Sub(one, seen)  low = Mul(hidden, lowest)
+    bias = Unsqueeze(low, inner)
+    q = MatMul(x, wq)  q4 = Reshape(q, split)  qt = Transpose<perm=[0, 2, 1, 3]>(q4)
+    k = MatMul(x, wk)  k4 = Reshape(k, split)  kt = Transpose<perm=[0, 2, 3, 1]>(k4)
+    v = MatMul(x, wv)  v4 = Reshape(v, split)  vt = Transpose<perm=[0, 2, 1, 3]>(v4)
+    s = MatMul(qt, kt)  scaled = Mul(s, half)  masked = Add(scaled, bias)  p = Softmax(masked)
+    c = MatMul(p, vt)  ct = Transpose<perm=[0, 2, 1, 3]>(c)  joined = Reshape(ct, whole)
+    o = MatMul(joined, wo)  r = Add(o, x)  y = LayerNormalization(r, gain, shift)
+    h = MatMul(y, up)  t = Div(h, root)  erf = Erf(t)  step = Add(erf, one)  g = Mul(h, step)
+    gelu = Mul(g, half)  d = MatMul(gelu, down)  z = Add(d, y)
+    first = Gather<axis=1>(z, zero)  score = MatMul(first, head)
+}"""
 
 # Name: opset, inputs, weights, nodes. Floats are random, and whole numbers lie in 0 to 2.
 CASES = {
@@ -88,6 +115,25 @@ CASES = {
         y4 = RMSNormalization(q, scale)
         blind = Constant<value=bool[3,3] {1, 1, 0, 0, 0, 0, 1, 0, 1}>()
         y5 = Attention<q_num_heads=2, kv_num_heads=1>(q, k, k, blind)""",
+    ),
+    "windows": (
+        25,
+        "float[2,2,3,4] q, float[2,2,5,4] k, int64[2] n",
+        "",
+        """three = Constant<value_int=3>()  lengths = Add(n, three)
+        y1 = Attention<is_causal=1>(q, k, k, "", "", "", lengths)
+        y2 = Attention<left_window_size=1, right_window_size=1>(q, k, k)
+        y3 = Attention<is_causal=1, left_window_size=1>(q, k, k, "", "", "", lengths)""",
+    ),
+    "bits": (
+        28,
+        "int64[3] n, float[1,2,2,4] x",
+        "",
+        """two = Constant<value_int=2>()  low = Sub(n, two)  y1 = Cast<to=12>(low)
+        bytes = Constant<value=int8[4] {-7, -7, 5, 5}>()
+        by = Constant<value=int8[4] {1, 9, -1, 8}>()
+        y2 = BitShift<direction="LEFT">(bytes, by)  y3 = BitShift<direction="RIGHT">(bytes, by)
+        y4 = SpaceToDepth<blocksize=2, mode="CRD">(x)  y5 = SpaceToDepth<blocksize=2>(x)""",
     ),
     "recurrent": (
         14,
@@ -227,6 +273,8 @@ Leak <slope: float = 0.125> (a) => (b) { b = LeakyRelu<alpha: float = @slope>(a)
 
 # Models that the tests treat one by one.
 OTHERS = {
+    "new_attribute": "(float[2] x) => (float[2] y) { y = Relu<leak=0.1>(x) }",
+    "empty_input": "(float[2] x, int64[0] axes) => (float y){ y = ReduceSum<keepdims=0>(x, axes) }",
     "lookup": "(int64[batch,tokens] ids) => (float[batch,tokens] y)"
     "<float[3] table = {1, 2, 3}> { found = Gather(table, ids)  y = Neg(found) }",
     "unsupported": "(float[2,2] x) => (float y, float[2,2] fine)"
@@ -265,11 +313,25 @@ def write_case(name: str, opset: int, inputs: str, weights: str, nodes: str) -> 
     for key, value in random_arrays(random, weights).items():
         graph.initializer.append(numpy_helper.from_array(value, key))
     given = random_arrays(random, inputs)
-    results = onnxruntime.InferenceSession(model.SerializeToString()).run(outputs, given)
+    if opset > NEWEST_OPSET_OF_RUNTIME:
+        results = ReferenceEvaluator(model).run(outputs, given)
+    else:
+        results = onnxruntime.InferenceSession(model.SerializeToString()).run(outputs, given)
     for prefix, arrays in ("given", given), ("expected", dict(zip(outputs, results, strict=True))):
         for key, value in arrays.items():
             graph.initializer.append(numpy_helper.from_array(value, f"{prefix}/{key}"))
     onnx.save(model, HERE / "cases" / f"{name}.onnx")
+
+
+def write_transformer() -> None:
+    model = parse(17, TRANSFORMER)
+    for key, value in random_arrays(np.random.default_rng(1), TRANSFORMER_WEIGHTS).items():
+        model.graph.initializer.append(numpy_helper.from_array(value / 2, key))
+    onnx.save(model, HERE / "transformer.onnx")
+    ids = np.array([[1, 7, 19, 2, 0, 0], [1, 4, 4, 12, 9, 2], [1, 2, 0, 0, 0, 0]])
+    given = {"ids": ids, "mask": (ids > 0).astype("int64")}
+    (score,) = onnxruntime.InferenceSession(model.SerializeToString()).run(None, given)
+    np.savez(HERE / "transformer.npz", ids=ids, mask=given["mask"], score=score)
 
 
 def write_external() -> None:
@@ -288,4 +350,5 @@ if __name__ == "__main__":
         write_case(case_name, *case)
     for other, text in OTHERS.items():
         onnx.save(parse(18, text), HERE / f"{other}.onnx")
+    write_transformer()
     write_external()

@@ -177,6 +177,71 @@ def elementwise() -> Cases:
     yield op("FakeQuantWithMinMaxVarsPerChannel", f(4, 2), [-1.0, 0.1], [0.7, 2.0], num_bits=4)
 
 
+def far_corners() -> Cases:
+    yield op("Ndtri", floats(0, 1e-37, 1e-30, 1e-10, 0.5, 1, 2))
+    yield op("Ndtri", np.array([1e-300, 1e-30, 1 - 1e-15]))
+    yield op("Digamma", floats(0, -0.0, -1, 1e-30))
+    yield op("FakeQuantWithMinMaxVars", floats(0.3, -0.3), 0.0, 0.0)
+    yield op("FakeQuantWithMinMaxVarsPerChannel", floats([0.3, 0.3]), [0.0, -1.0], [0.0, 1.0])
+    for dtype in (np.uint8, np.int8, np.uint16):
+        yield op("Mean", np.array([100, 127, 120], dtype), 0)
+    yield op("Mean", ints(2**30, 2**30, 2**30 + 7), 0)
+    yield op("Cast", longs(-1, 2**32 + 5), DstT=tf.uint32)
+
+    image = np.arange(96, dtype=np.float32).reshape(2, 2, 6, 4) / 50
+    kernel = np.arange(24, dtype=np.float32).reshape(1, 3, 4, 2) / 10 - 1
+    steps = [1, 1, 1, 1]
+    yield op("Conv", image, kernel, [1, 1, 2, 1], "SAME")
+    yield op("Conv", image[None], kernel, steps, "VALID", batch_dims=2, dilations=[1, 1, 2, 1])
+    grouped = {"strides": steps, "padding": "SAME"}
+    yield case(
+        "Conv",
+        lambda x, w: raw.Conv(input=x, filter=w, groups=2, **grouped),
+        image,
+        kernel[:, :, :2],
+        equivalent=lambda x, w: raw.Conv2D(input=x, filter=w, **grouped),
+    )
+
+    keys, values = longs(4, -2), floats(0.5, 1.5)
+
+    def find(make: Callable[[], Any], stored: Callable[[], Any], x: Any) -> Any:
+        table = make()
+        fill = positional("LookupTableImportV2", table, *stored())
+        tf.add_to_collection(tf.GraphKeys.TABLE_INITIALIZERS, fill)
+        return [
+            positional("LookupTableFindV2", table, x, 9.0),
+            raw.LookupTableSizeV2(table_handle=table),
+        ]
+
+    def buckets() -> Any:
+        """What a dense table with one deleted entry stores."""
+        with tf.Graph().as_default(), tf.Session() as session:
+            table = tf.lookup.experimental.DenseHashTable(tf.int64, tf.float32, 9.0, -1, -3, 8)
+            session.run(table.insert([*keys, 0], [*values, 7.0]))
+            session.run(table.remove(longs(0)))
+            stored = session.run(table.export())
+        # As from a checkpoint, their shapes are not known when the graph is built.
+        return [tf.placeholder_with_default(part, None) for part in stored]
+
+    def dense(name: str, **attributes: Any) -> Any:
+        make = partial(positional, name, np.int64(-1), np.int64(-3), tf.float32, **attributes)
+        return partial(find, make, buckets)
+
+    def plain(name: str, **attributes: Any) -> Any:
+        make = partial(positional, name, tf.int64, tf.float32, **attributes)
+        return partial(find, make, lambda: (keys, values))
+
+    # A table without a name lasts for one run of a session, which is too short to fill and read it.
+    named_dense = dense("MutableDenseHashTableV2", shared_name="dense")
+    named_plain = plain("HashTableV2", shared_name="plain")
+    asked = longs(-2, 0, 4)
+    yield case("MutableDenseHashTableV2", named_dense, asked)
+    for name in ("AnonymousHashTable", "AnonymousMutableHashTable"):
+        yield case(name, plain(name), asked, equivalent=named_plain)
+    name = "AnonymousMutableDenseHashTable"
+    yield case(name, dense(name), asked, equivalent=named_dense)
+
+
 def reductions() -> Cases:
     for name in ["EuclideanNorm", "Max", "Mean", "Min", "Prod", "Sum"]:
         yield op(name, f(2, 3, 4), [0, -1])
@@ -840,5 +905,5 @@ def ragged() -> Cases:
 
 def all_cases() -> Cases:
     families = elementwise, reductions, shapes, indexing, layers, sparse, tables, control_flow
-    for family in (*families, crosses, corners, limits, joined_text, ragged):
+    for family in (*families, crosses, corners, limits, joined_text, ragged, far_corners):
         yield from family()

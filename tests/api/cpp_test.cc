@@ -239,7 +239,7 @@ TEST(Models, NameTheirOutputsAsTheCallerDid) {
               FailsWith("number of threads"));
 }
 
-TEST(Models, RefuseToScoreRowsAloneThatAffectEachOther) {
+TEST(Models, NeverScoreRowsAloneThatAffectEachOther) {
   const std::string path = ::testing::TempDir() + "rows-" + std::to_string(getpid()) + ".pbtxt";
   std::ofstream(path) << R"(
     node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_FLOAT } }
@@ -254,13 +254,17 @@ TEST(Models, RefuseToScoreRowsAloneThatAffectEachOther) {
   const std::map<std::string, Array> inputs = {{"x", {"float32", {3, 2}, cells}}};
   const Model model = Model::Import(path, {.outputs = {"alone", "running", "all"}}).value();
   EXPECT_THAT(model.Run(inputs, {"alone"}).value().at("alone").shape, ElementsAre(3, 2));
-  for (const std::string output : {"running", "all", "running"}) {
-    EXPECT_THAT(model.Run(inputs, {output}), FailsWith("affect each other in the output"));
-  }
+  const auto numbers = [&](const std::string& output) {
+    const Array result = model.Run(inputs, {output}).value().at(output);
+    const auto* first = static_cast<const float*>(result.data.get());
+    return std::vector<float>(first, first + result.shape[0] * result.shape[1]);
+  };
+  EXPECT_THAT(numbers("running"), ElementsAre(1, 2, 2, 4, 5, 8));
+  EXPECT_THAT(numbers("all"), ElementsAre(5, 5, 11, 5, 5, 11, 11, 11, 25));
   const Model whole = Model::Import(path, {.outputs = {"all"}, .shapes = {{"x", {3, 2}}}}).value();
   EXPECT_THAT(whole.Run(inputs).value().at("all").shape, ElementsAre(3, 3));
 
-  // A folder cannot be imported again for two rows, so it must know.
+  // A folder cannot be imported again for the whole batch, so it must know.
   const std::string folder = path + ".imported";
   ASSERT_TRUE(model.Write(folder).ok());
   const Model imported = Model::Import(folder).value();
@@ -271,6 +275,8 @@ TEST(Models, RefuseToScoreRowsAloneThatAffectEachOther) {
   EXPECT_TRUE(imported.Run({{"x", {"float32", {1, 2}, cells}}}).ok());
   std::filesystem::remove_all(folder);
   unlink(path.c_str());
+  EXPECT_TRUE(model.Run(inputs, {"alone"}).ok());
+  EXPECT_THAT(model.Run(inputs, {"running"}), FailsWith("has changed since it was imported"));
 }
 
 // `./check threads` runs these two under ThreadSanitizer.

@@ -82,8 +82,18 @@ TEST_P(OnnxCase, GivesOnnxRuntimesResults) {
 INSTANTIATE_TEST_SUITE_P(Onnx, OnnxCase,
                          testing::Values("elementwise", "reductions", "layout", "old_opset",
                                          "layers", "attention", "recurrent", "control", "quantized",
-                                         "corners", "fused", "classical"),
+                                         "corners", "fused", "classical", "windows", "bits"),
                          [](const auto& info) { return info.param; });
+
+TEST(Onnx, RefusesAnAttributeThatItDidNotRead) {
+  EXPECT_THAT(Refusal(Fixture("new_attribute")),
+              HasSubstr("the attribute \"leak\" is not supported"));
+}
+
+TEST(Onnx, TakesAnInputWithoutElements) {
+  EXPECT_THAT(*Evaluate(ImportModel(Fixture("empty_input")).value(), "y", {{"x", {1, 2}}}),
+              ElementsAre(3));
+}
 
 TEST(Onnx, NeedsOpenSizesAndChecksIds) {
   EXPECT_THAT(Refusal(Fixture("lookup")), HasSubstr("--shape ids="));

@@ -4,19 +4,18 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
-#include <set>
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
 #include "api/model_runner.h"
 #include "expression/printer.h"
 #include "importer/bind_model.h"
-#include "importer/folder.h"
-#include "importer/replace_folder.h"
+#include "importer/import.h"
 #include "importer/tensorflow/checkpoint.h"
 #include "tensor/npy.h"
 #include "tensor/status_macros.h"
 #include "tests/importer/same_arrays.h"
+#include "tests/importer/write_folder.h"
 
 namespace rankex {
 namespace {
@@ -45,12 +44,6 @@ std::string Save(const std::string& contents) {
 }
 
 std::string Contents(const std::string& path) { return std::string(ReadBytes(path).value().bytes); }
-
-std::set<std::string> Names(const fs::path& folder) {
-  std::set<std::string> names;
-  for (const auto& file : fs::directory_iterator(folder)) names.insert(file.path().filename());
-  return names;
-}
 
 std::string Refusal(const std::string& path, const ImportOptions& options = {}) {
   return std::string(ImportModel(path, options).status().message());
@@ -400,39 +393,20 @@ TEST(TensorFlowModels, AreSummarizedWithAllTheirProblems) {
               Contains(Field(&ModelSummary::Port::name, "brand")));
 }
 
-TEST(ModelFolder, ReplacesOnlyWhatAnImportWrote) {
-  const std::string folder = NewFolder();
-  const Model model = ImportModel(Fixture("keras3")).value();
-  ASSERT_TRUE(WriteModelFolder(model, folder).ok());
-  EXPECT_TRUE(WriteModelFolder(model, folder + "/").ok());
-  ASSERT_TRUE(WriteFile(folder + "/constants/notes.txt", "mine").ok());
-  EXPECT_THAT(std::string(WriteModelFolder(model, folder).message()), HasSubstr("notes.txt"));
-  EXPECT_EQ(Contents(folder + "/constants/notes.txt"), "mine");
-}
-
-TEST(ReplaceFolder, PutsTheOldOneBackIfTheNewOneCannotTakeItsPlace) {
-  const fs::path folder = NewFolder() + "/m";
-  fs::create_directories(folder / "earlier");
-  const auto vanish = [](const fs::path& draft) { return fs::remove(draft), absl::OkStatus(); };
-  EXPECT_THAT(std::string(ReplaceFolder(folder, vanish).message()), HasSubstr("cannot write"));
-  EXPECT_FALSE(ReplaceFolder(folder, [](const fs::path&) { return Invalid("full"); }).ok());
-  EXPECT_THAT(Names(folder.parent_path()), ElementsAre("m"));
-  EXPECT_THAT(Names(folder), ElementsAre("earlier"));
-}
-
-TEST(ReplaceFolder, RemovesOnlyTheDraftsThatHaveLostTheirWriter) {
-  const fs::path folder = NewFolder() + "/m";
-  fs::create_directories(folder.string() + ".tmp-mine/new");
-  const auto write = [&](const fs::path& draft) {
-    // A copy has no lock, like the draft of a process that was killed.
-    fs::copy(draft.parent_path(), folder.string() + ".tmp-killed", fs::copy_options::recursive);
-    EXPECT_TRUE(ReplaceFolder(folder, [](const fs::path&) { return absl::OkStatus(); }).ok());
-    EXPECT_FALSE(fs::exists(folder.string() + ".tmp-killed"));
-    return WriteFile(draft / "last", "");
+TEST(TensorFlowModels, RefuseAnAttributeThatWasNotRead) {
+  const auto graph = [](const std::string& attribute) {
+    return Save(R"(node {name: 'x' op: 'Placeholder' attr {key: 'dtype' value {type: DT_DOUBLE}}
+                         attr {key: 'shape' value {shape {dim {size: 2}}}}}
+                   node {name: 'y' op: 'Cast' input: 'x' attr {key: 'DstT' value {type: DT_FLOAT}}
+                         attr {)" +
+                attribute + "}}");
   };
-  EXPECT_TRUE(ReplaceFolder(folder, write).ok());
-  EXPECT_THAT(Names(folder.parent_path()), ElementsAre("m", "m.tmp-mine"));
-  EXPECT_THAT(Names(folder), ElementsAre("last"));
+  EXPECT_EQ(Refusal(graph("key: 'Truncate' value {b: false}")), "");
+  EXPECT_EQ(Refusal(graph("key: '_class' value {s: 'x'}")), "");
+  EXPECT_THAT(Refusal(graph("key: 'Truncate' value {b: true}")),
+              HasSubstr("attribute \"Truncate\""));
+  EXPECT_THAT(Refusal(graph("key: 'saturate' value {b: false}")),
+              HasSubstr("attribute \"saturate\""));
 }
 
 TEST(ModelFolder, OpensHoweverAnEditorSavedIt) {
@@ -457,7 +431,9 @@ TEST(ModelFolder, RefusesAManifestThatItCannotTrust) {
         WriteFile(folder + "/manifest.json", absl::StrReplaceAll(manifest, {{from, to}})).ok());
     return Refusal(folder);
   };
-  EXPECT_THAT(edited("\"version\": 1", "\"version\": 2"), HasSubstr("version 1"));
+  EXPECT_THAT(edited("\"version\": 2", "\"version\": 3"), HasSubstr("up to version 2"));
+  EXPECT_THAT(edited("\"files\": {", "\"files\": {\"../x.json\": \"\","),
+              HasSubstr("not an identifier"));
   EXPECT_THAT(edited("\"profile\": \"", "\"profile\": \"../"), HasSubstr("not an identifier"));
   EXPECT_THAT(edited("d1[5]", "d1[6]"), HasSubstr("contradicts itself"));
   EXPECT_THAT(edited("\"outputs\"", "\"results\""), HasSubstr("damaged"));

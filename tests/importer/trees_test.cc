@@ -12,11 +12,11 @@
 #include "expression/parser.h"
 #include "expression/printer.h"
 #include "expression/reference.h"
-#include "importer/folder.h"
 #include "importer/import.h"
 #include "importer/trees/ensemble.h"
 #include "importer/trees/tree_function.h"
 #include "tensor/file.h"
+#include "tests/importer/write_folder.h"
 
 namespace rankex {
 namespace {
@@ -230,10 +230,56 @@ TEST(Trees, MeanWhatTheVersionOfXgboostThatSavedThemMeant) {
   EXPECT_THAT(import("[1, 7, 6]", "0").warnings, ElementsAre(HasSubstr("save booster[:1]")));
 }
 
-TEST(Trees, ReadIndicatorsBareInfinitiesAndListsOfStrings) {
+TEST(Trees, RefuseASplitOnAnIndicatorWhoseThresholdIsLeftOut) {
   const std::string indicator = R"([{"nodeid": 0, "split": "f0", "yes": 1, "no": 2, "children": [
-      {"nodeid": 1, "leaf": -inf}, {"nodeid": 2, "leaf": 20}]}])";
-  const Predictor predict(ImportModel(Save("indicator.json", indicator)).value());
+      {"nodeid": 1, "leaf": 10}, {"nodeid": 2, "leaf": 20}]}])";
+  EXPECT_THAT(std::string(ImportModel(Save("indicator.json", indicator)).status().message()),
+              HasSubstr("indicator feature"));
+}
+
+// A model of XGBoost 3.4 with one split, which gives 10 to the category 1, and 0 to others.
+std::string WithCategories(const std::string& categories) {
+  return R"({"version": [3, 4, 1], "learner": {"objective": {"name": "reg:squarederror"},
+      "learner_model_param": {"base_score": "[0]", "num_feature": "1"},
+      "gradient_booster": {"name": "gbtree", "model": {"tree_info": [0], "trees": [{
+          "left_children": [1, -1, -1], "right_children": [2, -1, -1], "split_indices": [0, 0, 0],
+          "split_conditions": [0, 0, 10], "default_left": [1, 0, 0], "split_type": [1, 0, 0],
+          "categories": [1], "categories_nodes": [0], "categories_segments": [0],
+          "categories_sizes": [1]}], "cats": {"enc": [)" +
+         categories + "]}}}}}";
+}
+
+TEST(Trees, ReadUnsignedAndAccentedCategories) {
+  const auto margin = [](const std::string& model) {
+    const auto trees = LoadTreeFunction(TreeLibrary::kXgboost, Save("categories.json", model));
+    return trees.ok() ? Print(trees->module.FindFunction("margin")->body)
+                      : trees.status().ToString();
+  };
+  EXPECT_THAT(margin(WithCategories(R"({"type": 12, "values": [1, -25536]})")),
+              HasSubstr("in [40000]"));
+  EXPECT_THAT(margin(WithCategories(R"({"type": 11, "values": [1, -25536]})")),
+              HasSubstr("in [-25536]"));
+  const std::string accented =
+      WithCategories(R"({"offsets": [0, 1, 3], "values": [97, -61, -88]})");
+  EXPECT_THAT(margin(accented), HasSubstr("in [\"è\"]"));
+  EXPECT_THAT(margin(absl::StrReplaceAll(accented, {{"3, 4, 1", "3, 2, 0"}})),
+              HasSubstr("category codes"));
+}
+
+TEST(Trees, OfALinearBoosterAllStartFromTheFirstBaseScore) {
+  const std::string linear = R"({"version": [3, 2, 0], "learner": {
+      "objective": {"name": "reg:squarederror"},
+      "learner_model_param": {"base_score": "[1,5]", "num_feature": "1", "num_target": "2"},
+      "gradient_booster": {"name": "gblinear", "model": {"weights": [1, 2, 0, 0]}}}})";
+  const Tensor prediction = Predictor(ImportModel(Save("linear.json", linear)).value())({10});
+  EXPECT_EQ(prediction.cell(0), 11);
+  EXPECT_EQ(prediction.cell(1), 21);
+}
+
+TEST(Trees, ReadBareInfinitiesAndListsOfStrings) {
+  const std::string infinite = R"([{"nodeid": 0, "split": "f0", "split_condition": 1, "yes": 1,
+      "no": 2, "missing": 2, "children": [{"nodeid": 1, "leaf": -inf}, {"nodeid": 2, "leaf": 20}]}])";
+  const Predictor predict(ImportModel(Save("infinite.json", infinite)).value());
   EXPECT_EQ(predict({0}).AsDouble(), -INFINITY);
   EXPECT_EQ(predict({1}).AsDouble(), 20);
   EXPECT_EQ(predict({NAN}).AsDouble(), 20);

@@ -244,6 +244,13 @@ struct Explanation {
   std::string json;
 };
 
+// Something that rankex accepts, and another system would refuse or score differently.
+struct Difference {
+  std::string place;
+  std::string cause;
+  std::string remedy;
+};
+
 class Documents;
 
 // A compiled rank profile. Any number of threads may rank with one at once.
@@ -266,6 +273,8 @@ class Profile {
   // Whether one of these is a string attribute, whose column holds the HashText() of each value.
   bool IsText(const std::string& feature) const;
   const std::vector<std::string>& warnings() const;
+  // What `rankex check --target vespa` lists.
+  std::vector<Difference> DifferencesInVespa() const;
 
   // All phases, and the features of the hits that the query asks for.
   Result<Ranking> Rank(const Documents& documents, const Query& query) const;
@@ -455,6 +464,38 @@ struct ModelOptions {
   // Leaves compiling to the first Run(), for a model that may only be written.
   bool lazy = false;
   int64_t max_bytes = int64_t{4} << 30;  // Of the model's own file, also once it is unpacked.
+  // Of trees: each feature is an input under its own name, and not a column of "features". It then
+  // takes categories as training saw them, or else their codes.
+  bool named_features = false;
+  bool category_codes = false;
+};
+
+// Where a model is written: to a folder of its own, or into a Vespa application.
+struct WriteOptions {
+  std::string folder;
+  bool is_application = false;
+
+  // For an application.
+  std::string schema;  // May be left out where there is only one.
+  std::string name;    // Of the rank profile; by default that of the model's file.
+  std::map<std::string, std::string> inputs;  // The expression that feeds each, by its name.
+};
+
+struct WrittenModel {
+  struct Function {
+    std::string port;  // The model's name for the input or output.
+    std::string name;
+    std::string type;
+    std::string expression;  // Of an input.
+  };
+
+  std::string profile;
+  std::string file;  // The profile's, within the folder.
+  size_t function_count = 0;
+  size_t constant_count = 0;
+  std::vector<Function> inputs;
+  std::vector<Function> outputs;
+  std::vector<std::string> needs;  // What Vespa cannot do, and what to feed it instead.
 };
 
 // A TensorFlow, ONNX, XGBoost or LightGBM model, imported and compiled. Calls take turns.
@@ -471,14 +512,15 @@ class Model {
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
   const std::vector<std::string>& warnings() const;
-  // Scores the rows of an open batch one by one. The first such call imports a graph once more, and
-  // fails if its rows affect each other; give ModelOptions::shapes for such a model.
+  // Scores the rows of an open batch one by one, where the graph shows that they do not affect each
+  // other. Any other graph is imported again for each size of the batch.
   Result<std::map<std::string, Array>> Run(const std::map<std::string, Array>& inputs) const;
   // Only these outputs, from the inputs that they need. Another choice than last time is compiled.
   Result<std::map<std::string, Array>> Run(const std::map<std::string, Array>& inputs,
                                            const std::vector<std::string>& outputs) const;
   // Writes functions and constant files, as `rankex import` does.
   Status Write(const std::string& folder) const;
+  Result<WrittenModel> WriteTo(const WriteOptions& options) const;
 
  private:
   friend struct Access;

@@ -8,7 +8,10 @@
 namespace rankex::tensorflow {
 namespace {
 
-bool ChannelsFirst(const Call& c) { return absl::StartsWith(c.node.String("data_format"), "NC"); }
+bool ChannelsFirst(const Call& c) {
+  const std::string format = c.node.String("data_format");
+  return absl::StartsWith(format, "NC") || format == "CHANNELS_FIRST";
+}
 Array ChannelsLast(const Call& c, const Array& x) {
   return ChannelsFirst(c) ? MoveAxis(x, 1, -1) : x;
 }
@@ -54,6 +57,23 @@ Outputs Convolution(Call& c, const Array& filter) {
   const Array x = ChannelsLast(c, c[0]);
   return AsGiven(
       c, Convolve(x, filter, Windows(c, x.shape, filter.shape, c.node.List("strides").integers)));
+}
+
+// Over any number of spatial axes and of axes of the batch.
+Outputs GeneralConvolution(Call& c) {
+  const Array given = c[0];
+  const auto image_start = given.shape.begin() + given.Axis(c.node.Integer("batch_dims", 1));
+  Shape flat = {kOpen};
+  flat.insert(flat.end(), image_start, given.shape.end());
+  const Array x = ChannelsLast(c, Reshape(given, flat));
+  if (x.dim(-1) != c[1].dim(-2) * c.node.Integer("groups", 1)) {
+    Refuse("its groups do not fit the channels of the image and the filter");
+  }
+  const Array y = AsGiven(
+      c, Convolve(x, c[1], Windows(c, x.shape, c[1].shape, c.node.List("strides").integers)));
+  Shape shape(given.shape.begin(), image_start);
+  shape.insert(shape.end(), y.shape.begin() + 1, y.shape.end());
+  return Reshape(y, shape);
 }
 
 Outputs TransposedConvolution(Call& c) {
@@ -208,6 +228,7 @@ Outputs GruCell(Call& c) {
 }
 
 constexpr Op kOps[] = {
+    {"Conv", GeneralConvolution},
     {"Conv2D Conv3D", [](Call& c) { return Convolution(c, c[1]); }},
     {"DepthwiseConv2dNative",
      [](Call& c) {

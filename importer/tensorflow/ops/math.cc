@@ -92,7 +92,8 @@ Outputs FakeQuantize(Call& c, const Array& low, const Array& high) {
       Minimum(Maximum(Apply(ScalarOp::kFloor, first - low / scale + 0.5), first), last);
   const Array from = (first - zero) * scale;
   const Array shifted = Minimum(Maximum(c[0], from), (last - zero) * scale) - from;
-  return Apply(ScalarOp::kFloor, shifted * (1 / scale) + 0.5) * scale + from;
+  const Array stepped = Apply(ScalarOp::kFloor, shifted * (1 / scale) + 0.5) * scale + from;
+  return ZeroWhereZero(Abs(low) + Abs(high), stepped);
 }
 
 constexpr Op kOps[] = {
@@ -110,11 +111,7 @@ constexpr Op kOps[] = {
     {"Erf", Unary<ScalarOp::kErf>},
     {"Erfc", Function<Erfc>},
     {"Erfinv", Function<ErfInverse>},
-    {"Ndtri",
-     [](Call& c) -> Outputs {
-       return Cast(ErfInverse(Cast(c[0], DataType::kDouble) * 2 - 1) * std::numbers::sqrt2,
-                   c[0].type);
-     }},
+    {"Ndtri", Function<NormalQuantile>},
     {"Exp", Unary<ScalarOp::kExp>},
     {"Expm1", Function<Expm1>},
     {"Floor", Unary<ScalarOp::kFloor>},

@@ -53,6 +53,16 @@ Outputs MutableTable(Call& c) {
   return handle;
 }
 
+Outputs DenseTable(Call& c) {
+  if (c[0].size() != 1) Refuse("keys that are vectors are not supported");
+  Outputs handle = MutableTable(c);
+  Resource& table = *handle[0].resource;
+  table.vacant_keys = {c[0].value(), c[1].value()};
+  const auto& shapes = c.node.List("value_shape").shapes;
+  table.shape = shapes.empty() ? Shape() : shapes[0].value_or(Shape());
+  return handle;
+}
+
 Outputs Restore(Call& c) {
   const std::vector<std::string> keys = c.Strings(1);
   const std::vector<std::string> parts = c.Strings(2);
@@ -142,6 +152,23 @@ Outputs Table(Call& c) {
   return handle;
 }
 
+// The entries of a dense table, from its buckets.
+std::pair<Array, Array> Occupied(const Resource& table, const Array& keys, const Array& values) {
+  const std::vector<double> all = keys.values();
+  std::vector<double> kept;
+  std::vector<int64_t> buckets;
+  for (int64_t bucket = 0; bucket < std::ssize(all); ++bucket) {
+    if (std::ranges::count(table.vacant_keys, all[bucket]) > 0) continue;
+    kept.push_back(all[bucket]);
+    buckets.push_back(bucket);
+  }
+  Builder& builder = *keys.builder;
+  Shape shape = *table.shape;
+  shape.insert(shape.begin(), std::ssize(all));
+  return {builder.Constant(keys.type, {std::ssize(kept)}, kept),
+          Gather(Reshape(values, shape), builder.Integers(buckets), 0)};
+}
+
 // The keys and the values.
 std::pair<Array, Array> TableContents(Call& c) {
   Resource& table = c.ResourceAt(0);
@@ -153,6 +180,7 @@ std::pair<Array, Array> TableContents(Call& c) {
   if (values.text) c.builder.AddStrings(values.text->Constants());
   table.keys = keys;
   table.value = values;
+  if (!table.vacant_keys.empty()) return Occupied(table, keys.array, values.array);
   return {keys.array, values.array};
 }
 
@@ -184,8 +212,10 @@ constexpr Op kOps[] = {
     {"RestoreV2", Restore, Op::kTolerant},
     {"Assign AssignVariableOp", Assign, Op::kInitializes},
 
-    {"HashTable HashTableV2", Table},
-    {"MutableHashTable MutableHashTableV2 MutableHashTableOfTensorsV2", MutableTable},
+    {"AnonymousHashTable HashTable HashTableV2", Table},
+    {"AnonymousMutableDenseHashTable MutableDenseHashTableV2", DenseTable},
+    {"AnonymousMutableHashTable MutableHashTable MutableHashTableV2 MutableHashTableOfTensorsV2",
+     MutableTable},
     {"InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", FillTable,
      Op::kInitializes},
     {"InitializeTableFromTextFile InitializeTableFromTextFileV2", FillTableFromFile,
