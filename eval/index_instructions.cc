@@ -147,10 +147,11 @@ Value EmitRepeat(Emitter& emitter, FrameId frame, const Value& value) {
   return {emitter.Through(value.cells, old.subspaces, map, index.subspaces), index};
 }
 
-Index EmitAddress(Emitter& emitter, FrameId frame, const std::vector<AddressLabel>& labels) {
+Index EmitAddress(Emitter& emitter, FrameId frame, const std::vector<AddressLabel>& labels,
+                  Slot holder) {
   std::vector<AddressLabel> parts = labels;
   std::vector<std::string> names;
-  Slots reads;
+  Slots reads = {holder};
   for (AddressLabel& part : parts) {
     names.push_back(part.dimension);
     if (part.computed) reads.Add(*(part.computed = emitter.Import(*part.computed, frame)));

@@ -48,7 +48,9 @@ struct AddressLabel {
   LabelId fixed = kNoLabel;
   std::optional<Cells> computed;
 };
-Index EmitAddress(Emitter& emitter, FrameId frame, const std::vector<AddressLabel>& labels);
+// A computed label is found only if something holds it, so the work waits for the slot `holder`.
+Index EmitAddress(Emitter& emitter, FrameId frame, const std::vector<AddressLabel>& labels,
+                  Slot holder = kNoSlot);
 
 // The index of those subspaces that are in `chosen`, a branch of the index's subspaces.
 Index EmitSubset(Emitter& emitter, const Index& index, FrameId chosen);

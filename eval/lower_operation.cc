@@ -174,7 +174,11 @@ Value LowerPeek(const Operation& op) {
     const bool fixed = std::none_of(labels.begin(), labels.end(), [](const AddressLabel& label) {
       return label.computed && label.computed->frame != kUnitFrame;
     });
-    const Index address = EmitAddress(emitter, fixed ? kUnitFrame : op.frame, labels);
+    const bool is_computed = std::ranges::any_of(
+        labels, [](const AddressLabel& label) { return label.computed.has_value(); });
+    const bool waits = is_computed && (!fixed || value.index->frame == kUnitFrame);
+    const Index address = EmitAddress(emitter, fixed ? kUnitFrame : op.frame, labels,
+                                      waits ? value.index->labels : kNoSlot);
     const Pairs found = EmitMatch(emitter, op.frame, *value.index, address, peeked);
     value = {
         emitter.Through(value.cells, value.index->subspaces, found.left, found.index.subspaces),
