@@ -36,6 +36,8 @@ std::vector<InputValues> RandomDocuments(const Types& types, size_t count) {
       const bool shared = &values != documents.data() && !VariesByDocument(StageOf(name));
       values[name] =
           shared ? documents[0][name] : RandomTensor(Require(TensorType::Parse(type)), random);
+      if (!shared && (&values - documents.data()) % 4 == 3)
+        values[name] = WithNan(values[name], random);
     }
   }
   return documents;
@@ -63,6 +65,20 @@ Tensor RandomTensor(const TensorType& type, std::mt19937& random, bool exact) {
   return builder.Build();
 }
 
+Tensor WithNan(const Tensor& value, std::mt19937& random) {
+  if (value.cell_count() == 0 || value.type().cell_type() == CellType::kInt8) return value;
+  const size_t chosen = random() % value.cell_count();
+  TensorBuilder builder(value.type());
+  for (size_t subspace = 0, i = 0; subspace < value.subspace_count(); ++subspace) {
+    const absl::Span<const std::string> labels = value.labels(subspace);
+    for (double& cell : builder.Subspace({labels.begin(), labels.end()})) {
+      cell = i == chosen ? NAN : value.cell(i);
+      ++i;
+    }
+  }
+  return builder.Build();
+}
+
 testing::AssertionResult Near(const Tensor& actual, const Tensor& expected, double tolerance) {
   const auto failure = [&] {
     return testing::AssertionFailure() << "got " << PrintLiteral(actual).substr(0, 600) << "\nnot "
@@ -70,10 +86,6 @@ testing::AssertionResult Near(const Tensor& actual, const Tensor& expected, doub
   };
   if (actual.type() != expected.type() || actual.cell_count() != expected.cell_count())
     return failure();
-  double scale = 1;
-  for (size_t i = 0; i < expected.cell_count(); ++i) {
-    if (std::isfinite(expected.cell(i))) scale = std::max(scale, std::fabs(expected.cell(i)));
-  }
   const std::vector<size_t> ours = actual.SortedSubspaces();
   const std::vector<size_t> theirs = expected.SortedSubspaces();
   const size_t size = expected.type().subspace_size();
@@ -81,7 +93,8 @@ testing::AssertionResult Near(const Tensor& actual, const Tensor& expected, doub
     const double a = actual.cell(ours[i / size] * size + i % size);
     const double b = expected.cell(theirs[i / size] * size + i % size);
     const bool close =
-        a == b || (std::isnan(a) && std::isnan(b)) || std::fabs(a - b) <= tolerance * scale;
+        a == b || (std::isnan(a) && std::isnan(b)) ||
+        (std::isfinite(b) && std::fabs(a - b) <= tolerance * std::max(1.0, std::fabs(b)));
     if (!close || actual.labels(ours[i / size]) != expected.labels(theirs[i / size])) {
       return failure() << "\nat cell " << i << ": " << a << ", not " << b;
     }

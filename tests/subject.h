@@ -23,7 +23,10 @@ using Types = std::map<std::string, std::string>;
 // With `exact`, cells are small multiples of a half, on which sums do not depend on their order.
 Tensor RandomTensor(const TensorType& type, std::mt19937& random, bool exact = false);
 
-// Equal in type and labels, and in each cell to within a share of the largest.
+// The same with NaN in one cell, where there is one that can hold it.
+Tensor WithNan(const Tensor& value, std::mt19937& random);
+
+// Equal in type and labels, and in each cell to within `tolerance`, or that share of it beyond 1.
 testing::AssertionResult Near(const Tensor& actual, const Tensor& expected, double tolerance);
 
 class Subject {

@@ -74,6 +74,9 @@ class Inventor {
       inputs_.Declare({name, type});
       for (InputValues& values : exact_) values[name] = RandomTensor(type, random_, true);
       for (InputValues& values : rough_) values[name] = RandomTensor(type, random_);
+      for (auto* documents : {&exact_, &rough_}) {
+        documents->back()[name] = WithNan(documents->back()[name], random_);
+      }
     }
   }
 
@@ -111,10 +114,11 @@ class Inventor {
   }
 
  private:
-  static constexpr size_t kDocuments = 4;
+  static constexpr size_t kDocuments = 5;  // The last has NaN in every input.
 
   static bool IsTame(const Tensor& value) {
     for (size_t i = 0; i < value.cell_count(); ++i) {
+      if (std::isnan(value.cell(i))) continue;
       if (!(std::fabs(value.cell(i)) <= 64) || std::fmod(value.cell(i) * 16, 1) != 0) return false;
     }
     return true;

@@ -9,22 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "expression/parser.h"
 #include "tensor/literal.h"
+#include "tests/eval/allocations.h"
 #include "tests/subject.h"
-
-namespace {
-std::atomic<size_t> allocations;
-}  // namespace
-
-// Counts allocations. A sanitizer brings an operator of its own.
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-void* operator new(size_t bytes) {
-  ++allocations;
-  if (void* memory = std::malloc(bytes)) return memory;
-  throw std::bad_alloc();
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*bytes*/) noexcept { std::free(memory); }
-#endif
 
 namespace rankex {
 namespace {
@@ -138,6 +124,28 @@ TEST(Workloads, KeepTheirPlans) {
   }
 }
 
+TEST(OurChecks, CountEveryKindOfAllocation) {
+  std::vector<char> vector;
+  EXPECT_EQ(AllocationsOf([&] { vector.resize(100); }), 1);
+  Buffer buffer;
+  buffer.Resize(1);
+  EXPECT_EQ(AllocationsOf([&] { buffer.Resize(1000); }), 1);
+  EXPECT_EQ(AllocationsOf([&] { buffer.Resize(10); }), 0);
+}
+
+TEST(OurChecks, SeeASmallCellBesideALargeOne) {
+  const Tensor expected = *ParseLiteral("tensor(x[3]):[1e9, 2, NaN]");
+  EXPECT_TRUE(Near(*ParseLiteral("tensor(x[3]):[1.000001e9, 2, NaN]"), expected, 1e-5));
+  EXPECT_FALSE(Near(*ParseLiteral("tensor(x[3]):[1e9, 2.001, NaN]"), expected, 1e-5));
+  EXPECT_FALSE(Near(*ParseLiteral("tensor(x[3]):[1e9, 2, 0]"), expected, 1e-5));
+}
+
+TEST(OurChecks, TryNan) {
+  const std::vector<Tensor> counts = Subject("sum(isNan(d))", {{"d", "tensor(x[9])"}}).Evaluate();
+  EXPECT_THAT(counts, testing::Contains(Tensor(1)));
+  EXPECT_THAT(counts, testing::Contains(Tensor(0)));
+}
+
 TEST(Workloads, AllocateNothingOnceWarm) {
   for (const Plan& plan : Plans()) {
     const Subject subject(plan.expression, plan.types, 100);
@@ -145,11 +153,20 @@ TEST(Workloads, AllocateNothingOnceWarm) {
     std::vector<double> scores(100);
     ASSERT_TRUE(scorer.SetQuery(subject.query()).ok());
     ASSERT_TRUE(scorer.Score({subject.columns(), 100}, absl::MakeSpan(scores)).ok());
-    const size_t before = allocations;
-    const bool scored = scorer.Score({subject.columns(), 100}, absl::MakeSpan(scores)).ok();
-    EXPECT_EQ(allocations - before, 0) << plan.expression;
+    bool scored = false;
+    const auto score = [&] {
+      scored = scorer.Score({subject.columns(), 100}, absl::MakeSpan(scores)).ok();
+    };
+    EXPECT_EQ(AllocationsOf(score), 0) << plan.expression;
     EXPECT_TRUE(scored);
   }
+}
+
+TEST(Peek, FindsAComputedLabelThatOnlyTheQueryBrings) {
+  const Tensor query = *ParseLiteral("tensor(m{}):{'-77': 5}");
+  const Subject subject("sum(tensor(i[2])(q{m:(i - 77)}))", {{"q", Stage::kQuery}},
+                        {{{"q", query}}});
+  EXPECT_THAT(subject.Evaluate(), ElementsAre(Tensor(5)));
 }
 
 TEST(Prepare, KeepsOnlyWhatPaysAndFitsTheBudget) {
