@@ -58,7 +58,7 @@ def test_the_blog_model_after_the_command_that_check_gives(app):
     rows = [
         {
             "query(reader)": (vector, reader),
-            "attribute(factors)": (vector, one["fields"]["factors"]),
+            "attribute(factors)": (vector, one["fields"]["factors"]["values"]),
         }
         for one in documents
     ]

@@ -33,7 +33,7 @@ SPELLINGS = {
 HELPERS = {
     "s": "t{d0:0}",
     "twice": "2 * s",
-    "total": "reduce(t, sum)",
+    "total": "join(s, twice, f(a, b)(b))",
     "tree": "if(twice < 3, 10, 20) + if(s < 1, 100, 0)",
 }
 
