@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "absl/strings/str_join.h"
 #include "api/c_call.h"
 #include "tensor/json_lists.h"
 #include "tensor/tensor.h"
@@ -204,6 +205,11 @@ rankex_feature rankex_profile_feature(const rankex_profile* profile, size_t inde
   return {feature.name.c_str(), feature.type.c_str(), static_cast<int>(feature.source)};
 }
 
+const char* rankex_profile_warning(const rankex_profile* profile, size_t index) {
+  if (profile == nullptr || index >= profile->profile.warnings().size()) return nullptr;
+  return profile->profile.warnings()[index].c_str();
+}
+
 rankex_error* rankex_slot_new(const rankex_profile* profile, rankex_slot** out) {
   return Call({profile, out}, [&] { *out = new rankex_slot{api::ProfileSlot(profile->profile)}; });
 }
@@ -343,7 +349,20 @@ rankex_hit rankex_ranking_hit(const rankex_ranking* ranking, size_t index) {
   return {hit.id.c_str(), hit.row, hit.score, match.c_str(), summary.c_str()};
 }
 
+const char* rankex_ranking_warning(const rankex_ranking* ranking, size_t index) {
+  if (ranking == nullptr || index >= ranking->ranking.warnings.size()) return nullptr;
+  return ranking->ranking.warnings[index].c_str();
+}
+
 void rankex_ranking_free(rankex_ranking* ranking) { delete ranking; }
+
+rankex_error* rankex_review(const rankex_profile* profile, const rankex_documents* documents,
+                            const rankex_query* query, char** out) {
+  return Call({profile, documents, query, out}, [&] {
+    const auto warnings = profile->profile.Review(documents->documents, *query).value();
+    *out = rankex::c::NewString(absl::StrJoin(warnings, "\n"));
+  });
+}
 
 rankex_error* rankex_explain(const rankex_profile* profile, const rankex_documents* documents,
                              const rankex_query* query, uint32_t row, int flags, char** out) {

@@ -177,4 +177,9 @@ rankex_shard_hit rankex_shard_ranking_hit(const rankex_shard_ranking* ranking, s
           {hit.record.data(), hit.record.size()}};
 }
 
+const char* rankex_shard_ranking_warning(const rankex_shard_ranking* ranking, size_t index) {
+  if (ranking == nullptr || index >= ranking->ranking.warnings.size()) return nullptr;
+  return ranking->ranking.warnings[index].c_str();
+}
+
 void rankex_shard_ranking_free(rankex_shard_ranking* ranking) { delete ranking; }

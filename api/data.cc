@@ -192,7 +192,7 @@ size_t Documents::size() const { return impl_->documents.size(); }
 std::string Documents::id(size_t row) const { return impl_->documents.id(row); }
 
 std::optional<uint32_t> Documents::Find(const std::string& id) const {
-  return impl_->documents.FindRow(id);
+  return RowFinder(impl_->documents).Find(id);
 }
 
 Status Documents::SetIds(std::span<const std::string> ids) {

@@ -87,6 +87,18 @@ absl::Status CheckSupplied(const BoundProfile& profile, const std::vector<std::s
   return absl::OkStatus();
 }
 
+std::vector<std::string> ReviewSearch(const CompiledProfile& profile, const Query& query,
+                                      const Search& search) {
+  const auto& given = Access::Of(query);
+  std::vector<Doubt> doubts =
+      profile.reviewer().Review(given.query, search.query, search.documents);
+  for (const std::string& name : given.supplied_names) {
+    if (profile.bound().sources.contains(name)) continue;
+    doubts.push_back({name, absl::StrCat(name, " is supplied, but the profile does not read it")});
+  }
+  return ToWarnings(doubts);
+}
+
 std::vector<std::string> Names(const std::vector<NamedNode>& nodes) {
   std::vector<std::string> names(nodes.size());
   std::ranges::transform(nodes, names.begin(), &NamedNode::name);
@@ -244,6 +256,7 @@ Result<Ranking> Profile::Rank(const Documents& documents, const Query& query) co
     const BoundProfile& bound = ranker.profile().bound();
     result.total = ranking.total;
     result.offset = search.query.offset;
+    result.warnings = ReviewSearch(ranker.profile(), query, search);
     for (const rankex::Hit& hit : ranking.hits) {
       result.hits.push_back({hit.row, documents.id(hit.row), hit.score,
                              ByName(bound.match_features, hit.match_features),
@@ -274,6 +287,18 @@ Result<std::vector<Value>> Profile::Evaluate(const Documents& documents, const Q
   Status status = Guard([&] { return WithRanker(*this, documents, query, evaluate); });
   if (!status.ok()) return status;
   return values;
+}
+
+Result<std::vector<std::string>> Profile::Review(const Documents& documents,
+                                                 const Query& query) const {
+  std::vector<std::string> warnings;
+  const auto review = [&](Ranker& ranker, const Search& search) {
+    warnings = ReviewSearch(ranker.profile(), query, search);
+    return absl::OkStatus();
+  };
+  Status status = Guard([&] { return WithRanker(*this, documents, query, review); });
+  if (!status.ok()) return status;
+  return warnings;
 }
 
 Result<Explanation> Profile::Explain(const Documents& documents, const Query& query, uint32_t row,

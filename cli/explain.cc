@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <iostream>
+#include <set>
 
 #include "api/access.h"
 #include "cli/command.h"
@@ -97,10 +98,21 @@ absl::Status RunExplain(ExplainFlags flags) {
                                 flags.declarations.end());
   RANKEX_ASSIGN_OR_RETURN(const Workload workload,
                           LoadWorkload(given, {.explain = of_score, .expression_alone = alone}));
-  const Workload::Job& job = workload.jobs[0];
   const auto show = of_score ? ShowScore : ShowProgram;
-  RANKEX_ASSIGN_OR_RETURN(const std::string text, show(flags, workload.profiles[job.profile],
-                                                       workload.documents, job.query));
+  std::string text;
+  std::set<size_t> listed;
+  for (const Workload::Job& job : workload.jobs) {
+    // A program is the same for every query, unlike its times.
+    const bool is_per_query = of_score || flags.measure;
+    if (!is_per_query && !listed.insert(job.profile).second) continue;
+    const absl::StatusOr<std::string> part =
+        show(flags, workload.profiles[job.profile], workload.documents, job.query);
+    const std::string name = workload.jobs.size() > 1 ? "query " + Printable(job.id) : "";
+    if (!part.ok()) return name.empty() ? part.status() : At(name, part.status());
+    if (flags.format == "text" && !text.empty()) text += '\n';
+    if (flags.format == "text" && is_per_query && !name.empty()) text += name + '\n';
+    text += *part;
+  }
   std::cout << (flags.format == "json" ? text : EscapeControls(text));
   return absl::OkStatus();
 }

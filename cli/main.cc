@@ -1,7 +1,9 @@
 #include "cli/command.h"
+#include "tensor/opened_files.h"
 
 int main(int argc, char** argv) {
-  using namespace rankex::cli;  // NOLINT(google-build-using-namespace)
+  using namespace rankex::cli;       // NOLINT(google-build-using-namespace)
+  const rankex::OpenedFiles inputs;  // For WriteOutput().
   return RunCommandLine({RankCommand(), CheckCommand(), TestCommand(), ExplainCommand(),
                          BenchCommand(), DeployCommand(), EvalCommand(), InspectCommand(),
                          ImportCommand(), RunCommand(), OpsCommand()},

@@ -11,6 +11,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
 #include "tensor/file.h"
+#include "tensor/opened_files.h"
+#include "tensor/status_macros.h"
 #include "tensor/text.h"
 
 namespace rankex::cli {
@@ -39,11 +41,14 @@ absl::Status WriteUninterrupted(const std::string& path, absl::FunctionRef<absl:
 }
 
 absl::Status WriteOutput(const std::string& path, absl::string_view contents) {
-  // Replacing the file behind /dev/stdout would lose what the shell has put there.
-  if (path == "-" || path == "/dev/stdout") {
+  if (path == "-") {
     std::cout.write(contents.data(), std::ssize(contents));
     return absl::OkStatus();
   }
+  if (OpenedFiles::Include(path)) {
+    return Invalid(path, ": this command has read that file, and so does not write over it");
+  }
+  std::cout.flush();  // The path may be another name for it.
   return WriteUninterrupted(path, [&] { return WriteFile(path, contents); });
 }
 

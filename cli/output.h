@@ -16,7 +16,7 @@ void Remark(absl::string_view label, absl::string_view text);
 // Runs `write`, which replaces the file or folder `path` whole or not at all. A signal to stop
 // takes effect when it is done, so that no draft stays behind.
 absl::Status WriteUninterrupted(const std::string& path, absl::FunctionRef<absl::Status()> write);
-// "-" is standard output.
+// "-" is standard output. Refuses a file that the command has read.
 absl::Status WriteOutput(const std::string& path, absl::string_view contents);
 
 // Shows one line of progress if standard error is a terminal, and clears it at the end.

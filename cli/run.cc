@@ -1,5 +1,6 @@
 // rankex run: imports a model and evaluates it on .npy files.
 
+#include <algorithm>
 #include <iostream>
 #include <memory>
 
@@ -60,7 +61,11 @@ absl::Status Run(const Flags& flags) {
   for (const std::string& argument : flags.outputs) {
     const size_t sign = std::min(argument.find('='), argument.size());
     options.outputs.push_back(argument.substr(0, sign));
-    paths.push_back(argument.substr(std::min(sign + 1, argument.size())));
+    const std::string path = argument.substr(std::min(sign + 1, argument.size()));
+    if (!path.empty() && path != "-" && std::ranges::count(paths, path) > 0) {
+      return UsageError("--output names the file " + Quote(path) + " twice");
+    }
+    paths.push_back(path);
   }
 
   const api::Model model = flags.model.Import(options);

@@ -1,6 +1,10 @@
 // rankex test: runs tests of expressions, functions and rank profiles.
 
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <iostream>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
@@ -33,13 +37,37 @@ void Print(const TestResult& result) {
   std::cout << "    " << absl::StrReplaceAll(EscapeControls(failure), {{"\n", "\n    "}}) << "\n\n";
 }
 
+// In `--junit *.test.yaml`, the shell gives the option the first of the tests.
+absl::Status CheckReplaceable(const std::string& report) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(report, ignored) || report.starts_with("/dev/") ||
+      report.starts_with("/proc/") || std::filesystem::is_empty(report, ignored)) {
+    return absl::OkStatus();
+  }
+  char first = 0;
+  std::ifstream(report) >> first;
+  if (first == '<' || report.ends_with(".xml")) return absl::OkStatus();
+  return UsageError(absl::StrCat("--junit would write over ", report, ", which is not a report"));
+}
+
+absl::Status Summarize(const std::vector<TestResult>& results, size_t failed) {
+  if (failed == 0) return absl::OkStatus();
+  const std::string& first = std::ranges::find_if(results, [](const TestResult& result) {
+                               return !result.failure.empty();
+                             })->failure;
+  return Invalid(failed, failed == 1 ? " test failed: " : " tests failed; the first: ",
+                 Shorten(first.substr(0, first.find('\n')), 300));
+}
+
 absl::Status Test(const TestFlags& flags) {
+  RANKEX_RETURN_IF_ERROR(CheckReplaceable(flags.junit));
   TestOptions options = flags.options;
   RANKEX_ASSIGN_OR_RETURN(options.profile, api::ToProfileOptions(flags.compile.Read()));
   RANKEX_ASSIGN_OR_RETURN(const api::Limits limits, flags.compile.limits.Read());
   options.limits = api::ToLimits(limits);
   TestRunner runner(std::move(options));
   std::vector<TestResult> results;
+  std::set<std::string> warnings;
   size_t failed = 0;
   for (const std::string& path : flags.paths) {
     RANKEX_ASSIGN_OR_RETURN(const std::vector<std::string> files, FindTestFiles(path));
@@ -54,6 +82,10 @@ absl::Status Test(const TestFlags& flags) {
       for (TestResult& result : ran) {
         failed += result.failure.empty() ? 0 : 1;
         if (flags.verbose || !result.failure.empty()) Print(result);
+        for (const std::string& warning : result.warnings) {
+          if (!warnings.insert(warning).second) continue;
+          Remark("warning: ", absl::StrCat(file, ":", result.line, ": ", warning));
+        }
         results.push_back(std::move(result));
       }
     }
@@ -62,8 +94,7 @@ absl::Status Test(const TestFlags& flags) {
   std::cout << EscapeControls(runner.CoverageReport()) << results.size() - failed << " of "
             << results.size() << " tests passed\n";
   if (!flags.junit.empty()) RANKEX_RETURN_IF_ERROR(WriteOutput(flags.junit, JunitXml(results)));
-  return failed == 0 ? absl::OkStatus()
-                     : Invalid(failed, failed == 1 ? " test" : " tests", " failed");
+  return Summarize(results, failed);
 }
 
 }  // namespace

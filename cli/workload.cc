@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "api/access.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "profile/query.h"
 #include "profile/schema/statement.h"
+#include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
 namespace rankex::cli {
@@ -29,9 +29,7 @@ absl::Status Override(const WorkloadFlags& flags, api::Query& query) {
   }
   if (!flags.profile.empty()) settings.emplace_back("ranking.profile", flags.profile);
   if (flags.hits >= 0) settings.emplace_back("hits", absl::StrCat(flags.hits));
-  if (flags.seed != 0) {
-    settings.emplace_back("ranking.properties.random.seed", absl::StrCat(flags.seed));
-  }
+  if (!flags.seed.empty()) settings.emplace_back("ranking.properties.random.seed", flags.seed);
   for (const auto& [key, value] : settings) RANKEX_RETURN_IF_ERROR(Checked(query.Set(key, value)));
   return absl::OkStatus();
 }
@@ -49,27 +47,17 @@ absl::StatusOr<std::vector<Workload::Job>> ReadJobs(const WorkloadFlags& flags) 
   return jobs;
 }
 
-// What Vespa would also rank without a word, though it is seldom meant.
-void AddDoubts(const api::Profile& profile, const api::Query& given,
-               std::set<std::string>& doubts) {
-  const BoundProfile& bound = api::Access::Of(profile).compiled->bound();
-  const absl::StatusOr<Query> query = bound.application->MakeQuery(api::Access::Of(given).request);
-  if (!query.ok()) return;
-  std::vector<std::string> unset;
-  bool reads_text = false;
-  for (const auto& [name, source] : bound.sources) {
-    const std::optional<std::string> input = InputOfKey(name);
-    if (input && !query->inputs.contains(*input)) unset.push_back(*input);
-    reads_text = reads_text || (name.starts_with("bm25(") && !source.indexes.empty());
-  }
-  for (const auto& [name, value] : query->inputs) {
-    const std::string hint = name.size() > 2 ? Suggest(name, unset) : "";
-    if (hint.empty() || bound.sources.contains(absl::StrCat("query(", name, ")"))) continue;
-    doubts.insert(absl::StrCat(profile.name(), " does not read query(", name, ")", hint));
-  }
-  if (reads_text && query->text.empty() && query->text_searches.empty() &&
-      query->neighbor_searches.empty()) {
-    doubts.insert("a query has no words, so bm25 is 0; give them under the key \"query\"");
+// Each warning once, and of very many only the first.
+void Warn(const Workload& workload) {
+  constexpr size_t kWarningsShown = 40;
+  std::set<std::string> shown;
+  for (const Workload::Job& job : workload.jobs) {
+    const auto warnings = workload.profiles[job.profile].Review(workload.documents, job.query);
+    if (!warnings.ok()) continue;  // Ranking will say why.
+    for (const std::string& warning : *warnings) {
+      if (shown.size() == kWarningsShown) return Remark("warning: ", "and more such warnings");
+      if (shown.insert(warning).second) Remark("warning: ", warning);
+    }
   }
 }
 
@@ -100,9 +88,6 @@ absl::Status Compile(const api::Application& application, api::Options options,
     const auto& profile =
         workload.profiles.emplace_back(application.Compile(name, options).value());
     warnings.insert(profile.warnings().begin(), profile.warnings().end());
-  }
-  for (const Workload::Job& job : workload.jobs) {
-    if (options.feed != nullptr) AddDoubts(workload.profiles[job.profile], job.query, warnings);
   }
   for (const std::string& warning : warnings) Remark("warning: ", warning);
   return absl::OkStatus();
@@ -157,6 +142,7 @@ absl::StatusOr<Workload> LoadWorkload(const WorkloadFlags& flags, const LoadOpti
   options.explain = load.explain;
   RANKEX_ASSIGN_OR_RETURN(options.threads, ReadThreads(flags.threads));
   RANKEX_ASSIGN_OR_RETURN(const api::Limits limits, flags.compile.limits.Read());
+  if (!flags.seed.empty() && !ParseNumber(flags.seed)) return UsageError("--seed takes a number");
   if (flags.hits < -1) return UsageError("--hits must not be negative");
   if (flags.documents == "-" && flags.queries == "-") {
     return UsageError("only one of --docs and --query can be standard input");
@@ -176,7 +162,9 @@ absl::StatusOr<Workload> LoadWorkload(const WorkloadFlags& flags, const LoadOpti
   } else {
     workload.profiles = {api::Profile::FromExpression(flags.expression, options, limits).value()};
   }
-  if (feed) workload.documents = ReadDocuments(flags, *feed, workload.profiles);
+  if (!feed) return workload;
+  workload.documents = ReadDocuments(flags, *feed, workload.profiles);
+  Warn(workload);
   return workload;
 }
 

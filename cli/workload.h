@@ -19,8 +19,8 @@ struct WorkloadFlags {
   std::vector<std::string> inputs;
   std::vector<std::string> parameters;
   std::string stemming;
+  std::string seed;
   int64_t hits = -1;
-  int64_t seed = 0;
   int64_t threads = 1;
   bool skip_bad = false;
   bool ignore_unknown_fields = false;

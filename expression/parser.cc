@@ -225,13 +225,14 @@ class Builder : public antlr4::BaseErrorListener {
     if (operand->children.size() == 1) {
       return Build(static_cast<Grammar::PrimaryContext*>(operand->children[0]));
     }
-    Expr value = Build(operand->primary());
+    Grammar::PrimaryContext* const primary = operand->primary();  // Looks past every prefix.
+    Expr value = Build(primary);
     const std::vector<Grammar::PrefixContext*> prefixes = operand->prefix();
     for (auto prefix = prefixes.rbegin(); prefix != prefixes.rend(); ++prefix) {
       const ScalarOp op = *FindOperator(Range(*prefix).text(), 1);
       const SourceRange range = Spanning(Range(*prefix), value->range);
       const bool is_signed_number = op == ScalarOp::kNegate && value->kind == SyntaxKind::kNumber &&
-                                    operand->primary()->start->getType() == Grammar::NUMBER;
+                                    primary->start->getType() == Grammar::NUMBER;
       value = is_signed_number
                   ? Placed({.number = -value->number}, range)
                   : Placed({.kind = SyntaxKind::kOperator, .op = op, .children = {value}}, range);

@@ -1,9 +1,30 @@
 #include "profile/application.h"
 
+#include <algorithm>
+
+#include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
+namespace {
+
+// Those that it inherits from or refers to.
+std::vector<std::string> SchemasNamedBy(const Statement& schema) {
+  std::vector<std::string> names = schema.Parents();
+  const Statement* document = schema.keyword() == "document" ? &schema : schema.Find("document");
+  if (document == nullptr) return names;
+  for (std::string& parent : document->Parents()) names.push_back(std::move(parent));
+  for (const Statement& field : document->children) {
+    const std::vector<std::string> words =
+        absl::StrSplit(field.head, absl::ByAnyChar("<> \t\r\n"), absl::SkipEmpty());
+    if (words.size() == 5 && words[3] == "reference") names.push_back(words[4]);
+  }
+  return names;
+}
+
+}  // namespace
 
 std::string ProfileName::ToString() const { return absl::StrCat(schema->name, ".", profile); }
 
@@ -13,7 +34,9 @@ absl::StatusOr<std::shared_ptr<const Application>> Application::Load(Application
   application->files_ = std::move(files);
   application->limits_ = limits;
   RANKEX_RETURN_IF_ERROR(application->LoadSchemas());
-  for (const std::string& path : application->files_.List("search/query-profiles", ".xml")) {
+  RANKEX_ASSIGN_OR_RETURN(const std::vector<std::string> query_profiles,
+                          application->files_.List("search/query-profiles", ".xml"));
+  for (const std::string& path : query_profiles) {
     RANKEX_ASSIGN_OR_RETURN(const SourceRange file, application->files_.ReadSource(path));
     RANKEX_RETURN_IF_ERROR(application->query_profiles_.Add(file));
   }
@@ -39,26 +62,52 @@ absl::StatusOr<const std::vector<Statement>*> Application::Parse(const std::stri
   return &statements_.back();
 }
 
+absl::StatusOr<std::vector<std::string>> Application::FindSchemaFiles() const {
+  if (!files_.lone_schema().empty()) return std::vector{files_.lone_schema()};
+  std::vector<std::string> paths;
+  for (const std::string folder : {"schemas", "searchdefinitions", ""}) {
+    if (folder.empty() && !paths.empty()) break;
+    RANKEX_ASSIGN_OR_RETURN(const auto listed, files_.List(folder, ".sd", Depth::kFolder));
+    paths.insert(paths.end(), listed.begin(), listed.end());
+  }
+  return paths;
+}
+
 absl::Status Application::LoadSchemas() {
   std::vector<SchemaText> texts;
-  for (const std::string folder : {"schemas/", "searchdefinitions/", ""}) {
-    if (folder.empty() && !texts.empty()) break;
-    for (const std::string& path : files_.List(folder.substr(0, folder.size() - 1), ".sd")) {
-      if (path.find('/', folder.size()) != std::string::npos) continue;
-      RANKEX_ASSIGN_OR_RETURN(const std::vector<Statement>* const schemas, Parse(path));
-      for (const Statement& schema : *schemas) {
-        SchemaText& text = texts.emplace_back(SchemaText{&schema});
-        if (SchemaName(schema).empty()) continue;
-        for (const std::string& file : files_.List(folder + SchemaName(schema), ".profile")) {
-          RANKEX_ASSIGN_OR_RETURN(const std::vector<Statement>* const profiles, Parse(file));
-          for (const Statement& profile : *profiles) text.profiles.push_back(&profile);
-        }
+  RANKEX_ASSIGN_OR_RETURN(std::vector<std::string> paths, FindSchemaFiles());
+  for (size_t i = 0; i < paths.size(); ++i) {
+    const std::string folder = paths[i].substr(0, paths[i].rfind('/') + 1);
+    RANKEX_ASSIGN_OR_RETURN(const std::vector<Statement>* const schemas, Parse(paths[i]));
+    for (const Statement& schema : *schemas) {
+      SchemaText& text = texts.emplace_back(SchemaText{&schema});
+      if (SchemaName(schema).empty()) continue;
+      RANKEX_ASSIGN_OR_RETURN(const auto files,
+                              files_.List(folder + SchemaName(schema), ".profile"));
+      for (const std::string& file : files) {
+        RANKEX_ASSIGN_OR_RETURN(const std::vector<Statement>* const profiles, Parse(file));
+        for (const Statement& profile : *profiles) text.profiles.push_back(&profile);
+      }
+      if (files_.lone_schema().empty()) continue;
+      for (const std::string& name : SchemasNamedBy(schema)) {
+        const std::string path = name + ".sd";
+        if (files_.Contains(path) && std::ranges::count(paths, path) == 0) paths.push_back(path);
       }
     }
   }
   if (texts.empty()) return Invalid("the application has no schema: expected schemas/NAME.sd");
   RANKEX_ASSIGN_OR_RETURN(schemas_, ReadSchemas(texts));
   return absl::OkStatus();
+}
+
+bool Application::MentionsInput(const std::string& name) const {
+  const std::string spellings[] = {absl::StrCat("query(", name, ")"), absl::StrCat("$", name)};
+  const auto mentions = [&](const std::vector<Statement>& file) {
+    if (file.empty()) return false;
+    const std::string& text = file[0].head_range.source->text;
+    return absl::StrContains(text, spellings[0]) || absl::StrContains(text, spellings[1]);
+  };
+  return input_types().contains(name) || std::ranges::any_of(statements_, mentions);
 }
 
 std::vector<ProfileName> Application::Profiles() const {

@@ -52,12 +52,16 @@ class Application {
     return query_profiles_.input_types();
   }
 
+  // Whether any profile declares or spells query(name).
+  bool MentionsInput(const std::string& name) const;
+
   bool has_query_profiles() const { return !query_profiles_.empty(); }
   // The request with what its query profile, or else the default one, adds to it.
   absl::StatusOr<Query> MakeQuery(const Request& request) const;
 
  private:
   absl::StatusOr<const std::vector<Statement>*> Parse(const std::string& path);
+  absl::StatusOr<std::vector<std::string>> FindSchemaFiles() const;
   absl::Status LoadSchemas();
 
   ApplicationFiles files_;

@@ -56,6 +56,12 @@ struct InputSource {
   size_t normalizer = 0;
   bool defaults_to_one = false;  // A scalar column that the host need not lend.
 
+  // What it reads of a query: "q" for query(q), and rank properties.
+  std::string query_input;
+  std::vector<std::string> properties;
+  // Says what a search lacks for this feature, or gives it in vain; empty if all is well.
+  std::function<std::string(const Query&, const Documents&)> doubt;
+
   SourceRange first_use;
   std::string note;  // For errors: where its type is declared, or what it may be a misspelling of.
 };

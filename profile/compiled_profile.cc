@@ -61,6 +61,7 @@ absl::StatusOr<std::shared_ptr<const CompiledProfile>> CompiledProfile::Compile(
   }
   std::sort(inputs.begin(), inputs.end(),
             [](const Input& a, const Input& b) { return a.name < b.name; });
+  profile->reviewer_ = Reviewer(bound, inputs);
   return profile;
 }
 

@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "eval/program.h"
 #include "profile/bound_profile.h"
+#include "profile/reviewer.h"
 
 namespace rankex {
 
@@ -38,6 +39,7 @@ class CompiledProfile {
 
   const BoundProfile& bound() const { return bound_; }
   const ProfileOptions& options() const { return options_; }
+  const Reviewer& reviewer() const { return reviewer_; }
   const Evaluation& part(size_t part) const { return parts_[part]; }
 
   // What the query says, or else the profile. A phase that the profile lacks has 0 and none.
@@ -60,6 +62,7 @@ class CompiledProfile {
   ProfileOptions options_;
   std::array<Evaluation, kPartCount> parts_;
   std::vector<Input> inputs_;
+  Reviewer reviewer_;
 };
 
 }  // namespace rankex

@@ -17,9 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Positions in a source have 32 bits.
-constexpr size_t kMaxSourceBytes = size_t{1} << 30;
-
 // The path in its shortest spelling.
 absl::StatusOr<std::string> Confine(const std::string& path) {
   const fs::path normal = fs::path(path).lexically_normal();
@@ -42,17 +39,21 @@ absl::Status NotFound(const std::string& path) {
 
 absl::StatusOr<ApplicationFiles> ApplicationFiles::InFolder(const std::string& path) {
   std::error_code error;
+  ApplicationFiles files;
   fs::path root = path;
   if (root.extension() == ".sd" && fs::is_regular_file(root, error)) {
-    root = fs::absolute(root, error).parent_path();
-    if (root.filename() == "schemas") root = root.parent_path();
+    root = fs::absolute(root, error).lexically_normal().parent_path();
+    if (root.filename() == "schemas" || root.filename() == "searchdefinitions") {
+      root = root.parent_path();
+    } else {
+      files.lone_schema_ = fs::path(path).filename();
+    }
   } else if (fs::is_directory(root / "src/main/application", error)) {
     root /= "src/main/application";
   }
   if (!fs::is_directory(root, error)) {
     return Invalid(path, ": expected the folder of an application, which has schemas/ in it");
   }
-  ApplicationFiles files;
   files.root_ = (root / "").string();
   return files;
 }
@@ -74,15 +75,18 @@ absl::StatusOr<ApplicationFiles> ApplicationFiles::InMemory(
   return files;
 }
 
-std::vector<std::string> ApplicationFiles::List(const std::string& folder,
-                                                absl::string_view suffix) const {
+absl::StatusOr<std::vector<std::string>> ApplicationFiles::List(const std::string& folder,
+                                                                absl::string_view suffix,
+                                                                Depth depth) const {
   std::vector<std::string> paths;
   if (!root_.empty()) {
-    paths = FindFiles(root_ + folder, suffix);
+    RANKEX_ASSIGN_OR_RETURN(paths, FindFiles(root_ + folder, suffix, depth));
     for (std::string& path : paths) path.erase(0, root_.size());
   }
   for (const auto& [path, contents] : contents_) {
-    if (IsUnder(path, folder) && absl::EndsWith(path, suffix)) paths.push_back(path);
+    const bool is_within =
+        depth == Depth::kFolder ? fs::path(path).parent_path() == folder : IsUnder(path, folder);
+    if (is_within && absl::EndsWith(path, suffix)) paths.push_back(path);
   }
   return paths;
 }
@@ -90,7 +94,7 @@ std::vector<std::string> ApplicationFiles::List(const std::string& folder,
 bool ApplicationFiles::Contains(const std::string& path) const {
   const absl::StatusOr<std::string> normal = Confine(path);
   if (!normal.ok()) return false;
-  if (root_.empty()) return contents_.contains(*normal) || !List(*normal, "").empty();
+  if (root_.empty()) return contents_.contains(*normal) || !List(*normal, "")->empty();
   std::error_code error;
   return fs::exists(root_ + *normal, error);
 }
@@ -106,7 +110,6 @@ absl::StatusOr<FileBytes> ApplicationFiles::Read(const std::string& path) const 
 
 absl::StatusOr<SourceRange> ApplicationFiles::ReadSource(const std::string& path) const {
   RANKEX_ASSIGN_OR_RETURN(const FileBytes file, Read(path));
-  if (file.bytes.size() > kMaxSourceBytes) return Invalid(path, ": larger than the limit of 1 GiB");
   absl::StatusOr<std::string> text = DecodeText(file.bytes);
   if (!text.ok()) return At(path, text.status());
   return SourceRange::Of(path, *std::move(text));
@@ -135,22 +138,6 @@ absl::Status ApplicationFiles::WithPathOnDisk(
   const FileConfinement confinement(copy);
   const absl::Status status = use(copy + normal);
   return {status.code(), absl::StrReplaceAll(status.message(), {{copy, ""}})};
-}
-
-std::vector<std::string> FindFiles(const std::string& folder, absl::string_view suffix) {
-  std::vector<std::string> paths;
-  std::error_code error;
-  for (fs::recursive_directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
-    std::error_code ignored;
-    if (entry->path().filename().string().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (absl::EndsWith(entry->path().string(), suffix) && !entry->is_directory(ignored)) {
-      paths.push_back(entry->path().string());
-    }
-  }
-  std::sort(paths.begin(), paths.end());
-  return paths;
 }
 
 }  // namespace rankex

@@ -27,8 +27,12 @@ class ApplicationFiles {
   // The folder, with a slash at its end; empty if the files are in memory.
   const std::string& root() const { return root_; }
 
-  // The files with this suffix under a folder, at any depth, sorted.
-  std::vector<std::string> List(const std::string& folder, absl::string_view suffix) const;
+  // The schema's file that was named, if it lies in no application. Its neighbours are unrelated.
+  const std::string& lone_schema() const { return lone_schema_; }
+
+  // The files with this suffix under a folder, sorted.
+  absl::StatusOr<std::vector<std::string>> List(const std::string& folder, absl::string_view suffix,
+                                                Depth depth = Depth::kSubfolders) const;
   bool Contains(const std::string& path) const;
 
   absl::StatusOr<FileBytes> Read(const std::string& path) const;
@@ -42,12 +46,9 @@ class ApplicationFiles {
 
  private:
   std::string root_;
+  std::string lone_schema_;
   std::map<std::string, std::shared_ptr<const std::string>> contents_;
 };
-
-// The files with this suffix under a folder on disk, at any depth, sorted. Hidden ones are left
-// out.
-std::vector<std::string> FindFiles(const std::string& folder, absl::string_view suffix);
 
 }  // namespace rankex
 

@@ -95,6 +95,15 @@ std::optional<std::string> PropertyOfKey(absl::string_view key) {
   return std::nullopt;
 }
 
+absl::StatusOr<Tensor> ConvertWithoutLoss(const Tensor& value, const TensorType& type) {
+  const bool narrows =
+      type.cell_type() == CellType::kInt8 && value.type().cell_type() != CellType::kInt8;
+  for (size_t i = 0; narrows && i < value.cell_count(); ++i) {
+    RANKEX_RETURN_IF_ERROR(CheckWhole(CellType::kInt8, {value.cell(i)}));
+  }
+  return ConvertCells(value, type);
+}
+
 absl::Status Flatten(JsonValue object, const std::string& prefix, Request& request) {
   return object.ForEachMember([&](absl::string_view name, JsonValue value) {
     const std::string key = absl::StrCat(prefix, name);
@@ -111,6 +120,14 @@ absl::Status Flatten(JsonValue object, const std::string& prefix, Request& reque
 }
 
 }  // namespace
+
+std::vector<std::string> KnownKeys() {
+  std::vector<std::string> known;
+  for (const auto& row : kKeys) {
+    for (const absl::string_view key : absl::StrSplit(row.keys, ' ')) known.emplace_back(key);
+  }
+  return known;
+}
 
 absl::StatusOr<Request> ReadRequest(JsonValue body) {
   Request request;
@@ -130,7 +147,7 @@ std::optional<std::string> InputOfKey(absl::string_view key) {
 }
 
 absl::StatusOr<Tensor> InputValue::As(const TensorType& type, const Limits& limits) const {
-  if (tensor) return ConvertCells(*tensor, type);
+  if (tensor) return ConvertWithoutLoss(*tensor, type);
   const absl::string_view value = absl::StripAsciiWhitespace(text);
   if (absl::StartsWith(value, "embed(")) {
     return Invalid("rankex runs no embedders; give the tensor itself instead of ", Quote(value));
@@ -149,6 +166,11 @@ absl::StatusOr<Tensor> InputValue::As(const TensorType& type, const Limits& limi
   const bool may_be_json = absl::StartsWith(value, "[") || absl::StartsWith(value, "{");
   if (const std::optional<JsonValue> json = may_be_json ? parser.TryParse(value) : std::nullopt) {
     return ReadJsonTensor(*json, &type, limits);
+  }
+  if (type.cell_type() == CellType::kInt8 && absl::StrContains(value, '.')) {
+    const TensorType wide = type.WithCellType(CellType::kDouble);
+    RANKEX_ASSIGN_OR_RETURN(const Tensor written, ParseLiteral(value, &wide, limits));
+    return ConvertWithoutLoss(written, type);
   }
   return ParseLiteral(value, &type, limits);
 }
@@ -189,6 +211,7 @@ absl::Status Query::Set(const Parameter& parameter) {
     if (absl::EndsWithIgnoreCase(parameter.key, "keepRankCount")) continue;
     return Invalid("unknown key ", Quote(parameter.key), "; did you mean '", key, "'?");
   }
+  other_keys.insert(parameter.key);
   return absl::OkStatus();
 }
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ using Request = std::vector<Parameter>;
 
 // A query body with flat or nested keys.
 absl::StatusOr<Request> ReadRequest(JsonValue body);
+
+// Those that a query acts on, besides inputs and rank properties.
+std::vector<std::string> KnownKeys();
 
 // "q" for a key that sets query(q).
 std::optional<std::string> InputOfKey(absl::string_view key);
@@ -94,6 +98,7 @@ struct Query {
   std::vector<TextSearch> text_searches;
   bool has_user_query = false;                                 // Whether the YQL calls userQuery().
   std::map<std::string, std::string, std::less<>> parameters;  // All but inputs and properties.
+  std::set<std::string> other_keys;  // Those among them that are not KnownKeys().
 
   const std::string& schema() const {
     return restricted_schema.empty() ? yql_source : restricted_schema;

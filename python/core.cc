@@ -256,7 +256,7 @@ void BindProfiles(nb::module_& module) {
               hits.emplace_back(hit.id, hit.score, hit.row, hit.match_features,
                                 hit.summary_features);
             }
-            return std::pair(ranking.total, std::move(hits));
+            return std::tuple(ranking.total, std::move(hits), ranking.warnings);
           },
           WithoutGil())
       .def(
@@ -265,6 +265,14 @@ void BindProfiles(nb::module_& module) {
              const Numbers<double>& scores) {
             const std::shared_lock lock(shared.mutex);
             Check(profile.Score(shared.documents, query, {scores.data(), scores.size()}));
+            return profile.Review(shared.documents, query).value();
+          },
+          WithoutGil())
+      .def(
+          "review",
+          [](const Profile& profile, const SharedDocuments& shared, const Query& query) {
+            const std::shared_lock lock(shared.mutex);
+            return profile.Review(shared.documents, query).value();
           },
           WithoutGil())
       .def(

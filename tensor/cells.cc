@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "absl/strings/str_format.h"
+#include "tensor/literal.h"
 #include "tensor/status_macros.h"
 
 namespace rankex {
@@ -61,6 +63,16 @@ std::string PrintHexCells(const Tensor& value, size_t subspace) {
   std::string text;
   for (size_t i = 0; i < size; ++i) absl::StrAppendFormat(&text, "%02X", bytes[i ^ (width - 1)]);
   return text;
+}
+
+absl::Status CheckWhole(CellType type, absl::Span<const double> numbers) {
+  if (type != CellType::kInt8) return absl::OkStatus();
+  for (const double number : numbers) {
+    if (number == std::trunc(number)) continue;
+    return Invalid("int8 cells hold whole numbers, but found ", PrintNumber(number),
+                   "; quantize the values first");
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace rankex

@@ -220,6 +220,7 @@ absl::Status JsonTensorReader::ReadEntry(JsonValue entry) {
   }
   if (block) return ReadValues(*block, cells);
   RANKEX_ASSIGN_OR_RETURN(const double number, content->ToNumber());
+  RANKEX_RETURN_IF_ERROR(CheckWhole(type.cell_type(), {number}));
   StoreCell(type.cell_type(), cells, offset, number);
   return absl::OkStatus();
 }
@@ -228,6 +229,7 @@ absl::Status JsonTensorReader::ReadValues(JsonValue values, void* cells) {
   const TensorType& type = column_->type();
   if (type.mapped_count() == type.dimensions().size()) {
     RANKEX_ASSIGN_OR_RETURN(const double number, values.ToNumber());
+    RANKEX_RETURN_IF_ERROR(CheckWhole(type.cell_type(), {number}));
     StoreCell(type.cell_type(), cells, 0, number);
     return absl::OkStatus();
   }
@@ -244,6 +246,7 @@ absl::Status JsonTensorReader::ReadValues(JsonValue values, void* cells) {
   if (first && first->is_array() && !HasShape(values, type.indexed_dimensions())) {
     return Invalid("the nested lists do not have the shape of ", type.ToString());
   }
+  RANKEX_RETURN_IF_ERROR(CheckWhole(type.cell_type(), numbers_));
   VisitCellType(type.cell_type(), [&]<typename Cell>(Cell) {
     std::transform(numbers_.begin(), numbers_.end(), static_cast<Cell*>(cells),
                    [](double number) { return NarrowTo<Cell>(number); });

@@ -8,6 +8,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "tensor/literal.h"
@@ -87,7 +88,7 @@ struct ErrorFinder : nlohmann::json_sax<nlohmann::json> {
   std::string message;
 };
 
-absl::Status DescribeError(absl::string_view text, simdjson::error_code code) {
+absl::Status DescribeError(absl::string_view text, size_t first_line, simdjson::error_code code) {
   const std::string quoted = QuoteOddNumbers(text);
   ErrorFinder finder;
   nlohmann::json::sax_parse(quoted, &finder);
@@ -97,8 +98,14 @@ absl::Status DescribeError(absl::string_view text, simdjson::error_code code) {
     return Invalid("not valid JSON: ", simdjson::error_message(code));
   }
   // What it last read may be long, and is not escaped.
-  message = message.substr(place);
-  return Invalid("not valid JSON at ", message.substr(0, message.find("; last read")));
+  message = message.substr(place, message.find("; last read") - place);
+  size_t line = 0;
+  if (!absl::ConsumePrefix(&message, "line ") ||
+      !absl::SimpleAtoi(message.substr(0, message.find(',')), &line)) {
+    return Invalid("not valid JSON at ", message);
+  }
+  return Invalid("not valid JSON at line ", first_line + line - 1,
+                 message.substr(message.find(',')));
 }
 
 }  // namespace
@@ -220,9 +227,9 @@ std::optional<JsonValue> JsonParser::TryParse(absl::string_view text) {
   return JsonAccess::Wrap(root);
 }
 
-absl::StatusOr<JsonValue> JsonParser::Parse(absl::string_view text) {
+absl::StatusOr<JsonValue> JsonParser::Parse(absl::string_view text, size_t first_line) {
   if (const std::optional<JsonValue> root = TryParse(text)) return *root;
-  return DescribeError(text, state_->error);
+  return DescribeError(text, first_line, state_->error);
 }
 
 std::string JsonString(absl::string_view text) {

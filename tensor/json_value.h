@@ -65,8 +65,8 @@ class JsonParser {
   JsonParser();
   ~JsonParser();
 
-  // An error gives the line within `text` if it has several, and the column.
-  absl::StatusOr<JsonValue> Parse(absl::string_view text);
+  // An error gives the column, and the line if `text` has several.
+  absl::StatusOr<JsonValue> Parse(absl::string_view text, size_t first_line = 1);
   // The same without the cost of explaining a failure.
   std::optional<JsonValue> TryParse(absl::string_view text);
 

@@ -231,9 +231,14 @@ jobject TakeRanking(JNIEnv* env, rankex_shard_ranking* ranking) {
       env->DeleteLocalRef(element);
     }
   }
+  std::string warnings;
+  for (size_t i = 0; const char* warning = rankex_shard_ranking_warning(ranking, i); ++i) {
+    warnings.append(warning).push_back('\n');
+  }
   return env->NewObject(java.ranking, java.new_ranking, rows, scores, details, records,
                         static_cast<jint>(summary.dropped),
-                        static_cast<jboolean>(summary.has_drop_limit));
+                        static_cast<jboolean>(summary.has_drop_limit),
+                        ToJava(env, warnings.c_str()));
 }
 
 // `layout` has the members of each rankex_values, with an offset into the buffer for its data.
@@ -291,7 +296,7 @@ void Register(JNIEnv* env) {
   java.failure = keep(RANKEX_PACKAGE "Native$Failure");
   java.new_failure = Made(env->GetMethodID(java.failure, "<init>", "(I[B)V"));
   java.ranking = keep(RANKEX_PACKAGE "Ranking");
-  java.new_ranking = Made(env->GetMethodID(java.ranking, "<init>", "([I[D[[B[[BIZ)V"));
+  java.new_ranking = Made(env->GetMethodID(java.ranking, "<init>", "([I[D[[B[[BIZ[B)V"));
   java.get_as_int =
       Made(env->GetMethodID(keep("java/util/function/IntSupplier"), "getAsInt", "()I"));
 

@@ -46,17 +46,20 @@ std::string Documents::id(size_t row) const {
   return row < ids_.size() ? std::string(ids_[row]) : absl::StrCat(row);
 }
 
-std::optional<size_t> Documents::FindRow(absl::string_view key) const {
-  std::optional<size_t> by_key;
-  size_t matches = 0;
-  for (size_t row = 0; row < size_; ++row) {
-    const std::string candidate = id(row);
-    if (candidate == key) return row;
-    if (SplitDocumentId(candidate).key != key) continue;
-    by_key = row;
-    ++matches;
+RowFinder::RowFinder(const Documents& documents) {
+  for (size_t row = 0; row < documents.size(); ++row) {
+    const std::string id = documents.id(row);
+    by_id_.emplace(id, row);
+    const absl::string_view key = SplitDocumentId(id).key;
+    if (key.size() == id.size()) continue;
+    if (const auto [entry, is_new] = by_key_.emplace(key, row); !is_new) entry->second.reset();
   }
-  return matches == 1 ? by_key : std::nullopt;
+}
+
+std::optional<size_t> RowFinder::Find(absl::string_view key) const {
+  if (const auto found = by_id_.find(key); found != by_id_.end()) return found->second;
+  const auto found = by_key_.find(key);
+  return found == by_key_.end() ? std::nullopt : found->second;
 }
 
 DocumentId SplitDocumentId(absl::string_view id) {

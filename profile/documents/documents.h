@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/string_view.h"
 #include "profile/documents/text_index.h"
 #include "tensor/buffer.h"
@@ -52,14 +53,25 @@ class Documents {
 
   // Without ids, the row in decimal.
   std::string id(size_t row) const;
-  // The row of an id, or else of the only id that ends in ":" and this key.
-  std::optional<size_t> FindRow(absl::string_view key) const;
 
  private:
   size_t size_;
   StringColumn ids_;
   std::map<std::string, NamedColumn, std::less<>> columns_;
   std::map<std::string, TextIndex, std::less<>> indexes_;
+};
+
+// Finds documents by their ids.
+class RowFinder {
+ public:
+  explicit RowFinder(const Documents& documents);
+
+  // The row of an id, or else of the only id that ends in ":" and this key.
+  std::optional<size_t> Find(absl::string_view key) const;
+
+ private:
+  absl::flat_hash_map<std::string, size_t> by_id_;
+  absl::flat_hash_map<std::string, std::optional<size_t>> by_key_;
 };
 
 // The parts of "id:namespace:type:group:key". Any other id is a key without a type.

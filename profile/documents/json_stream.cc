@@ -1,5 +1,6 @@
 #include "profile/documents/json_stream.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -11,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "tensor/file.h"
 #include "tensor/literal.h"
+#include "tensor/opened_files.h"
 #include "tensor/status_macros.h"
 #include "tensor/unpack.h"
 
@@ -24,12 +26,14 @@ constexpr absl::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 absl::StatusOr<std::unique_ptr<JsonStream>> JsonStream::Open(const std::string& path) {
   auto stream = std::make_unique<JsonStream>(path == "-" ? "<stdin>" : path, "");
+  const int file = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   // zlib passes a file that is not compressed through.
-  stream->file_ = path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe");
+  stream->file_ = file < 0 ? nullptr : gzdopen(file, "rb");
   if (stream->file_ == nullptr) {
     return absl::NotFoundError(
         absl::StrCat(path, ": cannot open: ", std::generic_category().message(errno)));
   }
+  OpenedFiles::Note(path, file);
   stream->Fill();
   RANKEX_RETURN_IF_ERROR(At(path, RefuseLfsPointer(stream->buffer_)));
   if (stream->buffer_.starts_with("\xFF\xFE") || stream->buffer_.starts_with("\xFE\xFF")) {
@@ -188,10 +192,8 @@ absl::StatusOr<std::optional<JsonValue>> JsonStream::Next() {
   const absl::string_view tail = rest().substr(0, rest().find('\n'));
   if (!in_array_ && !absl::StartsWith(absl::StripLeadingAsciiWhitespace(tail), "{"))
     Skip(tail.size());
-  // Blank lines in front make the parser's line numbers those of the file.
-  const absl::string_view object = absl::StripTrailingAsciiWhitespace(text);
-  const std::string blank_lines(absl::StrContains(object, '\n') ? object_line_ - 1 : 0, '\n');
-  return At(Place(), parser_.Parse(absl::StrCat(blank_lines, object)).status());
+  return At(Place(),
+            parser_.Parse(absl::StripTrailingAsciiWhitespace(text), object_line_).status());
 }
 
 }  // namespace rankex

@@ -32,6 +32,7 @@ struct DocumentNeeds {
   // The features that rankex computes, which a document would supply in vain.
   std::set<std::string, std::less<>> computed;
 
+  size_t size() const { return columns.size() + indexes.size() + computed.size(); }
   // Adds those of another profile of the same schema.
   absl::Status Add(const DocumentNeeds& other);
 };

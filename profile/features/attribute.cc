@@ -146,11 +146,12 @@ NodeId AddSparseColumn(const std::string& name, const TensorType& type, const Fi
 }
 
 // A tensor with one mapped dimension, from text in the query or else in the profile.
-NodeId AddSparseInput(const std::string& name, const TensorType& type,
+NodeId AddSparseInput(const std::string& name, const TensorType& type, InputSource source,
                       std::function<std::optional<std::string>(const Query&)> find,
                       const std::optional<std::string>& otherwise, FeatureScope& scope) {
-  const auto read = [type, find = std::move(find),
-                     otherwise](const QueryContext& context) -> absl::StatusOr<Tensor> {
+  source.kind = InputSource::Kind::kQuery;
+  source.read = [type, find = std::move(find),
+                 otherwise](const QueryContext& context) -> absl::StatusOr<Tensor> {
     TensorBuilder builder(type);
     const std::string text = find(context.query).value_or(otherwise.value_or("{}"));
     RANKEX_RETURN_IF_ERROR(ForEachWeight(text, [&](absl::string_view key, double weight) {
@@ -159,7 +160,7 @@ NodeId AddSparseInput(const std::string& name, const TensorType& type,
     }));
     return builder.Build();
   };
-  return scope.AddInput(name, type, {.kind = InputSource::Kind::kQuery, .read = read});
+  return scope.AddInput(name, type, std::move(source));
 }
 
 absl::Status AppendTensor(const FieldValue& value, JsonTensorReader& reader, Column& column) {
@@ -263,7 +264,7 @@ absl::StatusOr<NodeId> BindTensorFrom(const Feature& feature, FeatureScope& scop
       }
       return set + "}";
     };
-    return AddSparseInput(input, type, find, scope.Property(name), scope);
+    return AddSparseInput(input, type, {.query_input = name}, find, scope.Property(name), scope);
   }
   RANKEX_ASSIGN_OR_RETURN(const Field* const field, scope.Attribute(name));
   if (!IsPrimitive(*field) || (!wants_labels && field->collection != Collection::kWeightedSet)) {
@@ -373,9 +374,10 @@ absl::StatusOr<NodeId> BindDotProduct(const Feature& feature, FeatureScope& scop
     return found->second;
   };
   const std::string column = absl::StrCat("attribute(", field->name, ").entries");
-  return scope.Formula(
-      "sum(a * q)", {{"a", AddSparseColumn(column, type, *field, entries, scope)},
-                     {"q", AddSparseInput(property, type, find, scope.Property(property), scope)}});
+  return scope.Formula("sum(a * q)",
+                       {{"a", AddSparseColumn(column, type, *field, entries, scope)},
+                        {"q", AddSparseInput(property, type, {.properties = {property}}, find,
+                                             scope.Property(property), scope)}});
 }
 
 absl::StatusOr<NodeId> BindAge(const Feature& feature, FeatureScope& scope) {

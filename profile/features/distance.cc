@@ -59,8 +59,39 @@ absl::StatusOr<NodeId> Measure(absl::string_view metric, NodeId a, NodeId q, Fea
 }
 
 NodeId AddQueryInput(const std::string& name, const TensorType& type,
-                     decltype(InputSource::read) read, FeatureScope& scope) {
-  return scope.AddInput(name, type, {.kind = InputSource::Kind::kQuery, .read = std::move(read)});
+                     decltype(InputSource::read) read, FeatureScope& scope,
+                     decltype(InputSource::doubt) doubt = nullptr) {
+  return scope.AddInput(
+      name, type,
+      {.kind = InputSource::Kind::kQuery, .read = std::move(read), .doubt = std::move(doubt)});
+}
+
+// True also where the documents do not tell.
+bool AnyHasVector(const Documents& documents, const std::string& field) {
+  const std::string attribute = absl::StrCat("attribute(", field, ")");
+  if (documents.size() == 0) return true;
+  if (const auto* column = documents.FindColumn(attribute); column && column->view.offsets) {
+    return column->view.offsets[documents.size()] > column->view.offsets[0];
+  }
+  const auto* present = documents.FindColumn(attribute + ".present");
+  if (present == nullptr || !present->type.is_scalar()) return true;
+  const auto* flags = static_cast<const double*>(present->view.cells);
+  return std::any_of(flags, flags + documents.size(), [](double flag) { return flag != 0; });
+}
+
+decltype(InputSource::doubt) DoubtSearch(const std::string& field, const std::string& label) {
+  return [field, label](const Query& query, const Documents& documents) -> std::string {
+    const auto search = std::ranges::find_if(query.neighbor_searches, [&](const auto& one) {
+      return label.empty() ? one.field == field : one.label == label;
+    });
+    if (search == query.neighbor_searches.end()) {
+      return absl::StrCat("a query has no nearestNeighbor ",
+                          label.empty() ? "on " + field : "with the label " + label,
+                          " in its yql, so that closeness is 0 for every document");
+    }
+    if (search->field != field || AnyHasVector(documents, field)) return "";
+    return absl::StrCat("no document has a vector in ", field, ", so its closeness is always 0");
+  };
 }
 
 // The dimension along which a query's several vectors lie.
@@ -119,7 +150,8 @@ absl::StatusOr<Searches> BindSearches(const Field& field, const std::string& lab
   const std::string name =
       absl::StrCat("nearestNeighbor(", field.name, label.empty() ? "" : ",", label, ")");
   const NodeId first = AddQueryInput(name, vector, read_first, scope);
-  const NodeId all = AddQueryInput(name + ".all", several, read_all, scope);
+  const NodeId all =
+      AddQueryInput(name + ".all", several, read_all, scope, DoubtSearch(field.name, label));
   Searches searches = {AddQueryInput(name + ".count", TensorType(), read_count, scope)};
   RANKEX_ASSIGN_OR_RETURN(searches.to_first,
                           Measure(field.distance_metric, attribute, first, scope));
@@ -233,8 +265,13 @@ absl::StatusOr<NodeId> BindGeoDistance(const Field& field, bool in_km, FeatureSc
   const NodeId a = scope.AddInput(
       absl::StrCat("attribute(", field.name, ")"), positions,
       {.kind = InputSource::Kind::kColumn, .column = {positions, field.name, AppendPositions}});
+  const auto doubt = [name = field.name](const Query& query, const Documents&) -> std::string {
+    if (std::ranges::count(query.locations, name, &Query::Location::field) > 0) return "";
+    return absl::StrCat("a query has no geoLocation on ", name,
+                        " in its yql, so every document is equally far");
+  };
   const NodeId q =
-      AddQueryInput(absl::StrCat("geoLocation(", field.name, ")"), locations, read, scope);
+      AddQueryInput(absl::StrCat("geoLocation(", field.name, ")"), locations, read, scope, doubt);
   RANKEX_ASSIGN_OR_RETURN(const NodeId km, Measure("geodegrees", a, q, scope));
   const double unit = in_km ? 1 : 180e6 / (std::numbers::pi * kEarthRadiusKm);
   return scope.Formula(

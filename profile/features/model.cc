@@ -88,7 +88,8 @@ absl::Status WithModel(const std::string& path, const FeatureScope& scope,
                        absl::FunctionRef<absl::Status(const std::string&)> use) {
   const size_t limit = scope.application().limits().scratch_bytes;
   return scope.application().files().WithPathOnDisk(path, [&](const std::string& on_disk) {
-    std::vector<std::string> files = FindFiles(on_disk, "");
+    // What cannot be listed is an error only if the model needs it.
+    std::vector<std::string> files = FindFiles(on_disk, "").value_or(std::vector<std::string>());
     files.push_back(on_disk);
     size_t bytes = 0;
     for (const std::string& file : files) {

@@ -46,6 +46,35 @@ absl::StatusOr<NodeId> BindConstant(const Feature& feature, FeatureScope& scope)
   return scope.graph().AddConstant(value);
 }
 
+decltype(InputSource::doubt) DoubtUnset(const std::string& name, const TensorType& type) {
+  const char* value = type.is_dense() ? "all zeros" : "empty";
+  return [name, value](const Query& query, const Documents&) -> std::string {
+    if (query.inputs.contains(name) || FindInput(query, name)) return "";
+    return absl::StrCat("a query does not set the tensor query(", name, "), so it is ", value);
+  };
+}
+
+decltype(InputSource::doubt) DoubtText(const std::string& name) {
+  return [name](const Query& query, const Documents&) -> std::string {
+    const std::optional<InputValue> value = FindInput(query, name);
+    if (!value || value->tensor) return "";
+    const absl::string_view text = absl::StripAsciiWhitespace(value->text);
+    if (ParseNumber(text) || text == "true" || text == "false") return "";
+    return absl::StrCat("query(", name, ") is declared as a number, but a query gives it text, ",
+                        "which stands for its hash; if that is meant, declare it as a string");
+  };
+}
+
+void WarnIfMisspelt(const Feature& feature, FeatureScope& scope) {
+  const std::string& name = feature.arguments[0];
+  // Names that differ in one of two letters, or in a digit, are rarely slips.
+  if (name.size() <= 2 || absl::ascii_isdigit(name.back()) || !scope.TakeHint()) return;
+  std::vector<std::string> declared;
+  for (const auto& [known, statement] : scope.profile().All("input")) declared.push_back(known);
+  const std::string hint = Suggest(name, declared);
+  if (!hint.empty()) scope.Warn(absl::StrCat("query(", name, ") is not declared", hint));
+}
+
 absl::StatusOr<NodeId> BindQuery(const Feature& feature, FeatureScope& scope) {
   const std::string& name = feature.arguments[0];
   const std::string input = absl::StrCat("query(", name, ")");
@@ -78,7 +107,11 @@ absl::StatusOr<NodeId> BindQuery(const Feature& feature, FeatureScope& scope) {
     if (value) return convert(*value);
     return fallback ? *fallback : Tensor::Empty(type);
   };
-  return scope.AddInput(input, type, {.kind = InputSource::Kind::kQuery, .read = read});
+  InputSource source = {.kind = InputSource::Kind::kQuery, .read = read, .query_input = name};
+  if (!type.is_scalar() && !fallback) source.doubt = DoubtUnset(name, type);
+  if (is_number && declaration != nullptr) source.doubt = DoubtText(name);
+  if (!declared) WarnIfMisspelt(feature, scope);
+  return scope.AddInput(input, type, std::move(source));
 }
 
 // A number that the query's rank properties may set.
@@ -111,8 +144,11 @@ absl::StatusOr<NodeId> BindRandom(const Feature& feature, FeatureScope& scope) {
     RANKEX_ASSIGN_OR_RETURN(const double shared,
                             is_match ? own : NumberProperty(context.query, "random.seed", own));
     RANKEX_ASSIGN_OR_RETURN(const double seed, NumberProperty(context.query, property, shared));
+    // In a profile 0 means no seed, as in Vespa.
+    const auto& given = context.query.properties;
+    const bool is_fixed = seed != 0 || given.contains(property) || given.contains("random.seed");
     std::string key =
-        absl::StrCat(property, " ", seed != 0 ? std::bit_cast<uint64_t>(seed) : context.seed, " ");
+        absl::StrCat(property, " ", is_fixed ? std::bit_cast<uint64_t>(seed) : context.seed, " ");
     const size_t prefix = key.size();
     for (const uint32_t row : rows) {
       key.replace(prefix, std::string::npos, context.documents.id(row));
@@ -122,7 +158,9 @@ absl::StatusOr<NodeId> BindRandom(const Feature& feature, FeatureScope& scope) {
     return absl::OkStatus();
   };
   return scope.AddInput(is_match ? name + ".match" : name, TensorType(),
-                        {.kind = InputSource::Kind::kComputed, .compute = compute});
+                        {.kind = InputSource::Kind::kComputed,
+                         .compute = compute,
+                         .properties = {property, is_match ? property : "random.seed"}});
 }
 
 constexpr FeatureDefinition kFeatures[] = {

@@ -17,8 +17,7 @@ namespace {
 constexpr size_t kMaxFeatureDepth = 32;
 // The text of a model's input is parsed on top of all that.
 constexpr size_t kMaxInputNesting = 100;
-// Each looks through all the functions for a name to suggest.
-constexpr size_t kMaxWarnings = 100;
+constexpr size_t kMaxHints = 200;
 
 // Vespa's features that take a matching engine, or that rankex leaves to the host.
 constexpr absl::string_view kEngineFeatures =
@@ -217,6 +216,7 @@ absl::StatusOr<NodeId> FeatureScope::Supply(const Feature& feature,
     };
   } else if (supplied.stage == Stage::kQuery) {
     source.kind = InputSource::Kind::kQuery;
+    source.query_input = InputOfKey(name).value_or(name);
     source.read = [type, name](const QueryContext& context) -> absl::StatusOr<Tensor> {
       const auto value = FindInput(context.query, InputOfKey(name).value_or(name));
       if (!value) return Invalid("the query gives no value for it");
@@ -235,18 +235,23 @@ absl::StatusOr<NodeId> FeatureScope::Require(const Feature& feature) {
   std::vector<std::string> known = absl::StrSplit(kEngineFeatures, ' ');
   for (const FeatureDefinition* definition : Definitions()) known.emplace_back(definition->name);
   InputSource source;
-  if (std::count(known.begin(), known.end(), feature.name) == 0 &&
-      bound_.warnings.size() < kMaxWarnings) {
+  if (std::count(known.begin(), known.end(), feature.name) == 0 && TakeHint()) {
     for (const auto& [function, range] : bound_.functions) known.push_back(function);
     for (const NamedConstant& constant : module_.constants()) known.push_back(constant.name);
     for (const ScalarOpInfo& op : ScalarOps()) known.emplace_back(op.name);
     std::string hint = Suggest(feature.name, known);
     if (schema().FindField(name) != nullptr) hint = "; did you mean attribute(" + name + ")?";
     source.note = absl::StrCat(feature.name, " is neither a function nor a feature of Vespa", hint);
-    bound_.warnings.push_back(absl::StrCat(range_ ? range_.Place() + ": " : "", source.note));
+    Warn(source.note);
   }
   return AddInput(name, type, std::move(source));
 }
+
+void FeatureScope::Warn(const std::string& message) {
+  bound_.warnings.push_back(absl::StrCat(range_ ? range_.Place() + ": " : "", message));
+}
+
+bool FeatureScope::TakeHint() { return ++hints_ <= kMaxHints; }
 
 std::vector<std::string> FeatureScope::Names() const {
   std::vector<std::string> names;

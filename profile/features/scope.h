@@ -74,6 +74,11 @@ class FeatureScope : public Features {
   NodeId Number(double value) { return graph().AddNumber(value); }
   NodeId AddInput(const std::string& name, const TensorType& type, InputSource source);
 
+  // Adds a warning, with the place of the feature being bound.
+  void Warn(const std::string& message);
+  // Whether to look through all names for one to suggest, which only so many features may.
+  bool TakeHint();
+
   absl::StatusOr<const Field*> Attribute(const std::string& name) const;
   // The declared type of query(name); nothing if there is no declaration.
   absl::StatusOr<std::optional<TensorType>> InputType(const std::string& name) const;
@@ -101,6 +106,7 @@ class FeatureScope : public Features {
   std::set<std::string> evaluating_;
   SourceRange range_;  // Of the feature being bound.
   size_t depth_ = 0;
+  size_t hints_ = 0;
 };
 
 // Shared between families.

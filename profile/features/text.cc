@@ -112,6 +112,13 @@ absl::StatusOr<const Field*> TextField(const std::string& name, const FeatureSco
   return field->indexed_as_text ? field : nullptr;
 }
 
+std::string DoubtWords(const Query& query, const Documents&) {
+  if (!query.text.empty() || !query.text_searches.empty() || !query.neighbor_searches.empty()) {
+    return "";
+  }
+  return "a query has no words, so bm25 is 0; give them under the key \"query\"";
+}
+
 absl::StatusOr<NodeId> BindBm25(const Feature& feature, FeatureScope& scope) {
   RANKEX_ASSIGN_OR_RETURN(const Field* const field, TextField(feature.arguments[0], scope));
   if (field == nullptr) return kNoNode;
@@ -132,9 +139,11 @@ absl::StatusOr<NodeId> BindBm25(const Feature& feature, FeatureScope& scope) {
     indexes.insert(indexes.end(), fields.begin(), fields.end());
     bm25.searched[fieldset] = std::move(fields);
   }
-  return scope.AddInput(
-      name, TensorType(),
-      {.kind = InputSource::Kind::kComputed, .compute = bm25, .indexes = std::move(indexes)});
+  return scope.AddInput(name, TensorType(),
+                        {.kind = InputSource::Kind::kComputed,
+                         .compute = bm25,
+                         .indexes = std::move(indexes),
+                         .doubt = DoubtWords});
 }
 
 absl::StatusOr<NodeId> BindAverageFieldLength(const Feature& feature, FeatureScope& scope) {

@@ -126,7 +126,8 @@ std::string ShardProfile::Describe() const {
       ",\"warnings\":", JsonArray(bound.warnings, JsonString), "}");
 }
 
-absl::StatusOr<Query> ShardProfile::ReadQuery(absl::string_view body, size_t hits) const {
+absl::StatusOr<Query> ShardProfile::ReadQuery(absl::string_view body, size_t hits,
+                                              std::vector<std::string>* warnings) const {
   JsonParser parser;
   RANKEX_ASSIGN_OR_RETURN(const JsonValue json, parser.Parse(body));
   RANKEX_ASSIGN_OR_RETURN(const Request request, ReadRequest(json));
@@ -138,6 +139,13 @@ absl::StatusOr<Query> ShardProfile::ReadQuery(absl::string_view body, size_t hit
     }
   }
   RANKEX_ASSIGN_OR_RETURN(Query query, bound.application->MakeQuery(request));
+  if (warnings != nullptr) {
+    Query own;
+    const bool has_defaults = bound.application->has_query_profiles() && own.Set(request).ok();
+    // A window says too little about all the documents.
+    *warnings =
+        ToWarnings(profile_->reviewer().Review(has_defaults ? own : query, query, Documents()));
+  }
   query.offset = 0;
   query.hits = hits;
   return query;
@@ -149,7 +157,8 @@ absl::StatusOr<ShardRanking> ShardProfile::RankWindow(const ShardQuery& given,
     return Invalid("expected values for ", fields_.size(), " fields and ", features_.size(),
                    " features");
   }
-  RANKEX_ASSIGN_OR_RETURN(const Query query, ReadQuery(given.body, given.hits));
+  std::vector<std::string> warnings;
+  RANKEX_ASSIGN_OR_RETURN(const Query query, ReadQuery(given.body, given.hits, &warnings));
   Documents documents(window.size);
   auto values = window.values.begin();
   for (const IndexField& field : fields_) {
@@ -172,6 +181,7 @@ absl::StatusOr<ShardRanking> ShardProfile::RankWindow(const ShardQuery& given,
   for (const Phase phase : {kFirstPhase, kSecondPhase, kGlobalPhase}) {
     if (profile_->DropLimit(phase, query)) result.has_drop_limit = true;
   }
+  result.warnings = std::move(warnings);
   return result;
 }
 

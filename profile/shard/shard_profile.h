@@ -43,6 +43,7 @@ struct ShardRanking {
   std::vector<Hit> hits;  // Best first.
   size_t dropped = 0;
   bool has_drop_limit = false;  // So that what was not ranked cannot be known to pass.
+  std::vector<std::string> warnings;
 };
 
 // Any number of threads may share one.
@@ -68,7 +69,8 @@ class ShardProfile {
 
  private:
   absl::Status CompileRecord();
-  absl::StatusOr<Query> ReadQuery(absl::string_view body, size_t hits) const;
+  absl::StatusOr<Query> ReadQuery(absl::string_view body, size_t hits,
+                                  std::vector<std::string>* warnings = nullptr) const;
   absl::Status AddDetails(Ranker& ranker, const Ranking& ranking, const Window& window,
                           ShardRanking& result) const;
 

@@ -1,11 +1,14 @@
 #include "profile/testing/difference.h"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <map>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "profile/query.h"
 #include "tensor/literal.h"
 
@@ -14,10 +17,32 @@ namespace {
 
 constexpr size_t kCellsShown = 10;
 
+// The value of the last digit that is needed to write a number: 0.01 for 1.25.
+double LastDigit(double number) {
+  char text[32];
+  const char* end = std::to_chars(text, std::end(text), number, std::chars_format::scientific).ptr;
+  const std::pair<absl::string_view, absl::string_view> parts =
+      absl::StrSplit(absl::string_view(text, end - text), 'e');
+  const auto digits = std::ranges::count_if(parts.first, absl::ascii_isdigit);
+  return std::pow(10.0, ParseNumber(parts.second).value_or(0) + 1 - static_cast<double>(digits));
+}
+
+// By the default tolerance alone, all numbers below it would agree.
+bool AgreeInSize(double actual, double expected) {
+  const double size = std::abs(expected);
+  if (size == 0) return true;
+  // Six decimals may have been cut off instead of rounded.
+  const double digit = LastDigit(expected);
+  const double rounding = digit > kDefaultTolerance / 2 ? std::min(digit, size / 2) : digit / 2;
+  return std::abs(actual - expected) <= std::max(rounding, size / 100);
+}
+
 bool Agree(double actual, double expected, double tolerance) {
-  if (!std::isfinite(expected))
+  if (actual == expected || !std::isfinite(expected)) {
     return std::isnan(expected) ? std::isnan(actual) : actual == expected;
-  return std::abs(actual - expected) <= tolerance * std::max(1.0, std::abs(expected));
+  }
+  return std::abs(actual - expected) <= tolerance * std::max(1.0, std::abs(expected)) &&
+         (tolerance != kDefaultTolerance || AgreeInSize(actual, expected));
 }
 
 }  // namespace

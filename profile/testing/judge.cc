@@ -15,8 +15,13 @@ namespace rankex {
 namespace {
 
 constexpr size_t kDocumentsExplained = 4;
+constexpr size_t kFaultsShown = 20;
 
 }  // namespace
+
+Judge::Judge(const TestCase& test, const TestOutcome& outcome) : test_(test), outcome_(outcome) {
+  for (const Hit& hit : hits()) hits_by_row_[hit.row] = &hit;
+}
 
 std::string Judge::Name(uint32_t row) const {
   return Printable(SplitDocumentId(outcome_.documents.id(row)).key);
@@ -25,7 +30,7 @@ std::string Judge::Name(uint32_t row) const {
 absl::StatusOr<uint32_t> Judge::Row(const std::string& id) const {
   if (id.empty() && outcome_.documents.size() == 1) return 0;
   if (id.empty()) return Invalid("say with `document` which of the documents is meant");
-  if (const std::optional<size_t> row = outcome_.documents.FindRow(id)) return *row;
+  if (const std::optional<size_t> row = outcome_.rows.Find(id)) return *row;
   return Invalid("there is no document ", Quote(id));
 }
 
@@ -36,9 +41,7 @@ absl::Span<const Hit> Judge::hits() const {
 
 absl::StatusOr<const Hit*> Judge::FindHit(const std::string& id) {
   RANKEX_ASSIGN_OR_RETURN(const uint32_t row, Row(id));
-  for (const Hit& hit : hits()) {
-    if (hit.row == row) return &hit;
-  }
+  if (const auto hit = hits_by_row_.find(row); hit != hits_by_row_.end()) return hit->second;
   Suspect(row);
   return Invalid(Name(row), " is not among the hits");
 }
@@ -53,7 +56,8 @@ absl::StatusOr<std::pair<uint32_t, Tensor>> Judge::Value() {
 }
 
 void Judge::Suspect(uint32_t row) {
-  if (std::count(suspects_.begin(), suspects_.end(), row) == 0) suspects_.push_back(row);
+  if (suspects_.size() == kDocumentsExplained || std::ranges::count(suspects_, row) > 0) return;
+  suspects_.push_back(row);
 }
 
 void Judge::Expect(const std::string& what, uint32_t row, const Tensor& actual,
@@ -92,6 +96,9 @@ absl::Status Judge::ExpectAbove(const std::string& first, const std::string& sec
   RANKEX_ASSIGN_OR_RETURN(const Hit* const high, FindHit(first));
   RANKEX_ASSIGN_OR_RETURN(const uint32_t low, Row(second));
   // A document that was dropped is below every hit. A tie is no order.
+  const auto on_page = hits_by_row_.find(low);
+  if (on_page != hits_by_row_.end() && high->score > on_page->second->score)
+    return absl::OkStatus();
   const auto other = outcome_.ranker.Outcome(low);
   if (!other || high->score > other->first) return absl::OkStatus();
   faults_.push_back(absl::StrCat("expected ", Name(high->row), " above ", Name(low),
@@ -157,7 +164,7 @@ absl::Status Judge::Compare(const std::string& snapshot) {
   }
   if (test_.hits) RANKEX_RETURN_IF_ERROR(ExpectHits(*test_.hits));
   for (const std::vector<std::string>& order : test_.orders) {
-    for (size_t i = 1; i < order.size(); ++i) {
+    for (size_t i = 1; i < order.size() && faults_.size() <= kFaultsShown; ++i) {
       RANKEX_RETURN_IF_ERROR(ExpectAbove(order[i - 1], order[i]));
     }
   }
@@ -175,7 +182,11 @@ std::string Judge::Verdict(const std::string& snapshot) {
   if (const absl::Status status = Compare(snapshot); !status.ok()) {
     faults_.emplace_back(status.message());
   }
-  for (const uint32_t row : absl::MakeSpan(suspects_).subspan(0, kDocumentsExplained)) {
+  if (faults_.size() > kFaultsShown) {
+    faults_.resize(kFaultsShown);
+    faults_.emplace_back("and more");
+  }
+  for (const uint32_t row : suspects_) {
     const absl::StatusOr<Explanation> explanation = Explain(outcome_.ranker, row);
     if (!explanation.ok() || explanation->lines.size() < 2) continue;
     const bool is_one_of_many = outcome_.documents.size() > 1;

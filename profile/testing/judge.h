@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "profile/ranker.h"
 #include "profile/testing/test_file.h"
@@ -17,13 +18,14 @@ namespace rankex {
 struct TestOutcome {
   Ranker& ranker;
   const Documents& documents;
+  const RowFinder& rows;
   std::optional<Ranking> ranking;
   Column values;
 };
 
 class Judge {
  public:
-  Judge(const TestCase& test, const TestOutcome& outcome) : test_(test), outcome_(outcome) {}
+  Judge(const TestCase& test, const TestOutcome& outcome);
 
   // The outcome as the JSON that a snapshot holds: a value, or each hit's score under its id.
   absl::StatusOr<std::string> Snapshot();
@@ -50,6 +52,7 @@ class Judge {
 
   const TestCase& test_;
   const TestOutcome& outcome_;
+  absl::flat_hash_map<uint32_t, const Hit*> hits_by_row_;
   std::vector<std::string> faults_;
   std::vector<uint32_t> suspects_;  // The documents whose scores are worth explaining.
 };

@@ -18,8 +18,6 @@
 namespace rankex {
 namespace {
 
-constexpr size_t kMaxBytes = size_t{1} << 30;
-
 double Discounted(const std::vector<double>& grades, size_t depth) {
   double sum = 0;
   for (size_t i = 0; i < std::min(depth, grades.size()); ++i) {
@@ -67,7 +65,7 @@ Layout FindLayout(absl::string_view first_line) {
 
 absl::StatusOr<Judgments> Judgments::Read(const std::string& path) {
   RANKEX_ASSIGN_OR_RETURN(const FileBytes packed, ReadBytes(path));
-  const absl::StatusOr<FileBytes> file = Unpack(packed, kMaxBytes);
+  const absl::StatusOr<FileBytes> file = Unpack(packed, kMaxUnmappedBytes);
   absl::StatusOr<std::string> text = file.ok() ? DecodeText(file->bytes) : file.status();
   if (!text.ok()) return At(path, text.status());
   return Parse(SourceRange::Of(path, *std::move(text)));

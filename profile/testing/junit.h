@@ -12,6 +12,7 @@ struct TestResult {
   std::string name;
   std::string failure;  // Empty if it passed.
   double seconds = 0;
+  std::vector<std::string> warnings;
 };
 
 // The report that CI systems read, with a suite for each file.

@@ -12,6 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "profile/documents/needs.h"
 #include "profile/files.h"
 #include "tensor/json_lists.h"
 #include "tensor/literal.h"
@@ -22,7 +23,9 @@ namespace rankex {
 namespace {
 
 // Aliases let a short file stand for an enormous or an endless one.
-constexpr size_t kMaxValues = 10'000'000;
+constexpr size_t kMaxGrowth = 1000;
+constexpr size_t kLeastBudget = size_t{1} << 24;
+constexpr size_t kBytesPerValue = 16;
 constexpr int kMaxDepth = 100;
 constexpr int kMaxFoldersUp = 3;
 
@@ -34,7 +37,9 @@ bool IsFolder(const std::string& path) {
 // yaml-cpp reports errors by throwing, so within this class we do too.
 class TestReader {
  public:
-  explicit TestReader(const std::string& path) : folder_(path.substr(0, path.rfind('/') + 1)) {}
+  TestReader(const std::string& path, size_t bytes)
+      : folder_(path.substr(0, path.rfind('/') + 1)),
+        budget_(std::clamp(bytes * kMaxGrowth, kLeastBudget, 2 * kMaxUnmappedBytes)) {}
 
   void Read(const YAML::Node& root, std::vector<TestCase>& tests) {
     TestCase defaults;
@@ -79,10 +84,8 @@ class TestReader {
   }
 
   void ReadKeys(const YAML::Node& map, bool is_file, TestCase& test) {
-    std::set<std::string> seen;
     for (const auto& entry : Entries(map)) {
       const std::string key = Scalar(entry.first);
-      if (!seen.insert(key).second) Fail(entry.first, Quote(key) + " is given twice");
       if (is_file && key == "tests") continue;
       if (ReadSetting(key, entry.second, test)) continue;
       if (!is_file && ReadExpectation(key, entry.second, test)) continue;
@@ -108,15 +111,26 @@ class TestReader {
       test.tolerance = ParseNumber(Scalar(value)).value_or(-1);
       if (!(test.tolerance >= 0)) Fail(value, "expected a number that is not negative");
     } else if (key == "features") {
-      for (auto& feature : Values(value)) test.features.push_back(std::move(feature));
+      ReadFeatures(value, test);
     } else if (key == "documents") {
       test.documents = value.IsScalar() ? JsonSource{.path = Path(value)} : DocumentsIn(value);
     } else if (key == "query") {
-      test.query = value.IsScalar() ? JsonSource{.path = Path(value)} : JsonSource{Json(value)};
+      test.query = value.IsScalar() ? JsonSource{.path = Path(value)} : Inline(Json(value));
+      test.query_place = value.Mark().pos;
     } else {
       return false;
     }
     return true;
+  }
+
+  void ReadFeatures(const YAML::Node& map, TestCase& test) {
+    std::set<std::string> names;
+    for (const auto& [key, value] : Entries(map)) {
+      const std::string name = NormalFeatureName(Scalar(key)).value_or(key.Scalar());
+      if (!names.insert(name).second) Fail(key, Quote(name) + " is given twice");
+      test.features.emplace_back(key.Scalar(), Text(value));
+      test.feature_places.push_back(key.Mark().pos);
+    }
   }
 
   bool ReadExpectation(const std::string& key, const YAML::Node& value, TestCase& test) {
@@ -159,7 +173,9 @@ class TestReader {
     for (const auto& entry : map) {
       Count(map, depth);
       if (Scalar(entry.first) != "<<" || entry.first.Tag() != "?") {
-        keys.insert(entry.first.Scalar());
+        if (!keys.insert(entry.first.Scalar()).second) {
+          Fail(entry.first, Quote(entry.first.Scalar()) + " is given twice");
+        }
         entries.emplace_back(entry.first, entry.second);
       } else if (entry.second.IsSequence()) {
         for (const YAML::Node& one : entry.second) merged.push_back(one);
@@ -175,18 +191,26 @@ class TestReader {
     return entries;
   }
 
-  void Count(const YAML::Node& node, int depth) {
-    if (++values_ > kMaxValues || depth > kMaxDepth)
-      Fail(node, "the value is too large or too deep");
+  void Count(const YAML::Node& node, int depth, size_t bytes = kBytesPerValue) {
+    spent_ += bytes;
+    if (spent_ <= budget_ && depth <= kMaxDepth) return;
+    Fail(node,
+         absl::StrCat("the value is too large or too deep: aliases may make a file ", kMaxGrowth,
+                      " times as long, and values may nest ", kMaxDepth, " deep"));
   }
 
-  static std::string Scalar(const YAML::Node& node) {
+  std::string Scalar(const YAML::Node& node) {
     if (!node.IsScalar()) Fail(node, "expected one value; put text with : or { in quotes");
+    Count(node, 0, 1 + node.Scalar().size());
     if (!IsUtf8(node.Scalar())) Fail(node, "this is not UTF-8; save the file as UTF-8");
     return node.Scalar();
   }
 
-  static std::vector<std::string> Scalars(const YAML::Node& node) {
+  static JsonSource Inline(std::string json) {
+    return {std::make_shared<const std::string>(std::move(json))};
+  }
+
+  std::vector<std::string> Scalars(const YAML::Node& node) {
     if (!node.IsSequence()) Fail(node, "expected a list");
     std::vector<std::string> scalars;
     for (const YAML::Node& item : node) scalars.push_back(Scalar(item));
@@ -194,7 +218,7 @@ class TestReader {
   }
 
   // [a, b, c], "a above b above c", or a list of such sentences.
-  static std::vector<std::vector<std::string>> Orders(const YAML::Node& node) {
+  std::vector<std::vector<std::string>> Orders(const YAML::Node& node) {
     std::vector<std::string> items = node.IsScalar() ? std::vector{node.Scalar()} : Scalars(node);
     if (items.empty() || !absl::StrContains(items[0], " above ")) {
       items = {absl::StrJoin(items, " above ")};
@@ -208,13 +232,13 @@ class TestReader {
     return orders;
   }
 
-  std::string Path(const YAML::Node& node) const {
+  std::string Path(const YAML::Node& node) {
     const std::string path = Scalar(node);
     return path.starts_with('/') ? path : folder_ + path;
   }
 
   // YAML has its own words for some values, which mean themselves only in quotes.
-  static std::string InJsonWords(const YAML::Node& scalar) {
+  std::string InJsonWords(const YAML::Node& scalar) {
     std::string text = Scalar(scalar);
     if (scalar.Tag() != "?") return text;
     if (text == "True" || text == "TRUE") return "true";
@@ -242,24 +266,25 @@ class TestReader {
     std::string lines;
     if (!node.IsMap()) {
       for (const YAML::Node& item : node) absl::StrAppend(&lines, Json(item), "\n");
-      return {lines + "\n"};
+      return Inline(lines + "\n");
     }
     for (const auto& [id, fields] : Entries(node)) {
       absl::StrAppend(&lines, "{\"put\":", JsonString(Scalar(id)),
                       ",\"fields\":", fields.IsNull() ? "{}" : Json(fields), "}\n");
     }
-    return {lines + "\n"};
+    return Inline(lines + "\n");
   }
 
   std::string Json(const YAML::Node& node, int depth = 0) {
     Count(node, depth);
     if (node.IsNull()) return "null";
     if (node.IsScalar()) {
-      // What JSON would not read as a number stays text, and is converted where one is wanted.
+      // What JSON would not keep as it is spelt, such as 1.10, stays text, and is converted where a
+      // number is wanted.
       const std::string text = InJsonWords(node);
       const std::optional<JsonValue> bare =
           node.Tag() == "?" ? parser_.TryParse(text) : std::nullopt;
-      return bare && !bare->is_string() ? text : JsonString(text);
+      return bare && !bare->is_string() && bare->ToJson() == text ? text : JsonString(text);
     }
     if (node.IsSequence()) {
       return JsonArray(node, [&](const YAML::Node& item) { return Json(item, depth + 1); });
@@ -272,7 +297,8 @@ class TestReader {
   const std::string folder_;
   std::set<std::string> names_;
   JsonParser parser_;
-  size_t values_ = 0;
+  const size_t budget_;
+  size_t spent_ = 0;
 };
 
 // At a mark that starts no value, such as a comma after the last brace, yaml-cpp reads an empty
@@ -312,7 +338,7 @@ std::vector<YAML::Node> LoadDocuments(const std::string& text) {
 absl::StatusOr<std::vector<TestCase>> ReadTestFile(const std::string& path) {
   RANKEX_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
   try {
-    TestReader reader(path);
+    TestReader reader(path, text.size());
     std::vector<TestCase> tests;
     for (const YAML::Node& root : LoadDocuments(text)) {
       if (!root.IsNull()) reader.Read(root, tests);
@@ -327,8 +353,10 @@ absl::StatusOr<std::vector<TestCase>> ReadTestFile(const std::string& path) {
 
 absl::StatusOr<std::vector<std::string>> FindTestFiles(const std::string& path) {
   if (!IsFolder(path)) return std::vector{path};
-  std::vector<std::string> files = FindFiles(path, ".test.yaml");
-  for (std::string& file : FindFiles(path, ".test.yml")) files.push_back(std::move(file));
+  RANKEX_ASSIGN_OR_RETURN(std::vector<std::string> files, FindFiles(path, ""));
+  std::erase_if(files, [](const std::string& file) {
+    return !file.ends_with(".test.yaml") && !file.ends_with(".test.yml");
+  });
   if (files.empty()) return Invalid(path, ": no file under this folder is named *.test.yaml");
   return files;
 }

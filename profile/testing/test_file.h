@@ -4,12 +4,14 @@
 #define RANKEX_PROFILE_TESTING_TEST_FILE_H_
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "profile/testing/difference.h"
 
 namespace rankex {
 
@@ -18,8 +20,10 @@ using NamedValues = std::vector<std::pair<std::string, std::string>>;
 
 // JSON in the test itself, or else the path of a file that holds it.
 struct JsonSource {
-  std::string json;
+  std::shared_ptr<const std::string> json;
   std::string path;
+
+  bool empty() const { return json == nullptr && path.empty(); }
 };
 
 struct TestCase {
@@ -35,9 +39,12 @@ struct TestCase {
   JsonSource query;
   std::string document;  // Which of the documents `value` is about.
   std::string stemming;
+  // Where each of `features`, and then the query, is written. Tests may share them.
+  std::vector<int> feature_places;
+  int query_place = 0;
 
   // What must come out.
-  double tolerance = 1e-6;
+  double tolerance = kDefaultTolerance;
   std::optional<std::string> value;
   std::string type;
   std::vector<std::vector<std::string>> orders;  // In each, an id ranks above the next.

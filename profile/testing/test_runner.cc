@@ -1,5 +1,6 @@
 #include "profile/testing/test_runner.h"
 
+#include <algorithm>
 #include <chrono>
 #include <cstdlib>
 
@@ -13,54 +14,34 @@
 namespace rankex {
 namespace {
 
-constexpr int kSnapshotVersion = 1;
+constexpr size_t kFeedsKept = 4;
 
-// As JSON, by the name of the test.
-using Snapshots = std::map<std::string, std::string>;
+struct PlacedRequest {
+  std::string place;
+  Request request;
+};
 
-absl::Status ReadSnapshots(const std::string& path, Snapshots& snapshots) {
-  const absl::StatusOr<std::string> text = ReadText(path);
-  if (!text.ok()) return absl::IsNotFound(text.status()) ? absl::OkStatus() : text.status();
-  JsonParser parser;
-  const absl::StatusOr<JsonValue> root = parser.Parse(*text);
-  if (!root.ok()) return At(path, root.status());
-  const std::optional<JsonValue> version = root->Find("version");
-  const std::optional<JsonValue> all = root->Find("snapshots");
-  if (!version || !all || version->ToNumber().value_or(0) != kSnapshotVersion) {
-    return Invalid(path, ": expected snapshots of version ", kSnapshotVersion);
+// At least one.
+absl::StatusOr<std::vector<PlacedRequest>> ReadRequests(const TestCase& test) {
+  RANKEX_ASSIGN_OR_RETURN(const auto stream, OpenSource(test.query, "query"));
+  std::vector<PlacedRequest> requests;
+  while (true) {
+    RANKEX_ASSIGN_OR_RETURN(const std::optional<JsonValue> body, stream->Next());
+    if (!body) break;
+    RANKEX_ASSIGN_OR_RETURN(Request request, ReadRequest(*body));
+    requests.push_back({stream->Place(), std::move(request)});
   }
-  return all->ForEachMember([&](absl::string_view name, JsonValue value) {
-    snapshots[std::string(name)] = value.ToJson();
-    return absl::OkStatus();
-  });
-}
-
-// Keeps only those of tests that still exist.
-absl::Status WriteSnapshots(const std::string& path, const std::vector<TestCase>& tests,
-                            Snapshots& snapshots) {
-  std::vector<std::string> lines;
-  for (const TestCase& test : tests) {
-    if (!test.snapshot || snapshots[test.name].empty()) continue;
-    lines.push_back(absl::StrCat("  ", JsonString(test.name), ": ", snapshots[test.name]));
+  if (requests.empty() && !test.query.path.empty()) {
+    return Invalid(test.query.path, ": the file holds no query");
   }
-  if (lines.empty()) return absl::OkStatus();
-  return WriteFile(path, absl::StrCat("{\"version\": ", kSnapshotVersion, ", \"snapshots\": {\n",
-                                      absl::StrJoin(lines, ",\n"), "\n}}\n"));
+  if (requests.empty()) requests.emplace_back();
+  return requests;
 }
 
-absl::StatusOr<std::unique_ptr<JsonStream>> Open(const JsonSource& source, const char* key) {
-  if (!source.path.empty()) return JsonStream::Open(source.path);
-  return std::make_unique<JsonStream>(key, source.json);
-}
-
-absl::StatusOr<Query> ReadQuery(const TestCase& test, const Application& application) {
+absl::StatusOr<Query> MakeQuery(const TestCase& test, const Request& given,
+                                const Application& application) {
   Request request = {{"hits", absl::StrCat(UINT32_MAX)}};
-  RANKEX_ASSIGN_OR_RETURN(const auto stream, Open(test.query, "query"));
-  RANKEX_ASSIGN_OR_RETURN(const std::optional<JsonValue> body, stream->Next());
-  if (body) {
-    RANKEX_ASSIGN_OR_RETURN(const Request given, ReadRequest(*body));
-    request.insert(request.end(), given.begin(), given.end());
-  }
+  request.insert(request.end(), given.begin(), given.end());
   if (!test.profile.empty()) request.push_back({"ranking.profile", test.profile});
   return application.MakeQuery(request);
 }
@@ -112,6 +93,38 @@ absl::Status CheckNeedsNoDocuments(const CompiledProfile& profile) {
                  absl::StrJoin(missing, ", "), warnings.empty() ? "" : "\n" + warnings[0]);
 }
 
+// What the test gives in vain goes into `unread`, and what it lacks into `warnings`.
+void Review(const TestCase& test, const Request& request, const Search& search,
+            const CompiledProfile& profile, std::map<UnreadValues::Value, std::string>& unread,
+            std::vector<std::string>& warnings) {
+  Query own;
+  own.Set(request).IgnoreError();  // It is part of the search's.
+  const bool is_file = !test.query.path.empty();
+  for (Doubt& doubt : profile.reviewer().Review(own, search.query, search.documents)) {
+    if (doubt.key.empty()) {
+      warnings.push_back(std::move(doubt.message));
+      continue;
+    }
+    // A query's file also serves other profiles, and other programs.
+    const std::optional<std::string> input = InputOfKey(doubt.key);
+    if (!is_file) {
+      unread[{test.query_place, doubt.key}] = std::move(doubt.message);
+    } else if (!input) {
+      warnings.push_back(absl::StrCat(test.query.path, ": ", doubt.message));
+    } else if (!profile.bound().application->MentionsInput(*input)) {
+      unread[{test.query_place, doubt.key}] = absl::StrCat(test.query.path, ": ", doubt.message);
+    }
+  }
+  for (size_t i = 0; i < test.features.size(); ++i) {
+    const std::string name = NormalFeatureName(test.features[i].first).value_or("");
+    if (profile.reviewer().Reads(InputOfKey(name).value_or(name), search.query)) continue;
+    std::vector<std::string> names;
+    for (const Input& input : profile.inputs()) names.push_back(input.name);
+    unread[{test.feature_places[i]}] =
+        absl::StrCat("nothing reads ", name, ", which `features` gives", Suggest(name, names));
+  }
+}
+
 std::string Failure(const TestCase& test, const absl::StatusOr<std::string>& verdict) {
   const absl::string_view error = verdict.status().message();
   if (!test.error) return verdict.ok() ? *verdict : std::string(error);
@@ -133,10 +146,24 @@ absl::StatusOr<TestRunner::Loaded*> TestRunner::Load(const std::string& folder) 
   return &loaded;
 }
 
-absl::StatusOr<std::string> TestRunner::Run(const TestCase& test, std::string& snapshot) {
+TestFeed& TestRunner::FeedOf(const TestCase& test, const Application& application,
+                             const Schema& schema) {
+  const auto known =
+      std::ranges::find_if(feeds_, [&](const TestFeed& feed) { return feed.Serves(test, schema); });
+  if (known != feeds_.end()) {
+    feeds_.splice(feeds_.begin(), feeds_, known);
+  } else {
+    if (feeds_.size() == kFeedsKept) feeds_.pop_back();
+    feeds_.emplace_front(test, application, schema);
+  }
+  return feeds_.front();
+}
+
+absl::StatusOr<std::string> TestRunner::Run(Trial& trial) {
+  const TestCase& test = trial.test;
   RANKEX_ASSIGN_OR_RETURN(Loaded* const loaded, Load(test.application));
   const Application& application = *loaded->application;
-  RANKEX_ASSIGN_OR_RETURN(Query query, ReadQuery(test, application));
+  RANKEX_ASSIGN_OR_RETURN(Query query, MakeQuery(test, trial.request, application));
   RANKEX_ASSIGN_OR_RETURN(const ProfileName name,
                           application.FindProfile(query.profile, query.schema()));
   ProfileOptions options = options_.profile;
@@ -144,10 +171,9 @@ absl::StatusOr<std::string> TestRunner::Run(const TestCase& test, std::string& s
   // An expression whose test is about hits stands in for the first phase.
   options.expression_alone = !test.expression.empty() && !test.is_about_hits();
   options.outline = true;
-  std::optional<Feed> feed;
-  if (!test.documents.json.empty() || !test.documents.path.empty()) {
-    RANKEX_ASSIGN_OR_RETURN(auto stream, Open(test.documents, "documents"));
-    const auto fed = feed.emplace(std::move(stream), application, *name.schema).Supplied();
+  TestFeed* feed = test.documents.empty() ? nullptr : &FeedOf(test, application, *name.schema);
+  if (feed != nullptr) {
+    RANKEX_ASSIGN_OR_RETURN(const std::vector<SuppliedFeature> fed, feed->Supplied());
     options.supplied.insert(options.supplied.begin(), fed.begin(), fed.end());
   }
   RANKEX_RETURN_IF_ERROR(SupplyFeatures(test, query, options));
@@ -156,15 +182,15 @@ absl::StatusOr<std::string> TestRunner::Run(const TestCase& test, std::string& s
   if (profile == nullptr) {
     RANKEX_ASSIGN_OR_RETURN(profile, CompiledProfile::Compile(loaded->application, name, options));
   }
-  Documents documents(1);
-  if (feed) {
-    RANKEX_ASSIGN_OR_RETURN(documents, feed->Read(profile->document_needs(), {test.stemming}));
-  } else {
-    RANKEX_RETURN_IF_ERROR(CheckNeedsNoDocuments(*profile));
-  }
+  RANKEX_RETURN_IF_ERROR(feed != nullptr ? feed->Provide(profile->document_needs())
+                                         : CheckNeedsNoDocuments(*profile));
+  const Documents lone(1);
+  const RowFinder lone_row(lone);
+  const Search search = {feed != nullptr ? feed->documents() : lone, query};
+  Review(test, trial.request, search, *profile, trial.unread.emplace(), trial.warnings);
   Ranker ranker(profile);
-  const Search search = {documents, query};
-  TestOutcome outcome = {ranker, documents, std::nullopt, Column()};
+  TestOutcome outcome = {ranker, search.documents, feed != nullptr ? feed->rows() : lone_row,
+                         std::nullopt, Column()};
   if (options.expression_alone) {
     RANKEX_ASSIGN_OR_RETURN(outcome.values, ranker.Evaluate(search));
   } else {
@@ -175,29 +201,65 @@ absl::StatusOr<std::string> TestRunner::Run(const TestCase& test, std::string& s
   }
   Judge judge(test, outcome);
   if (test.snapshot && options_.update_snapshots) {
-    RANKEX_ASSIGN_OR_RETURN(snapshot, judge.Snapshot());
+    RANKEX_ASSIGN_OR_RETURN(trial.snapshot, judge.Snapshot());
   }
-  return judge.Verdict(snapshot);
+  return judge.Verdict(trial.snapshot);
+}
+
+TestResult TestRunner::RunTest(const TestCase& test, size_t number, Snapshots& snapshots,
+                               UnreadValues& unread) {
+  TestResult result = {.line = test.line, .name = test.name};
+  const absl::StatusOr<std::vector<PlacedRequest>> requests = ReadRequests(test);
+  if (!requests.ok()) {
+    unread.Excuse(test);
+    result.failure = Failure(test, requests.status());
+    return result;
+  }
+  // What any of its queries leaves unread.
+  std::optional<std::map<UnreadValues::Value, std::string>> values;
+  for (size_t i = 0; i < requests->size() && result.failure.empty(); ++i) {
+    const auto& [place, request] = (*requests)[i];
+    Trial trial = {test, request, snapshots.Of(test, i + 1)};
+    result.failure = Failure(test, Run(trial));
+    if (!result.failure.empty() && requests->size() > 1) result.failure.insert(0, place + ": ");
+    if (trial.unread && !values) values.emplace();
+    if (trial.unread) values->merge(*trial.unread);
+    std::ranges::move(trial.warnings, std::back_inserter(result.warnings));
+  }
+  values ? unread.AddRun(number, test, *values) : unread.Excuse(test);
+  return result;
 }
 
 std::vector<TestResult> TestRunner::RunFile(const std::string& path) {
+  const auto failed_file = [&](const absl::Status& status) {
+    return TestResult{path, 1, "the file", std::string(status.message())};
+  };
   const absl::StatusOr<std::vector<TestCase>> tests = ReadTestFile(path);
-  const std::string snapshot_path = path.substr(0, path.rfind(".y")) + ".snapshots.json";
-  Snapshots snapshots;
-  absl::Status status = tests.ok() ? ReadSnapshots(snapshot_path, snapshots) : tests.status();
+  if (!tests.ok()) return {failed_file(tests.status())};
+  absl::StatusOr<Snapshots> snapshots = Snapshots::Read(path);
+  if (!snapshots.ok()) return {failed_file(snapshots.status())};
+
   std::vector<TestResult> results;
-  if (status.ok()) {
-    for (const TestCase& test : *tests) {
-      if (!absl::StrContains(test.name, options_.filter)) continue;
-      const auto start = std::chrono::steady_clock::now();
-      results.push_back(
-          {path, test.line, test.name, Failure(test, Run(test, snapshots[test.name]))});
-      results.back().seconds =
-          std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  UnreadValues unread;
+  for (const TestCase& test : *tests) {
+    if (!absl::StrContains(test.name, options_.filter)) {
+      unread.Excuse(test);
+      continue;
     }
-    if (options_.update_snapshots) status = WriteSnapshots(snapshot_path, *tests, snapshots);
+    const auto start = std::chrono::steady_clock::now();
+    TestResult& result = results.emplace_back(RunTest(test, results.size(), *snapshots, unread));
+    result.file = path;
+    result.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   }
-  if (!status.ok()) results.push_back({path, 1, "the file", std::string(status.message())});
+  for (const auto& [number, complaint] : unread.Complaints()) {
+    std::string& failure = results[number].failure;
+    failure = absl::StrCat(complaint, failure.empty() ? "" : "\n", failure);
+  }
+  if (options_.update_snapshots && !results.empty()) {
+    const absl::Status status = snapshots->Write(*tests, options_.filter.empty());
+    if (!status.ok()) results.push_back(failed_file(status));
+  }
   return results;
 }
 

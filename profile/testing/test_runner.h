@@ -3,6 +3,7 @@
 #ifndef RANKEX_PROFILE_TESTING_TEST_RUNNER_H_
 #define RANKEX_PROFILE_TESTING_TEST_RUNNER_H_
 
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,7 +13,10 @@
 #include "absl/status/statusor.h"
 #include "profile/testing/coverage.h"
 #include "profile/testing/junit.h"
+#include "profile/testing/snapshots.h"
+#include "profile/testing/test_feed.h"
 #include "profile/testing/test_file.h"
+#include "profile/testing/unread_values.h"
 
 namespace rankex {
 
@@ -42,12 +46,26 @@ class TestRunner {
     std::map<std::string, std::shared_ptr<const CompiledProfile>> profiles;
   };
 
+  // One query of a test, and what has come of it.
+  struct Trial {
+    const TestCase& test;
+    Request request;
+    std::string& snapshot;
+    std::optional<std::map<UnreadValues::Value, std::string>> unread;  // Once it has ranked.
+    std::vector<std::string> warnings;
+  };
+
   absl::StatusOr<Loaded*> Load(const std::string& folder);
+  TestFeed& FeedOf(const TestCase& test, const Application& application, const Schema& schema);
   // An error in ranking, or else what is wrong with the outcome: nothing if the test passes.
-  absl::StatusOr<std::string> Run(const TestCase& test, std::string& snapshot);
+  absl::StatusOr<std::string> Run(Trial& trial);
+  // All its queries. `number` is its place among the results.
+  TestResult RunTest(const TestCase& test, size_t number, Snapshots& snapshots,
+                     UnreadValues& unread);
 
   TestOptions options_;
   std::map<std::string, Loaded> applications_;  // By real path.
+  std::list<TestFeed> feeds_;                   // The latest first.
 };
 
 }  // namespace rankex

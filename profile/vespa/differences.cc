@@ -93,8 +93,9 @@ void AddConstant(const BoundProfile& profile, const Statement& statement,
 void AddFiles(const BoundProfile& profile, Differences& differences) {
   const ApplicationFiles& files = profile.application->files();
   std::set<std::string> paths = {profile.name.schema->profile_folder + ".sd"};
-  for (const std::string& path : files.List(profile.name.schema->profile_folder, ".profile")) {
-    paths.insert(path);
+  if (const auto listed = files.List(profile.name.schema->profile_folder, ".profile");
+      listed.ok()) {
+    paths.insert(listed->begin(), listed->end());
   }
   for (const std::string& path : paths) {
     const absl::StatusOr<FileBytes> file = files.Read(path);

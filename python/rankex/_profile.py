@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -101,6 +100,8 @@ class Profile:
         }
         """What it reads from outside."""
         self.warnings = core.warnings()
+        for message in self.warnings:
+            warnings.warn(message, stacklevel=3)
         # The inputs that an array can be as it is, by both of their names. NumPy has no bfloat16.
         self._dense: dict[str, _core.DenseInput] = {}
         for name, type_, source in self.features.values():
@@ -125,7 +126,8 @@ class Profile:
 
     def rank(self, documents: Documents, query: QueryLike = None) -> Ranking:
         """All phases, and the features of the hits."""
-        total, hits = self._core.rank(documents._core, self._query(query))
+        total, hits, doubts = self._core.rank(documents._core, self._query(query))
+        self._warn(doubts)
         ranking = Ranking(
             Hit(id_, score, row, _named(match), _named(more))
             for id_, score, row, match, more in hits
@@ -137,32 +139,31 @@ class Profile:
         """The first phase's score for each candidate."""
         rows = query.candidates if isinstance(query, Query) else None
         scores = np.empty(documents._size if rows is None else np.size(rows))
-        self._core.score(documents._core, self._query(query), scores)
+        if doubts := self._core.score(documents._core, self._query(query), scores):
+            self._warn(doubts)
         return scores
 
     def evaluate(self, documents: Documents, query: QueryLike = None) -> list[float | Tensor]:
         """The same for an expression that may be a tensor."""
-        return [
-            from_value(value) for value in self._core.evaluate(documents._core, self._query(query))
-        ]
+        core = self._query(query)
+        self._warn(self._core.review(documents._core, core))
+        return [from_value(value) for value in self._core.evaluate(documents._core, core)]
 
     def explain(
         self, documents: Documents, query: QueryLike, row: int, tree_paths: bool = False
     ) -> str:
         """How the score of one row came about."""
-        return self._core.explain(documents._core, self._query(query), row, tree_paths)
+        core = self._query(query)
+        self._warn(self._core.review(documents._core, core))
+        return self._core.explain(documents._core, core, row, tree_paths)
 
     def program(self) -> str:
         """The steps by stage, as `rankex explain` prints them."""
         return self._core.program()
 
-    def _warn_if_misspelt(self, name: str, query: Query) -> None:
-        """One query may serve many profiles, so an input that this one lacks is no error."""
-        inputs = {one.name for one in self.features.values() if one.source == "query"}
-        unset = inputs - {_input_name(key) for key in query.inputs}
-        inner = slice(len("query("), -1)
-        for near in difflib.get_close_matches(name[inner], [one[inner] for one in unset], 1, 0.75):
-            warnings.warn(f"the profile does not read {name}; did you mean {near!r}?", stacklevel=4)
+    def _warn(self, messages: Iterable[str]) -> None:
+        for message in messages:
+            warnings.warn(message, stacklevel=3)
 
     def _query(self, query: QueryLike) -> _core.Query:
         if not isinstance(query, Query):
@@ -179,8 +180,6 @@ class Profile:
                 continue
             name = _input_name(key)
             feature = self.features.get(name)
-            if feature is None:
-                self._warn_if_misspelt(name, query)
             if feature and isinstance(value, np.ndarray | Tensor):
                 core.set_input(name, to_value(value, feature.type))
             else:

@@ -92,7 +92,7 @@ TEST(Applications, FindTheProfileOfAQueryThroughTheirQueryProfiles) {
   EXPECT_EQ(profile.name(), "a.p");
   EXPECT_FALSE(profile.reranks());
   EXPECT_THAT(profile.match_features(), ElementsAre("z", "y"));
-  EXPECT_THAT(profile.Rank(Documents(3), Query()).value(), FieldsAre(3, SizeIs(2), 1));
+  EXPECT_THAT(profile.Rank(Documents(3), Query()).value(), FieldsAre(3, SizeIs(2), 1, SizeIs(0)));
 }
 
 TEST(FeedFiles, SupplyTheFeaturesOfTheirDocumentsOnce) {

@@ -230,6 +230,7 @@ TEST_F(Cafe, LeavesEachFileAsItWasWhenThereIsNoRoom) {
   const std::string rows =
       folder_.Write("x.npy", EncodeNpy(NdArray::Of(DataType::kFloat, {1, 3}, {1, 2, 3})));
   const std::string file = Path("a.test.snapshots.json");
+  const std::string report = folder_.Write("report.xml", "<old/>");
   const auto count_files = [&] {
     return std::distance(std::filesystem::recursive_directory_iterator(folder_.path()), {});
   };
@@ -239,7 +240,7 @@ TEST_F(Cafe, LeavesEachFileAsItWasWhenThereIsNoRoom) {
   getrlimit(RLIMIT_FSIZE, &usual);
   for (const Arguments& command :
        {Rank({"--output", file}), Arguments{"test", Path(""), "--update"},
-        Arguments{"test", Path(""), "--junit", file},
+        Arguments{"test", Path(""), "--junit", report},
         Arguments{"run", "examples/trees/models/purchase.json", "--input", "features=" + rows,
                   "--output", "prediction=" + file}}) {
     const rlimit small = {20, usual.rlim_max};
@@ -248,6 +249,7 @@ TEST_F(Cafe, LeavesEachFileAsItWasWhenThereIsNoRoom) {
     setrlimit(RLIMIT_FSIZE, &usual);
     EXPECT_EQ(outcome.status, 1) << command.back();
     EXPECT_EQ(folder_.Read("café ☕/a.test.snapshots.json"), files_.at("a.test.snapshots.json"));
+    EXPECT_EQ(folder_.Read("report.xml"), "<old/>");
     EXPECT_EQ(count_files(), before);
   }
   close(nowhere);
@@ -255,7 +257,7 @@ TEST_F(Cafe, LeavesEachFileAsItWasWhenThereIsNoRoom) {
 
 TEST_F(Cafe, LeavesNoDraftWhenASignalComesWhileItWrites) {
   const ScratchFolder out;
-  const std::string file = out.path() + "/file";
+  const std::string file = out.path() + "/file.xml";
   for (const Arguments& command :
        {Rank({"--output", file}), Arguments{"test", Path(""), "--junit", file}}) {
     ASSERT_EQ(RunRankex(command).status, 0);
@@ -270,7 +272,7 @@ TEST_F(Cafe, LeavesNoDraftWhenASignalComesWhileItWrites) {
     close(changes.fd);
     EXPECT_EQ(std::distance(std::filesystem::directory_iterator(out.path()), {}), 1);
     // A test's time may have one digit more or less.
-    EXPECT_NEAR(out.Read("file").size(), size, 1);
+    EXPECT_NEAR(out.Read("file.xml").size(), size, 1);
   }
 }
 

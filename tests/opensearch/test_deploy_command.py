@@ -50,11 +50,14 @@ def server(tmp_path):
 
 def test_tls_passwords_and_which_files_are_sent(server, tmp_path):
     files = {
-        "schemas/doc.sd": "constant c { file: my tables/c.json }\nonnx-model m { file: x/m.onnx }",
-        "my tables/c.json": "the constant",
-        "x/m.onnx": "the model, with m.data",
-        "x/m.data": "its weights",
-        "x/notes.txt": "private notes",
+        "schemas/doc.sd": """schema doc { document doc {}
+            rank-profile p {
+              constants { c tensor(x[1]): file: "my tables/c.json" }
+              first-phase { expression: sum(constant(c)) }
+            } }""",
+        "my tables/c.json": "[12345]",
+        "schemas/notes.txt": "private notes",
+        "models/train.csv": "private data",
         "docs.jsonl": "private documents",
     }
     for path, text in files.items():
@@ -76,5 +79,44 @@ def test_tls_passwords_and_which_files_are_sent(server, tmp_path):
     assert "\u001b" not in done.stdout
     path, body = server.seen
     assert path == "/_plugins/_rankex/applications/a%2Fb"
-    assert all(text in body for text in (b"the constant", b"the model", b"its weights"))
+    assert b"[12345]" in body and "sending my tables/c.json" in done.stderr
     assert b"private" not in body and b"PRIVATE KEY" not in body
+
+
+class Odd(BaseHTTPRequestHandler):
+    def do_PUT(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        status, body = self.server.answer
+        if status is None:
+            self.rfile.read(1)  # Until the command gives up.
+            return
+        self.send_response(status)
+        self.send_header("Location", "https://localhost/login")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("answer", "message"),
+    [
+        ((None, b""), "silent for 1 s"),
+        ((200, b"<html><body>Welcome</body></html>"), "a web page"),
+        ((200, b'{"profiles": 3}'), "not the plugin's answer"),
+        ((200, b"[]"), "not the plugin's answer"),
+        ((502, b""), "502: this is not the plugin's answer, but nothing"),
+        ((302, b""), "redirects to https://localhost"),
+    ],
+)
+def test_a_silent_server_and_odd_answers(tmp_path, answer, message):
+    (tmp_path / "doc.sd").write_text("schema doc { document doc {} }")
+    with HTTPServer(("127.0.0.1", 0), Odd) as server:
+        server.answer = answer
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        command = [RANKEX, "deploy", tmp_path, "--to", url, "--name", "a", "--timeout", "1"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 1 and message in done.stderr

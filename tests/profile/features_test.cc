@@ -149,7 +149,8 @@ TEST(Features, DrawRandomNumbersBySeedAndDocument) {
   };
   EXPECT_THAT(draw(R"({"id": "b"} {"id": "a"})", 1), HasSubstr(draw(R"({"id": "a"})", 1)));
   EXPECT_NE(draw("{}", 1), draw("{}", 2));
-  EXPECT_NE(draw("{}", 0), draw("{}", 0));
+  EXPECT_EQ(draw("{}", 0), draw("{}", 0));
+  EXPECT_NE(Values("", "random", "{}"), Values("", "random", "{}"));
   EXPECT_EQ(Values("", "random >= 0 && random < 1 && random != random(2)", "{}"), "1=0[1]");
 }
 

@@ -146,6 +146,8 @@ def test_a_misspelt_input_gets_a_warning():
     assert profile.score(documents, rankex.Query(inputs={"input.query(boost)": 3})) == [6]
     with pytest.warns(UserWarning, match="did you mean 'boost'"):
         profile.score(documents, rankex.Query(inputs={"bosot": 3}))
+    with pytest.warns(UserWarning, match="did you mean 'hits'"):
+        profile.rank(documents, {"hist": 3})
 
 
 def test_other_threads_run_during_a_call(tmp_path):

@@ -110,6 +110,8 @@ typedef struct {
 } rankex_feature;
 
 rankex_feature rankex_profile_feature(const rankex_profile* profile, size_t index);
+/* Of compiling, such as a name that looks misspelt. Null past the last. */
+const char* rankex_profile_warning(const rankex_profile* profile, size_t index);
 
 /* The profile in service, which may be replaced while queries run. The slot keeps a handle of its
  * own, and gives out new ones. */
@@ -182,7 +184,13 @@ typedef struct {
 size_t rankex_ranking_total(const rankex_ranking* ranking);
 size_t rankex_ranking_size(const rankex_ranking* ranking);
 rankex_hit rankex_ranking_hit(const rankex_ranking* ranking, size_t index);
+/* What the query gave in vain, or lacked. Null past the last. */
+const char* rankex_ranking_warning(const rankex_ranking* ranking, size_t index);
 void rankex_ranking_free(rankex_ranking* ranking);
+
+/* The same warnings for a host that only scores, a line for each. Free with rankex_string_free. */
+rankex_error* rankex_review(const rankex_profile* profile, const rankex_documents* documents,
+                            const rankex_query* query, char** out);
 
 enum { RANKEX_EXPLAIN_JSON = 1, RANKEX_EXPLAIN_TREE_PATHS = 2 };
 

@@ -234,9 +234,10 @@ struct Hit {
 };
 
 struct Ranking {
-  size_t total = 0;       // The candidates that no drop limit removed.
-  std::vector<Hit> hits;  // Best first; of equal scores, the earlier candidate.
-  size_t offset = 0;      // How many better hits the query asked to skip.
+  size_t total = 0;                   // The candidates that no drop limit removed.
+  std::vector<Hit> hits;              // Best first; of equal scores, the earlier candidate.
+  size_t offset = 0;                  // How many better hits the query asked to skip.
+  std::vector<std::string> warnings;  // As from Profile::Review.
 };
 
 struct Explanation {
@@ -281,6 +282,10 @@ class Profile {
   // The first phase alone: a score, or a value of any type, for each candidate.
   Status Score(const Documents& documents, const Query& query, std::span<double> scores) const;
   Result<std::vector<Value>> Evaluate(const Documents& documents, const Query& query) const;
+
+  // What the query gives that has no effect, such as a misspelt input, and what the profile needs
+  // that is absent, such as a nearestNeighbor for closeness.
+  Result<std::vector<std::string>> Review(const Documents& documents, const Query& query) const;
 
   // How the score of one row came about, if `tree_paths` down to each tree's leaf.
   Result<Explanation> Explain(const Documents& documents, const Query& query, uint32_t row,

@@ -143,6 +143,8 @@ typedef struct {
 rankex_shard_summary rankex_shard_ranking_summary(const rankex_shard_ranking* ranking);
 /* Best first. */
 rankex_shard_hit rankex_shard_ranking_hit(const rankex_shard_ranking* ranking, size_t index);
+/* What the query gave in vain, or lacked. Null past the last. */
+const char* rankex_shard_ranking_warning(const rankex_shard_ranking* ranking, size_t index);
 void rankex_shard_ranking_free(rankex_shard_ranking* ranking);
 
 #pragma GCC visibility pop

@@ -17,6 +17,7 @@ import org.apache.lucene.search.TopDocs;
 import org.apache.lucene.search.TotalHits;
 import org.apache.lucene.util.BytesRef;
 import org.opensearch.ExceptionsHelper;
+import org.opensearch.common.logging.HeaderWarning;
 import org.opensearch.core.rest.RestStatus;
 import org.opensearch.core.tasks.TaskCancelledException;
 import org.opensearch.index.mapper.IdFieldMapper;
@@ -196,6 +197,7 @@ final class ShardSearch extends RescoreContext {
       Ranking ranking =
           profile.rank(
               rescore.body(pin.nowMillis()), wanted, interrupt, hits.length, window, flags);
+      ranking.warnings().forEach(warning -> HeaderWarning.addWarning("rankex: {}", warning));
       Counters counters = services.counters();
       counters.add(Counters.Name.RANK_NANOS, System.nanoTime() - gathered);
       counters.add(Counters.Name.GATHER_NANOS, gathered - start);

@@ -1,0 +1,136 @@
+#include "profile/reviewer.h"
+
+#include <algorithm>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "tensor/literal.h"
+
+namespace rankex {
+namespace {
+
+// Each hint looks through all the names.
+constexpr size_t kMostNamed = 20;
+
+// Vespa's keys, or the first parts of keys, that change neither which hits come nor their scores.
+constexpr absl::string_view kHarmlessKeys =
+    "bolding dispatch explainLevel format hitcountestimate metrics model.encoding model.sources "
+    "noCache presentation queryProfile ranking.listFeatures ranking.queryCache ranking.softtimeout "
+    "sources streaming summary timeout trace traceLevel";
+
+bool IsHarmless(absl::string_view key) {
+  for (const absl::string_view known : absl::StrSplit(kHarmlessKeys, ' ')) {
+    if (!absl::StartsWithIgnoreCase(key, known)) continue;
+    if (key.size() == known.size() || key[known.size()] == '.') return true;
+  }
+  return false;
+}
+
+// Whether the YQL, or any other value, stands for this key's by @KEY.
+bool IsReferredTo(const std::string& key, const Query& query) {
+  return std::ranges::any_of(query.text_searches,
+                             [&](const auto& search) { return search.parameter == key; }) ||
+         std::ranges::any_of(query.parameters, [&](const auto& parameter) {
+           return absl::EqualsIgnoreCase(parameter.first, "yql") &&
+                  absl::StrContains(parameter.second, "@" + key);
+         });
+}
+
+std::string Hint(absl::string_view name, const absl::flat_hash_set<std::string>& known,
+                 size_t named) {
+  if (named >= kMostNamed || name.size() <= 2) return "";
+  return Suggest(name, std::vector<std::string>(known.begin(), known.end()));
+}
+
+void ReviewKeys(const Query& given, const Query& whole, std::vector<Doubt>& doubts) {
+  for (const std::string& key : given.other_keys) {
+    // A query profile may have made it another key, whose alias it is.
+    if (!whole.other_keys.contains(key) || IsHarmless(key)) continue;
+    if (doubts.size() > kMostNamed || IsReferredTo(key, whole)) continue;
+    const size_t input = key.find(".query(");
+    const std::string hint = input != std::string::npos
+                                 ? absl::StrCat("; did you mean 'input", key.substr(input), "'?")
+                                 : Suggest(key, KnownKeys());
+    doubts.push_back({key, absl::StrCat("the key ", Quote(key), " has no effect in rankex", hint)});
+  }
+}
+
+}  // namespace
+
+Reviewer::Reviewer(const BoundProfile& profile, const std::vector<Input>& inputs)
+    : subject_(profile.name.schema->name.empty() ? "the expression" : profile.name.ToString()) {
+  for (size_t phase = 0; phase < kPhaseCount; ++phase) {
+    has_phase_[phase] = profile.scores[phase] != kNoNode;
+  }
+  for (const Input& input : inputs) {
+    const InputSource& source = profile.sources.at(input.name);
+    if (!source.query_input.empty()) inputs_.insert(source.query_input);
+    properties_.insert(source.properties.begin(), source.properties.end());
+    if (source.doubt) doubters_.push_back(&source);
+  }
+}
+
+bool Reviewer::Reads(absl::string_view input, const Query& query) const {
+  return inputs_.contains(input) ||
+         std::ranges::any_of(query.neighbor_searches,
+                             [&](const auto& search) { return search.input == input; });
+}
+
+void Reviewer::ReviewInputs(const Query& given, const Query& whole,
+                            std::vector<Doubt>& doubts) const {
+  for (const auto& [name, value] : given.inputs) {
+    if (Reads(name, whole)) continue;
+    // A feature that is supplied with the query goes by its own name.
+    const std::string key = absl::StrContains(name, '(') ? name : absl::StrCat("query(", name, ")");
+    doubts.push_back(
+        {key, absl::StrCat(subject_, " does not read ", key, Hint(name, inputs_, doubts.size()))});
+  }
+  for (const auto& [name, value] : given.properties) {
+    // Hosts set the time for any profile.
+    if (properties_.contains(name) || name == "vespa.now") continue;
+    if (Reads(absl::StripPrefix(name, "$"), whole)) continue;
+    doubts.push_back({"ranking.properties." + name,
+                      absl::StrCat(subject_, " takes no rank property ", name, " from a query",
+                                   Hint(name, properties_, doubts.size()))});
+  }
+}
+
+void Reviewer::ReviewSettings(const Query& given, std::vector<Doubt>& doubts) const {
+  for (size_t phase = 0; phase < kPhaseCount; ++phase) {
+    const PhaseSettings& settings = given.phases[phase];
+    if (has_phase_[phase] || !(settings.rerank_count || settings.drop_limit)) continue;
+    doubts.push_back({std::string(kPhaseNames[phase]),
+                      absl::StrCat(subject_, " has no ", kPhaseNames[phase], ", so the query's ",
+                                   settings.rerank_count ? "rerankCount" : "rankScoreDropLimit",
+                                   " for it has no effect")});
+  }
+}
+
+std::vector<Doubt> Reviewer::Review(const Query& given, const Query& whole,
+                                    const Documents& documents) const {
+  std::vector<Doubt> doubts;
+  ReviewKeys(given, whole, doubts);
+  ReviewSettings(given, doubts);
+  for (const InputSource* source : doubters_) {
+    std::string message = source->doubt(whole, documents);
+    if (!message.empty()) doubts.push_back({"", std::move(message)});
+  }
+  ReviewInputs(given, whole, doubts);
+  return doubts;
+}
+
+std::vector<std::string> ToWarnings(const std::vector<Doubt>& doubts) {
+  std::vector<std::string> warnings;
+  for (size_t i = 0; i < doubts.size(); ++i) {
+    if (warnings.size() == kMostNamed) {
+      warnings.push_back(absl::StrCat("and ", doubts.size() - i, " more such warnings"));
+      break;
+    }
+    if (std::ranges::count(warnings, doubts[i].message) == 0) warnings.push_back(doubts[i].message);
+  }
+  return warnings;
+}
+
+}  // namespace rankex
