@@ -22,10 +22,8 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
 # A folder may use only those before it.
-foreach(folder tensor expression importer optimizer eval profile api cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(folder base tensor expression importer optimizer eval model search profile relevance api cli)
+  add_subdirectory(${folder})
 endforeach()
 
 if(RANKEX_PYTHON)

@@ -1,4 +1,4 @@
-rankex_folder(api PUBLIC rankex_profile)
+rankex_folder(api PUBLIC rankex_relevance)
 target_include_directories(rankex_api PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 set_source_files_properties(access.cc PROPERTIES COMPILE_DEFINITIONS
                                                  RANKEX_VERSION="${PROJECT_VERSION}")

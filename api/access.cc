@@ -1,6 +1,6 @@
 #include "api/access.h"
 
-#include "tensor/status_macros.h"
+#include "base/status.h"
 
 namespace rankex::api {
 namespace {

@@ -9,8 +9,8 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
-#include "profile/documents/feed.h"
-#include "profile/ranker_pool.h"
+#include "profile/rank/ranker_pool.h"
+#include "search/documents/feed.h"
 
 namespace rankex::api {
 
@@ -61,7 +61,7 @@ struct FeedFile::Impl {
   std::shared_ptr<const rankex::Application> application;
   const Schema* schema = nullptr;
   std::optional<Feed> feed;  // Gone once it is read.
-  std::optional<std::vector<SuppliedFeature>> supplied;
+  std::optional<std::vector<FedFeature>> supplied;
 };
 
 struct Calculator::Impl {

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "api/c_call.h"
-#include "tensor/json_lists.h"
+#include "base/json_lists.h"
 #include "tensor/tensor.h"
 
 namespace api = rankex::api;

@@ -6,10 +6,10 @@
 
 #include "api/access.h"
 #include "api/c_call.h"
-#include "eval/interrupt.h"
+#include "base/memory.h"
+#include "base/status.h"
+#include "eval/runtime/interrupt.h"
 #include "profile/shard/shard_profile.h"
-#include "tensor/memory.h"
-#include "tensor/status_macros.h"
 
 struct rankex_buffer {
   rankex::Buffer buffer;

@@ -4,7 +4,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "api/access.h"
-#include "tensor/status_macros.h"
+#include "base/status.h"
 
 namespace rankex::api {
 namespace {

@@ -1,8 +1,8 @@
 #include "api/model_access.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "expression/printer.h"
 #include "profile/vespa/install.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::api {
 namespace {

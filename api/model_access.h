@@ -4,8 +4,8 @@
 #define RANKEX_API_MODEL_ACCESS_H_
 
 #include "api/access.h"
-#include "api/loaded_model.h"
 #include "importer/import.h"
+#include "model/loaded_model.h"
 
 namespace rankex::api {
 

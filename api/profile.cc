@@ -4,10 +4,10 @@
 
 #include "absl/strings/match.h"
 #include "api/access.h"
-#include "profile/explanation.h"
-#include "profile/listing.h"
+#include "base/status.h"
+#include "profile/rank/explanation.h"
+#include "profile/rank/listing.h"
 #include "profile/vespa/differences.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::api {
 namespace {
@@ -48,7 +48,7 @@ absl::StatusOr<Profile> MakeProfile(const std::shared_ptr<const rankex::Applicat
     auto& from = Access::Of(*file);
     RANKEX_RETURN_IF_ERROR(from.Start(application, *name.schema));
     if (!from.supplied) from.supplied = from.feed->Supplied();
-    options.supplied.insert(options.supplied.begin(), from.supplied->begin(), from.supplied->end());
+    options.AddFed(*from.supplied);
   }
   for (SuppliedFeature& feature : options.supplied) {
     if (options.expression_alone && feature.stage == Stage::kPair) {

@@ -3,13 +3,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "api/access.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "expression/parser.h"
 #include "expression/reference.h"
-#include "profile/testing/difference.h"
-#include "tensor/binary.h"
-#include "tensor/grid.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "relevance/difference.h"
+#include "tensor/forms/binary.h"
+#include "tensor/forms/grid.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex::api {
 namespace {

@@ -14,6 +14,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
+#include "base/json.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "bench/peak.h"
 #include "eval/scorer.h"
 #include "expression/binder.h"
@@ -21,9 +24,7 @@
 #include "expression/reference.h"
 #include "importer/bind_model.h"
 #include "importer/import.h"
-#include "tensor/json_value.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "tensor/cells.h"
 
 namespace rankex {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "absl/strings/str_format.h"
 #include "api/access.h"
+#include "base/status.h"
 #include "cli/command.h"
 #include "cli/workload.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::cli {
 namespace {

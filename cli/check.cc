@@ -5,12 +5,12 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "base/json_lists.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/output.h"
-#include "tensor/json_lists.h"
-#include "tensor/status_macros.h"
-#include "tensor/text.h"
 
 namespace rankex::cli {
 namespace {

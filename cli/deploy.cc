@@ -8,14 +8,14 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "base/opened_files.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/http_client.h"
 #include "cli/output.h"
-#include "profile/files.h"
-#include "tensor/literal.h"
-#include "tensor/opened_files.h"
-#include "tensor/status_macros.h"
-#include "tensor/text.h"
+#include "search/schema/files.h"
 
 namespace rankex::cli {
 namespace {

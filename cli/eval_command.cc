@@ -7,11 +7,11 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "api/access.h"
+#include "base/status.h"
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/repl.h"
 #include "cli/value_forms.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::cli {
 namespace {

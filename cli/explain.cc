@@ -6,14 +6,14 @@
 #include <set>
 
 #include "api/access.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "base/terminal.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/workload.h"
-#include "profile/listing.h"
-#include "profile/terminal.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
-#include "tensor/text.h"
+#include "profile/rank/listing.h"
 
 namespace rankex::cli {
 namespace {

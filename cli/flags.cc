@@ -4,12 +4,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "cli/output.h"
 #include "eval/program.h"
 #include "optimizer/optimize.h"
-#include "tensor/literal.h"
 #include "tensor/nd_array.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::cli {
 

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/limits.h"
 #include "cli/command_line.h"
-#include "tensor/limits.h"
 
 namespace rankex::cli {
 

@@ -10,8 +10,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "base/status.h"
 #include "cli/command_line.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::cli {
 namespace {

@@ -8,13 +8,14 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/strip.h"
 #include "api/model_access.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/output.h"
-#include "tensor/literal.h"
-#include "tensor/npy.h"
-#include "tensor/status_macros.h"
-#include "tensor/text.h"
+#include "tensor/cells.h"
+#include "tensor/forms/npy.h"
 
 namespace rankex::cli {
 namespace {

@@ -6,14 +6,14 @@
 
 #include "absl/strings/str_join.h"
 #include "api/model_access.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "base/terminal.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/output.h"
 #include "importer/tensorflow/tensorflow.h"
-#include "profile/terminal.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
-#include "tensor/text.h"
 
 namespace rankex::cli {
 namespace {

@@ -1,5 +1,5 @@
+#include "base/opened_files.h"
 #include "cli/command.h"
-#include "tensor/opened_files.h"
 
 int main(int argc, char** argv) {
   using namespace rankex::cli;       // NOLINT(google-build-using-namespace)

@@ -10,10 +10,10 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "tensor/file.h"
-#include "tensor/opened_files.h"
-#include "tensor/status_macros.h"
-#include "tensor/text.h"
+#include "base/file.h"
+#include "base/opened_files.h"
+#include "base/status.h"
+#include "base/text.h"
 
 namespace rankex::cli {
 namespace {

@@ -5,17 +5,18 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "base/json_lists.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "base/terminal.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/workload.h"
-#include "profile/documents/documents.h"
-#include "profile/terminal.h"
-#include "profile/testing/judgments.h"
-#include "tensor/json.h"
-#include "tensor/json_lists.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
-#include "tensor/text.h"
+#include "relevance/judgments.h"
+#include "search/documents/documents.h"
+#include "tensor/cells.h"
+#include "tensor/forms/json.h"
 
 namespace rankex::cli {
 namespace {

@@ -10,10 +10,10 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "base/status.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/value_forms.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::cli {
 namespace {

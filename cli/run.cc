@@ -5,12 +5,13 @@
 #include <memory>
 
 #include "api/model_access.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/output.h"
-#include "tensor/literal.h"
-#include "tensor/npy.h"
-#include "tensor/status_macros.h"
+#include "tensor/cells.h"
+#include "tensor/forms/npy.h"
 
 namespace rankex::cli {
 namespace {

@@ -9,14 +9,14 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "api/access.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "base/terminal.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/output.h"
-#include "profile/terminal.h"
-#include "profile/testing/test_runner.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
-#include "tensor/text.h"
+#include "relevance/test_runner.h"
 
 namespace rankex::cli {
 namespace {

@@ -4,14 +4,14 @@
 #include "absl/strings/escaping.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "base/limits.h"
+#include "base/status.h"
+#include "base/unpack.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "importer/model.h"
-#include "tensor/limits.h"
-#include "tensor/literal.h"
-#include "tensor/npy.h"
-#include "tensor/status_macros.h"
-#include "tensor/unpack.h"
+#include "tensor/cells.h"
+#include "tensor/forms/npy.h"
 
 namespace rankex::cli {
 namespace {

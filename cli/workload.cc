@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <set>
 
+#include "base/scalars.h"
+#include "base/status.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "profile/query.h"
-#include "profile/schema/statement.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "expression/statement.h"
+#include "search/query/query.h"
 
 namespace rankex::cli {
 namespace {

@@ -5,9 +5,10 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
-#include "eval/code.h"
+#include "base/status.h"
+#include "eval/lower/code.h"
+#include "eval/lower/plan.h"
 #include "optimizer/optimize.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {
@@ -53,24 +54,6 @@ void RunConstantStage(Program::Code& code) {
 }
 
 }  // namespace
-
-absl::Status Guarded(absl::FunctionRef<absl::Status()> work) {
-  try {
-    return work();
-  } catch (const Halt& halt) {
-    return halt.status;
-  } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError("out of memory");
-  } catch (const std::length_error& error) {
-    return absl::ResourceExhaustedError(error.what());
-  }
-}
-
-Machine Program::Code::NewMachine() const {
-  Machine machine(buffer_of_slot, buffer_count, limits.scratch_bytes);
-  machine.arrays() = constants;
-  return machine;
-}
 
 std::vector<std::string> InstructionSets() {
   std::vector<std::string> names;

@@ -10,6 +10,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/types/span.h"
+#include "eval/runtime/step.h"
 #include "expression/graph.h"
 #include "optimizer/report.h"
 
@@ -24,20 +25,6 @@ struct CompileOptions {
 
 // The instruction sets that both this build and this processor have, best first.
 std::vector<std::string> InstructionSets();
-
-// One instruction, as `explain` shows it.
-struct Step {
-  Stage stage = Stage::kConstant;
-  int depth = 0;       // Of the regions around it: branches of `if`, generators, subspace lambdas.
-  std::string kernel;  // Such as "gemm" or "cells".
-  std::string description;  // What it computes; `$0` is its first operand.
-  std::string origin;       // The function that it came from, if that is known.
-  TensorType type;
-  // Values are named "%3" after the step that makes them, or else after the input or constant.
-  std::string result;
-  std::vector<std::string> operands;
-  double cost = 0;  // Estimated arithmetic operations each time that its stage runs.
-};
 
 class Program {
  public:

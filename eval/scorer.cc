@@ -5,11 +5,12 @@
 #include <chrono>
 #include <cstring>
 
-#include "eval/code.h"
-#include "eval/interrupt.h"
-#include "eval/team.h"
+#include "base/status.h"
+#include "eval/lower/code.h"
+#include "eval/lower/plan.h"
+#include "eval/runtime/interrupt.h"
+#include "eval/runtime/team.h"
 #include "expression/reference.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 

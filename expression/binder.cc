@@ -5,12 +5,12 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_join.h"
+#include "base/status.h"
 #include "expression/builtins.h"
 #include "expression/operations.h"
 #include "expression/printer.h"
 #include "expression/scope.h"
 #include "tensor/label.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

@@ -4,9 +4,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/match.h"
+#include "base/status.h"
 #include "expression/binder.h"
 #include "expression/operations.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

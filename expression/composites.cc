@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/status.h"
 #include "expression/builtins.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

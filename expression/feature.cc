@@ -6,9 +6,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "base/scalars.h"
 #include "expression/binder.h"
 #include "expression/printer.h"
-#include "tensor/literal.h"
 
 namespace rankex {
 namespace {

@@ -8,7 +8,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/node_hash_map.h"
 #include "absl/container/node_hash_set.h"
-#include "tensor/memory.h"
+#include "base/memory.h"
 
 namespace rankex {
 namespace {

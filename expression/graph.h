@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "absl/types/span.h"
+#include "base/limits.h"
 #include "expression/node.h"
-#include "tensor/limits.h"
 
 namespace rankex {
 

@@ -6,10 +6,10 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_join.h"
+#include "base/status.h"
 #include "expression/lambda.h"
 #include "expression/reference.h"
 #include "tensor/label.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

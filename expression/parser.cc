@@ -7,16 +7,17 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "base/memory.h"
+#include "base/stack.h"
+#include "base/status.h"
+#include "base/text.h"
 #include "expression/printer.h"
-#include "tensor/literal.h"
-#include "tensor/memory.h"
-#include "tensor/stack.h"
-#include "tensor/status_macros.h"
-#include "tensor/text.h"
+#include "tensor/forms/literal.h"
 
 // The ANTLR runtime undefines EOF, so it comes last.
 #include "ExpressionLexer.h"
 #include "ExpressionParser.h"
+#include "base/scalars.h"
 
 namespace rankex {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "base/limits.h"
 #include "expression/source.h"
 #include "expression/syntax.h"
-#include "tensor/limits.h"
 
 namespace rankex {
 

@@ -5,8 +5,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "tensor/json.h"
-#include "tensor/literal.h"
+#include "base/scalars.h"
+#include "tensor/cells.h"
+#include "tensor/forms/json.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex {
 namespace {

@@ -5,10 +5,10 @@
 #include <map>
 #include <numeric>
 
+#include "base/status.h"
 #include "expression/lambda.h"
 #include "tensor/address.h"
 #include "tensor/label.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

@@ -6,7 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/cord.h"
 #include "absl/strings/str_cat.h"
-#include "tensor/text.h"
+#include "base/text.h"
 
 namespace rankex {
 namespace {

@@ -1,9 +1,9 @@
 #include "importer/bind_model.h"
 
+#include "base/scalars.h"
+#include "base/status.h"
 #include "expression/binder.h"
 #include "expression/operations.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

@@ -5,12 +5,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/manifest.h"
 #include "importer/profile_text.h"
-#include "tensor/binary.h"
-#include "tensor/json.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "tensor/forms/binary.h"
+#include "tensor/forms/json.h"
 
 namespace rankex {
 namespace {

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/folder.h"
 #include "importer/onnx/import.h"
 #include "importer/tensorflow/tensorflow.h"
 #include "importer/trees/tree_model.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "tensor/cells.h"
 
 namespace rankex {
 namespace {

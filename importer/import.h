@@ -15,9 +15,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "base/limits.h"
 #include "importer/model.h"
 #include "importer/model_file.h"
-#include "tensor/limits.h"
 
 namespace rankex {
 

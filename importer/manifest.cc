@@ -5,8 +5,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "tensor/cells.h"
 
 namespace rankex {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "base/scalars.h"
+#include "base/status.h"
 
 namespace rankex {
 

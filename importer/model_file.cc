@@ -6,9 +6,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
-#include "tensor/unpack.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "base/unpack.h"
 
 namespace rankex {
 namespace {

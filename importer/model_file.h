@@ -7,7 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
-#include "tensor/file.h"
+#include "base/file.h"
 
 namespace rankex {
 

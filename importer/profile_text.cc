@@ -6,9 +6,9 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/status.h"
 #include "expression/parser.h"
 #include "expression/printer.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

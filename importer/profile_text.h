@@ -7,9 +7,9 @@
 #include <string>
 
 #include "absl/status/status.h"
+#include "base/limits.h"
 #include "expression/source.h"
 #include "importer/model.h"
-#include "tensor/limits.h"
 
 namespace rankex {
 

@@ -10,7 +10,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
-#include "tensor/status_macros.h"
+#include "base/status.h"
 
 namespace rankex {
 namespace {

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "absl/container/flat_hash_set.h"
+#include "base/status.h"
 #include "importer/bind_model.h"
 #include "importer/row_tracing.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

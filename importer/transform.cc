@@ -7,8 +7,8 @@
 #include <bit>
 
 #include "absl/strings/ascii.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "base/scalars.h"
+#include "base/status.h"
 
 namespace rankex {
 namespace {

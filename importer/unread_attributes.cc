@@ -1,8 +1,8 @@
 #include "importer/unread_attributes.h"
 
 #include "absl/strings/str_split.h"
+#include "base/scalars.h"
 #include "importer/array/array.h"
-#include "tensor/literal.h"
 
 namespace rankex {
 namespace {

@@ -7,13 +7,13 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "base/file.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/manifest.h"
 #include "importer/replace_files.h"
-#include "tensor/binary.h"
-#include "tensor/file.h"
-#include "tensor/json.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "tensor/forms/binary.h"
+#include "tensor/forms/json.h"
 
 namespace rankex {
 namespace {

@@ -2,6 +2,7 @@
 
 #include "absl/algorithm/container.h"
 #include "absl/strings/str_join.h"
+#include "base/status.h"
 #include "optimizer/flatten_concats.h"
 #include "optimizer/fold_constants.h"
 #include "optimizer/fuse_cells.h"
@@ -13,7 +14,6 @@
 #include "optimizer/rewrite.h"
 #include "optimizer/split_concat_products.h"
 #include "optimizer/unpack_bits.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "absl/strings/match.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "expression/parser.h"
 #include "profile/features/scope.h"
 #include "profile/outline.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

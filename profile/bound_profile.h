@@ -15,10 +15,10 @@
 #include "absl/status/statusor.h"
 #include "expression/binder.h"
 #include "expression/graph.h"
-#include "profile/application.h"
-#include "profile/documents/documents.h"
-#include "profile/documents/needs.h"
 #include "profile/options.h"
+#include "search/documents/documents.h"
+#include "search/documents/needs.h"
+#include "search/schema/application.h"
 
 namespace rankex {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tensor/status_macros.h"
+#include "base/status.h"
 
 namespace rankex {
 namespace {

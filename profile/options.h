@@ -12,6 +12,7 @@
 #include "absl/types/span.h"
 #include "eval/program.h"
 #include "expression/binder.h"
+#include "search/documents/needs.h"
 #include "tensor/column.h"
 
 namespace rankex {
@@ -38,6 +39,15 @@ inline Stage StageByName(const std::string& feature) {
 }
 
 struct ProfileOptions {
+  // Puts these before those that are supplied already, which therefore win.
+  void AddFed(const std::vector<FedFeature>& features) {
+    std::vector<SuppliedFeature> fed;
+    fed.reserve(features.size());
+    for (const auto& [name, type, logged] : features)
+      fed.push_back({name, type, Stage::kPair, logged});
+    supplied.insert(supplied.begin(), fed.begin(), fed.end());
+  }
+
   // Replaces the first phase's expression.
   std::string expression;
   // Compiles that expression and no other phase or feature list. It may then be a tensor.

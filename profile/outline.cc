@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "base/text.h"
 #include "expression/printer.h"
-#include "tensor/text.h"
 
 namespace rankex {
 namespace {

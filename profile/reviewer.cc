@@ -6,7 +6,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "tensor/literal.h"
+#include "base/scalars.h"
 
 namespace rankex {
 namespace {

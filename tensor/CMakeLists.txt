@@ -1,14 +1,4 @@
-find_package(Iconv REQUIRED)
-find_package(nlohmann_json REQUIRED)
-find_package(simdjson REQUIRED)
-find_package(ZLIB REQUIRED)
-pkg_check_modules(lz4 REQUIRED IMPORTED_TARGET liblz4)
-pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 
-rankex_folder(tensor HOT
-  PUBLIC absl::status absl::statusor absl::strings absl::str_format absl::span absl::flat_hash_map
-         absl::flat_hash_set absl::inlined_vector absl::function_ref
-  PRIVATE PkgConfig::utf8proc PkgConfig::xxhash nlohmann_json::nlohmann_json simdjson::simdjson
-          PkgConfig::lz4 PkgConfig::zip ZLIB::ZLIB Iconv::Iconv Threads::Threads)
+rankex_folder(tensor HOT PUBLIC rankex_base PRIVATE PkgConfig::xxhash PkgConfig::zip)

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include "tensor/status_macros.h"
+#include "base/status.h"
 
 namespace rankex {
 namespace {

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
 #include "absl/strings/str_format.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "base/scalars.h"
+#include "base/status.h"
 
 namespace rankex {
 namespace {
@@ -71,6 +74,46 @@ absl::Status CheckWhole(CellType type, absl::Span<const double> numbers) {
     if (number == std::trunc(number)) continue;
     return Invalid("int8 cells hold whole numbers, but found ", PrintNumber(number),
                    "; quantize the values first");
+  }
+  return absl::OkStatus();
+}
+
+std::string PrintNumber(double value, CellType type) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value < 0 ? "-Infinity" : "Infinity";
+  char text[32];
+  // Whole numbers read better as 100000 than as 1e+05.
+  const bool whole = value == std::trunc(value) && std::fabs(value) < 1e15;
+  if (whole)
+    return {text, std::to_chars(text, std::end(text), value, std::chars_format::fixed).ptr};
+  if (type != CellType::kDouble) {
+    std::string shortest(text, std::to_chars(text, std::end(text), static_cast<float>(value)).ptr);
+    // Readers round twice, through double, which for a few floats lands on a neighbour.
+    if (Narrow(type, ParseNumber(shortest).value_or(0)) == value) return shortest;
+  }
+  return {text, std::to_chars(text, std::end(text), value).ptr};
+}
+
+std::string PrintLabel(absl::string_view label) {
+  const auto is_word = [](char c) { return absl::ascii_isalnum(c) || c == '_'; };
+  const bool integer = std::all_of(label.begin(), label.end(), absl::ascii_isdigit) &&
+                       label.size() < 19 && (label.size() == 1 || !absl::StartsWith(label, "0"));
+  const bool plain = !label.empty() && std::all_of(label.begin(), label.end(), is_word) &&
+                     (integer || !absl::ascii_isdigit(label[0]));
+  return plain ? std::string(label) : Quote(label);
+}
+
+absl::Status ParseHexCells(absl::string_view hex, CellType type, size_t count, void* cells) {
+  const size_t width = CellSize(type);
+  if (hex.size() != 2 * width * count) {
+    return Invalid(count, " ", CellTypeName(type), " cells need ", 2 * width * count,
+                   " hex digits, not ", hex.size());
+  }
+  for (size_t i = 0; i < width * count; ++i) {
+    const std::optional<char> byte = ParseHexByte(hex.substr(2 * i, 2));
+    if (!byte) return Invalid(Quote(hex.substr(2 * i, 2)), " is not a pair of hex digits");
+    // Widths are powers of two, so this reverses the bytes of each cell.
+    static_cast<char*>(cells)[i ^ (width - 1)] = *byte;
   }
   return absl::OkStatus();
 }

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "absl/types/span.h"
-#include "tensor/buffer.h"
+#include "base/buffer.h"
 #include "tensor/label.h"
 #include "tensor/tensor.h"
 

@@ -9,8 +9,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "tensor/cells.h"
 
 namespace rankex {
 namespace {

@@ -7,8 +7,8 @@
 #include <new>
 #include <numeric>
 
-#include "tensor/buffer.h"
-#include "tensor/memory.h"
+#include "base/buffer.h"
+#include "base/memory.h"
 
 namespace rankex {
 namespace {

@@ -7,7 +7,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "tensor/status_macros.h"
+#include "base/status.h"
 
 namespace rankex {
 namespace {
@@ -40,14 +40,6 @@ absl::StatusOr<Dimension> ParseDimension(absl::string_view text) {
 }
 
 }  // namespace
-
-absl::Status At(absl::string_view place, const absl::Status& status) {
-  if (status.ok()) return status;
-  absl::Status placed(status.code(), absl::StrCat(place, ": ", status.message()));
-  status.ForEachPayload(
-      [&](absl::string_view key, const absl::Cord& value) { placed.SetPayload(key, value); });
-  return placed;
-}
 
 std::string Dimension::ToString() const {
   return is_mapped() ? name + "{}" : absl::StrCat(name, "[", size, "]");

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "expression/parser.h"
-#include "tensor/literal.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex {
 namespace {

@@ -8,10 +8,10 @@
 #include <chrono>
 #include <iostream>
 
-#include "api/model_runner.h"
+#include "base/status.h"
 #include "importer/import.h"
-#include "tensor/npy.h"
-#include "tensor/status_macros.h"
+#include "model/model_runner.h"
+#include "tensor/forms/npy.h"
 
 namespace rankex {
 namespace {

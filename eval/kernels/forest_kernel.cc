@@ -1,9 +1,9 @@
-// The sweep of a forest over one tile of documents; eval/forest_layout.h says how it works.
+// The sweep of a forest over one tile of documents; eval/kernels/forest_layout.h says how it works.
 
 #include <algorithm>
 #include <cstring>
 
-#include "eval/forest_layout.h"
+#include "eval/kernels/forest_layout.h"
 #include "eval/kernels/kernels.h"
 #include "eval/kernels/targets.h"
 

@@ -4,12 +4,13 @@
 #include <numeric>
 
 #include "absl/strings/numbers.h"
+#include "base/scalars.h"
 #include "expression/binder.h"
 #include "expression/reference.h"
 #include "importer/array/module_writer.h"
 #include "importer/array/ops.h"
 #include "importer/bind_model.h"
-#include "tensor/literal.h"
+#include "tensor/cells.h"
 
 namespace rankex::array {
 namespace {

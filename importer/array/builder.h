@@ -8,9 +8,9 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
+#include "base/limits.h"
 #include "importer/array/array.h"
 #include "importer/model.h"
-#include "tensor/limits.h"
 
 namespace rankex::array {
 

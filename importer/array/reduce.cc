@@ -8,9 +8,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
+#include "base/scalars.h"
 #include "importer/array/alignment.h"
 #include "importer/array/ops.h"
-#include "tensor/literal.h"
 
 namespace rankex::array {
 namespace {

@@ -8,10 +8,10 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/file.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/lightgbm/reader.h"
-#include "tensor/file.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::lightgbm {
 namespace {

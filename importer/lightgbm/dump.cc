@@ -5,9 +5,9 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/lightgbm/booster.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::lightgbm {
 namespace {

@@ -8,9 +8,9 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/lightgbm/booster.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::lightgbm {
 namespace {

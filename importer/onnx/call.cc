@@ -1,7 +1,7 @@
 #include "importer/onnx/call.h"
 
 #include "absl/container/flat_hash_map.h"
-#include "tensor/literal.h"
+#include "base/scalars.h"
 
 namespace rankex::onnx {
 

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <set>
 
+#include "base/scalars.h"
 #include "importer/onnx/call.h"
 #include "importer/onnx/tree_ensemble.h"
-#include "tensor/literal.h"
 
 namespace rankex::onnx {
 namespace {

@@ -5,10 +5,10 @@
 #include <set>
 
 #include "absl/strings/numbers.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/model_file.h"
 #include "importer/onnx/onnx.pb.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::onnx {
 namespace {

@@ -6,9 +6,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/onnx/translator.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::onnx {
 namespace {

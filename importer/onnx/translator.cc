@@ -1,8 +1,8 @@
 #include "importer/onnx/translator.h"
 
 #include "absl/cleanup/cleanup.h"
+#include "base/scalars.h"
 #include "importer/unread_attributes.h"
-#include "tensor/literal.h"
 
 namespace rankex::onnx {
 namespace {

@@ -16,12 +16,12 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/file.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "base/unpack.h"
 #include "importer/tensorflow/graph.h"
 #include "importer/tensorflow/tensorflow.pb.h"
-#include "tensor/file.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
-#include "tensor/unpack.h"
 
 namespace rankex::tensorflow {
 namespace {

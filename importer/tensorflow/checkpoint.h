@@ -9,7 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "tensor/limits.h"
+#include "base/limits.h"
 #include "tensor/nd_array.h"
 
 namespace rankex::tensorflow {

@@ -6,8 +6,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/scalars.h"
 #include "importer/tensorflow/loop.h"
-#include "tensor/literal.h"
 
 namespace rankex::tensorflow {
 namespace {

@@ -1,6 +1,6 @@
 #include "importer/tensorflow/loop.h"
 
-#include "tensor/literal.h"
+#include "base/scalars.h"
 
 namespace rankex::tensorflow {
 namespace {

@@ -12,10 +12,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "base/status.h"
 #include "importer/tensorflow/graph.h"
 #include "importer/tensorflow/tensorflow.h"
 #include "importer/tensorflow/tensorflow.pb.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::tensorflow {
 namespace {

@@ -7,9 +7,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/tensorflow/evaluator.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::tensorflow {
 namespace {

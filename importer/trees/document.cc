@@ -7,8 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "base/status.h"
+#include "tensor/cells.h"
 
 namespace rankex::trees {
 namespace {

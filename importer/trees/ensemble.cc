@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "absl/container/flat_hash_set.h"
-#include "tensor/status_macros.h"
+#include "base/status.h"
 
 namespace rankex::trees {
 namespace {

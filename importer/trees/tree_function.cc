@@ -4,12 +4,12 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/lightgbm/reader.h"
 #include "importer/trees/writer.h"
 #include "importer/vespa/tree_differences.h"
 #include "importer/xgboost/reader.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 

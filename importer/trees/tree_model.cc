@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/lightgbm/reader.h"
 #include "importer/trees/tree_function.h"
 #include "importer/trees/writer.h"
 #include "importer/xgboost/reader.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

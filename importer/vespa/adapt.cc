@@ -3,12 +3,12 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "base/status.h"
 #include "importer/transform.h"
 #include "importer/vespa/content_node.h"
 #include "importer/vespa/deployment.h"
 #include "importer/vespa/java_evaluator.h"
 #include "importer/vespa/rewrite.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::vespa {
 namespace {

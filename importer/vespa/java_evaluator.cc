@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/status.h"
 #include "importer/array/interval.h"
 #include "importer/vespa/rewrite.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::vespa {
 namespace {

@@ -4,11 +4,11 @@
 #include <deque>
 
 #include "absl/container/flat_hash_map.h"
+#include "base/status.h"
 #include "expression/binder.h"
 #include "expression/builtins.h"
 #include "expression/printer.h"
 #include "importer/bind_model.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::vespa {
 namespace {

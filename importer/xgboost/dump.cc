@@ -7,8 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
+#include "base/status.h"
 #include "importer/xgboost/reader.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::xgboost {
 namespace {

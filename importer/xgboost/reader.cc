@@ -9,9 +9,9 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "importer/model_file.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex::xgboost {
 namespace {

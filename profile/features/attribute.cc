@@ -9,9 +9,11 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "profile/features/scope.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "tensor/cells.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex {
 namespace {

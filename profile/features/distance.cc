@@ -11,8 +11,8 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "base/status.h"
 #include "profile/features/scope.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

@@ -7,6 +7,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "expression/printer.h"
 #include "importer/bind_model.h"
 #include "importer/import.h"
@@ -14,8 +16,7 @@
 #include "importer/trees/tree_function.h"
 #include "importer/vespa/tree_differences.h"
 #include "profile/features/scope.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/status.h"
 #include "expression/operations.h"
 #include "profile/features/scope.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

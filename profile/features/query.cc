@@ -5,12 +5,13 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/strip.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "base/unpack.h"
 #include "profile/features/scope.h"
-#include "tensor/binary.h"
 #include "tensor/cells.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
-#include "tensor/unpack.h"
+#include "tensor/forms/binary.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex {
 namespace {

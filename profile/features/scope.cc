@@ -6,9 +6,9 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "expression/parser.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

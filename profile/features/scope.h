@@ -16,7 +16,7 @@
 #include "expression/binder.h"
 #include "importer/model.h"
 #include "profile/bound_profile.h"
-#include "profile/schema/rank_profile.h"
+#include "search/schema/rank_profile.h"
 
 namespace rankex {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "profile/query.h"
-#include "profile/schema/schema.h"
+#include "search/query/query.h"
+#include "search/schema/schema.h"
 
 namespace rankex {
 

@@ -5,9 +5,9 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/substitute.h"
+#include "base/status.h"
 #include "profile/features/scope.h"
 #include "profile/features/search_terms.h"
-#include "tensor/status_macros.h"
 
 namespace rankex {
 namespace {

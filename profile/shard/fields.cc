@@ -5,11 +5,11 @@
 #include <cstring>
 
 #include "absl/strings/match.h"
-#include "profile/documents/derive.h"
-#include "profile/documents/table.h"
-#include "tensor/literal.h"
-#include "tensor/packed.h"
-#include "tensor/status_macros.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "search/documents/derive.h"
+#include "search/documents/table.h"
+#include "tensor/forms/packed.h"
 
 namespace rankex {
 namespace {

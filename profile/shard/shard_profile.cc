@@ -4,11 +4,11 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "profile/explanation.h"
-#include "tensor/binary.h"
-#include "tensor/json.h"
-#include "tensor/json_lists.h"
-#include "tensor/status_macros.h"
+#include "base/json_lists.h"
+#include "base/status.h"
+#include "profile/rank/explanation.h"
+#include "tensor/forms/binary.h"
+#include "tensor/forms/json.h"
 
 namespace rankex {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "profile/ranker_pool.h"
+#include "profile/rank/ranker_pool.h"
 #include "profile/shard/fields.h"
 
 namespace rankex {

@@ -7,10 +7,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "profile/schema/rank_profile.h"
+#include "base/json.h"
 #include "profile/vespa/expression_differences.h"
 #include "profile/vespa/install.h"
-#include "tensor/json_value.h"
+#include "search/schema/rank_profile.h"
 
 namespace rankex {
 namespace {

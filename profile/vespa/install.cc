@@ -6,12 +6,13 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "base/scalars.h"
+#include "base/status.h"
 #include "expression/parser.h"
 #include "importer/bind_model.h"
 #include "profile/bound_profile.h"
-#include "profile/schema/rank_profile.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "search/schema/rank_profile.h"
+#include "tensor/cells.h"
 
 namespace rankex {
 namespace {

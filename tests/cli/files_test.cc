@@ -15,9 +15,9 @@
 #include <map>
 
 #include "absl/strings/str_replace.h"
-#include "tensor/json_value.h"
-#include "tensor/npy.h"
-#include "tensor/text.h"
+#include "base/json.h"
+#include "base/text.h"
+#include "tensor/forms/npy.h"
 #include "tests/cli/run_rankex.h"
 
 namespace rankex {

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "tensor/file.h"
+#include "base/file.h"
 #include "tests/cli/run_rankex.h"
 
 namespace rankex {

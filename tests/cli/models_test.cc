@@ -10,7 +10,7 @@
 #include <csignal>
 #include <filesystem>
 
-#include "tensor/npy.h"
+#include "tensor/forms/npy.h"
 #include "tests/cli/run_rankex.h"
 
 namespace rankex {

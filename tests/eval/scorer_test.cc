@@ -8,7 +8,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "expression/parser.h"
-#include "tensor/literal.h"
+#include "tensor/forms/literal.h"
 #include "tests/eval/allocations.h"
 #include "tests/subject.h"
 

@@ -7,7 +7,7 @@
 #include "expression/parser.h"
 #include "expression/printer.h"
 #include "expression/reference.h"
-#include "tensor/literal.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex {
 namespace {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "tensor/file.h"
+#include "base/file.h"
 #include "tests/fuzz/targets.h"
 
 namespace rankex {

@@ -9,7 +9,8 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "api/model_runner.h"
+#include "base/text.h"
+#include "base/unpack.h"
 #include "eval/scorer.h"
 #include "expression/binder.h"
 #include "expression/parser.h"
@@ -17,18 +18,17 @@
 #include "expression/reference.h"
 #include "importer/import.h"
 #include "importer/tensorflow/checkpoint.h"
-#include "profile/documents/feed.h"
-#include "profile/explanation.h"
-#include "profile/ranker.h"
-#include "profile/testing/judgments.h"
-#include "profile/testing/test_runner.h"
-#include "tensor/binary.h"
-#include "tensor/json.h"
-#include "tensor/literal.h"
-#include "tensor/npy.h"
-#include "tensor/packed.h"
-#include "tensor/text.h"
-#include "tensor/unpack.h"
+#include "model/model_runner.h"
+#include "profile/rank/explanation.h"
+#include "profile/rank/ranker.h"
+#include "relevance/judgments.h"
+#include "relevance/test_runner.h"
+#include "search/documents/feed.h"
+#include "tensor/forms/binary.h"
+#include "tensor/forms/json.h"
+#include "tensor/forms/literal.h"
+#include "tensor/forms/npy.h"
+#include "tensor/forms/packed.h"
 
 namespace rankex {
 namespace {
@@ -226,8 +226,9 @@ void FuzzCheckpoint(absl::string_view bytes) {
 void Rank(const std::shared_ptr<const Application>& application, const ProfileName& name,
           std::unique_ptr<JsonStream> stream, const Query& query) {
   Feed feed(std::move(stream), *application, *name.schema);
-  const auto profile =
-      CompiledProfile::Compile(application, name, {.supplied = feed.Supplied(), .outline = true});
+  ProfileOptions options = {.outline = true};
+  options.AddFed(feed.Supplied());
+  const auto profile = CompiledProfile::Compile(application, name, options);
   if (!profile.ok()) return;
   const absl::StatusOr<Documents> documents =
       feed.Read((*profile)->document_needs(), {.on_bad_document = [](const absl::Status&) {}});

@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "api/model_runner.h"
 #include "importer/array/ops.h"
 #include "importer/bind_model.h"
+#include "model/model_runner.h"
 
 namespace rankex::array {
 namespace {

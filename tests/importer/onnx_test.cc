@@ -7,11 +7,11 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
+#include "base/file.h"
 #include "expression/reference.h"
 #include "importer/bind_model.h"
 #include "importer/import.h"
 #include "importer/onnx/call.h"
-#include "tensor/file.h"
 
 namespace rankex {
 namespace {

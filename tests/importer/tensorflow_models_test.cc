@@ -7,13 +7,13 @@
 
 #include "absl/strings/str_replace.h"
 #include "absl/strings/strip.h"
-#include "api/model_runner.h"
+#include "base/status.h"
 #include "expression/printer.h"
 #include "importer/bind_model.h"
 #include "importer/import.h"
 #include "importer/tensorflow/checkpoint.h"
-#include "tensor/npy.h"
-#include "tensor/status_macros.h"
+#include "model/model_runner.h"
+#include "tensor/forms/npy.h"
 #include "tests/importer/same_arrays.h"
 #include "tests/importer/write_folder.h"
 

@@ -10,13 +10,13 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "api/model_runner.h"
+#include "base/status.h"
 #include "expression/parser.h"
 #include "expression/printer.h"
 #include "importer/tensorflow/graph.h"
 #include "importer/tensorflow/tensorflow.h"
-#include "tensor/npy.h"
-#include "tensor/status_macros.h"
+#include "model/model_runner.h"
+#include "tensor/forms/npy.h"
 #include "tests/importer/same_arrays.h"
 
 namespace rankex {

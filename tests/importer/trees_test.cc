@@ -7,7 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "api/model_runner.h"
+#include "base/file.h"
 #include "expression/binder.h"
 #include "expression/parser.h"
 #include "expression/printer.h"
@@ -15,7 +15,7 @@
 #include "importer/import.h"
 #include "importer/trees/ensemble.h"
 #include "importer/trees/tree_function.h"
-#include "tensor/file.h"
+#include "model/model_runner.h"
 #include "tests/importer/write_folder.h"
 
 namespace rankex {

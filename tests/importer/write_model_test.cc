@@ -8,10 +8,10 @@
 #include <set>
 
 #include "absl/strings/str_replace.h"
-#include "api/model_runner.h"
+#include "base/status.h"
 #include "importer/import.h"
 #include "importer/replace_files.h"
-#include "tensor/status_macros.h"
+#include "model/model_runner.h"
 #include "tests/importer/write_folder.h"
 
 namespace rankex {

@@ -10,7 +10,7 @@
 #include "expression/binder.h"
 #include "expression/parser.h"
 #include "expression/reference.h"
-#include "tensor/literal.h"
+#include "tensor/cells.h"
 
 namespace rankex {
 namespace {

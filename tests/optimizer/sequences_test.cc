@@ -9,7 +9,7 @@
 #include "expression/binder.h"
 #include "expression/parser.h"
 #include "expression/reference.h"
-#include "tensor/literal.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex {
 namespace {

@@ -4,7 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "absl/strings/str_cat.h"
-#include "tensor/file.h"
+#include "base/file.h"
 #include "tests/profile/ranking.h"
 
 namespace rankex {

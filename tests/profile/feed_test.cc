@@ -9,9 +9,9 @@
 #include <locale>
 
 #include "absl/strings/str_cat.h"
-#include "profile/testing/test_runner.h"
-#include "tensor/grid.h"
-#include "tensor/literal.h"
+#include "relevance/test_runner.h"
+#include "tensor/forms/grid.h"
+#include "tensor/forms/literal.h"
 #include "tests/profile/ranking.h"
 
 namespace rankex {

@@ -12,7 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "tensor/file.h"
+#include "base/file.h"
 #include "tests/profile/ranking.h"
 
 namespace rankex {

@@ -1,9 +1,9 @@
 #include "tests/profile/ranking.h"
 
 #include "absl/strings/str_join.h"
-#include "profile/ranker.h"
-#include "tensor/literal.h"
-#include "tensor/status_macros.h"
+#include "base/status.h"
+#include "profile/rank/ranker.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex {
 namespace {
@@ -19,9 +19,7 @@ absl::StatusOr<std::string> Rank(Scenario scenario) {
   RANKEX_ASSIGN_OR_RETURN(const Query query, application->MakeQuery(request));
   RANKEX_ASSIGN_OR_RETURN(const ProfileName name, application->FindProfile(query.profile, "item"));
   Feed feed(std::make_unique<JsonStream>("docs", scenario.documents), *application, *name.schema);
-  for (SuppliedFeature& feature : feed.Supplied()) {
-    scenario.options.supplied.push_back(std::move(feature));
-  }
+  scenario.options.AddFed(feed.Supplied());
   RANKEX_ASSIGN_OR_RETURN(const auto profile,
                           CompiledProfile::Compile(application, name, scenario.options));
   RANKEX_ASSIGN_OR_RETURN(const Documents documents,

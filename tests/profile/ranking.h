@@ -6,7 +6,8 @@
 #include <map>
 #include <string>
 
-#include "profile/documents/feed.h"
+#include "profile/options.h"
+#include "search/documents/feed.h"
 
 namespace rankex {
 

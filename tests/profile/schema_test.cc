@@ -4,8 +4,8 @@
 #include <gtest/gtest.h>
 
 #include "absl/strings/str_replace.h"
-#include "tensor/binary.h"
-#include "tensor/literal.h"
+#include "tensor/forms/binary.h"
+#include "tensor/forms/literal.h"
 #include "tests/profile/ranking.h"
 
 namespace rankex {

@@ -5,12 +5,12 @@
 #include <filesystem>
 
 #include "absl/strings/escaping.h"
-#include "tensor/binary.h"
+#include "base/file.h"
+#include "base/text.h"
 #include "tensor/column.h"
-#include "tensor/file.h"
-#include "tensor/grid.h"
-#include "tensor/literal.h"
-#include "tensor/text.h"
+#include "tensor/forms/binary.h"
+#include "tensor/forms/grid.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex {
 namespace {

@@ -1,9 +1,9 @@
-#include "tensor/json.h"
+#include "tensor/forms/json.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "tensor/literal.h"
+#include "tensor/forms/literal.h"
 
 namespace rankex {
 namespace {

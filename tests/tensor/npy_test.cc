@@ -1,4 +1,4 @@
-#include "tensor/npy.h"
+#include "tensor/forms/npy.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "base/scalars.h"
 #include "importer/tensorflow/evaluator.h"
 #include "importer/tensorflow/loop.h"
-#include "tensor/literal.h"
 
 namespace rankex::tensorflow {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "importer/tensorflow/ops/ragged.h"
 
+#include "base/scalars.h"
 #include "importer/tensorflow/evaluator.h"
-#include "tensor/literal.h"
 
 namespace rankex::tensorflow {
 namespace {

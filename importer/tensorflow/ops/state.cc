@@ -4,8 +4,8 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
+#include "base/scalars.h"
 #include "importer/tensorflow/evaluator.h"
-#include "tensor/literal.h"
 
 namespace rankex::tensorflow {
 namespace {

@@ -1,0 +1,1 @@
+rankex_folder(model PUBLIC rankex_eval rankex_importer)

@@ -1,0 +1,158 @@
+// Runs the phases of a profile over documents:
+//
+//   Ranker ranker(profile);
+//   RANKEX_ASSIGN_OR_RETURN(const Ranking ranking, ranker.Rank({documents, query}));
+
+#ifndef RANKEX_PROFILE_RANK_RANKER_H_
+#define RANKEX_PROFILE_RANK_RANKER_H_
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/status/statusor.h"
+#include "eval/scorer.h"
+#include "profile/compiled_profile.h"
+
+namespace rankex {
+
+// The document stage of one profile's phases, done beforehand for one set of documents.
+struct PreparedPhases {
+  std::shared_ptr<const CompiledProfile> profile;
+  std::array<std::optional<Prepared>, kPartCount> parts;
+};
+
+// One query over some documents. All that it refers to must last while the ranker works on it.
+struct Search {
+  const Documents& documents;
+  const Query& query;
+  // The rows to rank; by default all. A candidate is known by its position among them.
+  std::optional<absl::Span<const uint32_t>> rows;
+  // Features for this query, with a row for each candidate. They win over the documents' own.
+  const Documents* supplied = nullptr;
+  const PreparedPhases* prepared = nullptr;
+  // Called now and then, from any of the threads. An error from it ends the search.
+  std::function<absl::Status()> interrupt;
+  // Passed on to the features that the host computes.
+  const void* host = nullptr;
+  // A shard stops before the global phase.
+  Phase last_phase = kGlobalPhase;
+  bool with_features = true;
+
+  size_t size() const { return rows ? rows->size() : documents.size(); }
+  uint32_t row(uint32_t position) const { return rows ? (*rows)[position] : position; }
+};
+
+struct Hit {
+  uint32_t position = 0;
+  uint32_t row = 0;
+  double score = 0;
+  // In the order of the profile's lists.
+  std::vector<Tensor> match_features;
+  std::vector<Tensor> summary_features;
+};
+
+struct Ranking {
+  size_t total = 0;       // The candidates that no drop limit removed.
+  std::vector<Hit> hits;  // Best first; of equal scores, the earlier candidate.
+};
+
+// Holds the memory that queries reuse. One ranker serves one caller at a time.
+class Ranker {
+ public:
+  explicit Ranker(std::shared_ptr<const CompiledProfile> profile, int threads = 1);
+
+  const CompiledProfile& profile() const { return *profile_; }
+
+  absl::StatusOr<Ranking> Rank(const Search& search);
+  // The global phase alone, for candidates whom the earlier phases left with these scores. What it
+  // reads of those phases, such as firstPhase, must be supplied. The hits have no features.
+  absl::StatusOr<Ranking> RankGlobally(const Search& search, absl::Span<const double> scores);
+  // The first phase's expression alone, for each candidate: as numbers, or as values of any type.
+  absl::Status Score(const Search& search, absl::Span<double> scores);
+  absl::StatusOr<Column> Evaluate(const Search& search);
+
+  // Keeps at most `budget_bytes` for each of the phases up to `last`.
+  absl::StatusOr<PreparedPhases> Prepare(const Documents& documents, Phase last = kGlobalPhase,
+                                         size_t budget_bytes = SIZE_MAX);
+
+  // These tell about the last search, which must still exist.
+  //
+  Phase last_phase() const { return search_->last_phase; }
+  // The candidates for which a part of the profile ran.
+  std::vector<uint32_t> Window(size_t part) const;
+  // A candidate's final score and place from 1; nothing if it was dropped.
+  std::optional<std::pair<double, size_t>> Outcome(uint32_t position) const;
+  // Other values of the profile, a column for each, with a row for each of `positions`.
+  absl::StatusOr<std::vector<Column>> Inspect(absl::Span<const NodeId> values,
+                                              absl::Span<const uint32_t> positions);
+  absl::StatusOr<std::vector<Column>> Inspect(const Evaluation& values,
+                                              absl::Span<const uint32_t> positions);
+
+  // The scorer of a part that the profile has, to time its steps.
+  Scorer& scorer(size_t part) { return *runners_[part].scorer; }
+
+ private:
+  struct Scored {
+    double score;
+    uint32_t position;
+  };
+  // Candidates by position; nothing for all of them.
+  using Positions = std::optional<absl::Span<const uint32_t>>;
+
+  // A program, and the buffers from which it reads a batch.
+  struct Runner {
+    const Evaluation* evaluation = nullptr;
+    std::unique_ptr<Scorer> scorer;
+    size_t part = kPartCount;
+    std::vector<uint32_t> rows;
+    std::vector<Column> made;
+    std::vector<ColumnView> views;
+  };
+
+  Runner MakeRunner(const Evaluation& evaluation, size_t part) const;
+  absl::Status Begin(const Search& search);
+  absl::Status SetQuery(Runner& runner);
+  absl::StatusOr<Batch> MakeBatch(Runner& runner, Positions positions);
+  absl::StatusOr<ColumnView> DocumentColumn(const Documents& documents, const Input& input);
+  absl::StatusOr<ColumnView> PairColumn(Runner& runner, size_t input, Positions positions);
+  absl::Status AppendScores(const InputSource& source, size_t part,
+                            absl::Span<const uint32_t> positions, Column& column);
+  absl::StatusOr<std::vector<Column>> Run(Runner& runner, Positions positions);
+  absl::Status RunScores(Runner& runner, Positions positions, absl::Span<double> scores);
+
+  void SortBest(size_t count);
+  Ranking Page();
+  absl::Status Rerank(Phase phase);
+  absl::Status Normalize();
+  void Drop(Phase phase);
+  absl::Status AddFeatures(Part part, std::vector<Tensor> Hit::*list, Ranking& ranking);
+  QueryContext context() const {
+    return {search_->documents, search_->query, search_->host, now_, seed_};
+  }
+
+  std::shared_ptr<const CompiledProfile> profile_;
+  int threads_;
+  std::array<Runner, kPartCount> runners_;
+  std::vector<double> ones_;
+
+  const Search* search_ = nullptr;
+  double now_ = 0;
+  uint64_t seed_ = 0;
+  std::vector<double> first_scores_;
+  double first_max_ = 0;
+  std::vector<Scored> scored_;
+  std::array<std::vector<uint32_t>, kPartCount> windows_;
+  // For the later phases: each candidate's place in the window, and the window's scores before.
+  std::array<absl::flat_hash_map<uint32_t, uint32_t>, kPhaseCount> places_;
+  std::array<std::vector<double>, kPhaseCount> old_scores_;
+  absl::flat_hash_map<uint32_t, double> second_scores_;
+  std::vector<std::vector<double>> normalized_;
+};
+
+}  // namespace rankex
+
+#endif  // RANKEX_PROFILE_RANK_RANKER_H_

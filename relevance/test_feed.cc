@@ -1,0 +1,38 @@
+#include "relevance/test_feed.h"
+
+#include "base/status.h"
+
+namespace rankex {
+
+absl::StatusOr<std::unique_ptr<JsonStream>> OpenSource(const JsonSource& source, const char* key) {
+  if (!source.path.empty()) return JsonStream::Open(source.path);
+  return std::make_unique<JsonStream>(key, source.json ? *source.json : "");
+}
+
+bool TestFeed::Serves(const TestCase& test, const Schema& schema) const {
+  return &schema == &schema_ && test.stemming == stemming_ && test.documents.path == source_.path &&
+         test.documents.json == source_.json;
+}
+
+absl::StatusOr<std::vector<FedFeature>> TestFeed::Supplied() {
+  if (supplied_) return *supplied_;
+  RANKEX_ASSIGN_OR_RETURN(auto stream, OpenSource(source_, "documents"));
+  return supplied_.emplace(Feed(std::move(stream), application_, schema_).Supplied());
+}
+
+absl::Status TestFeed::Provide(const DocumentNeeds& needs) {
+  DocumentNeeds all = provided_.value_or(DocumentNeeds());
+  if (!all.Add(needs).ok()) {
+    all = needs;
+  } else if (provided_ && all.size() == provided_->size()) {
+    return absl::OkStatus();
+  }
+  RANKEX_ASSIGN_OR_RETURN(auto stream, OpenSource(source_, "documents"));
+  Feed feed(std::move(stream), application_, schema_);
+  RANKEX_ASSIGN_OR_RETURN(documents_, feed.Read(all, {stemming_}));
+  rows_ = RowFinder(documents_);
+  provided_ = std::move(all);
+  return absl::OkStatus();
+}
+
+}  // namespace rankex

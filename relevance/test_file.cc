@@ -1,0 +1,364 @@
+#include "relevance/test_file.h"
+
+#include <sys/stat.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/yaml.h>
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "base/json_lists.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "base/text.h"
+#include "search/documents/needs.h"
+#include "search/schema/files.h"
+
+namespace rankex {
+namespace {
+
+// Aliases let a short file stand for an enormous or an endless one.
+constexpr size_t kMaxGrowth = 1000;
+constexpr size_t kLeastBudget = size_t{1} << 24;
+constexpr size_t kBytesPerValue = 16;
+constexpr int kMaxDepth = 100;
+constexpr int kMaxFoldersUp = 3;
+
+bool IsFolder(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+// yaml-cpp reports errors by throwing, so within this class we do too.
+class TestReader {
+ public:
+  TestReader(const std::string& path, size_t bytes)
+      : folder_(path.substr(0, path.rfind('/') + 1)),
+        budget_(std::clamp(bytes * kMaxGrowth, kLeastBudget, 2 * kMaxUnmappedBytes)) {}
+
+  void Read(const YAML::Node& root, std::vector<TestCase>& tests) {
+    TestCase defaults;
+    std::string up = folder_.empty() ? "./" : folder_;
+    for (int i = 0; i <= kMaxFoldersUp && defaults.application.empty(); ++i, up += "../") {
+      if (IsFolder(up + "schemas")) defaults.application = up;
+    }
+    const YAML::Node list = root.IsMap() ? root["tests"] : root;
+    if (!list || !list.IsSequence()) Fail(root, "expected `tests:` and a list of tests");
+    if (root.IsMap()) ReadKeys(root, true, defaults);
+
+    for (const YAML::Node& node : list) {
+      if (!node.IsMap()) Fail(node, "expected a test, with keys such as `name` and `expect`");
+      TestCase& test = tests.emplace_back(defaults);
+      test.line = node.Mark().line + 1;
+      ReadKeys(node, false, test);
+      if (test.name.empty() && test.snapshot) Fail(node, "a test with a snapshot needs a name");
+      if (test.name.empty()) test.name = absl::StrCat("test ", tests.size());
+      if (!names_.insert(test.name).second) Fail(node, "another test has this name");
+      Validate(node, test);
+    }
+  }
+
+ private:
+  [[noreturn]] static void Fail(const YAML::Node& node, const std::string& message) {
+    throw YAML::Exception(node.Mark(), message);
+  }
+
+  static void Validate(const YAML::Node& node, const TestCase& test) {
+    const bool about_result =
+        test.is_about_hits() || test.value || !test.type.empty() || test.snapshot;
+    if (!about_result && !test.error) {
+      Fail(node,
+           "the test expects nothing; add expect, type, order, hits, scores, error or snapshot");
+    }
+    if (about_result && test.error) Fail(node, "a test that expects an error can expect no more");
+    if (node["function"] && node["expression"])
+      Fail(node, "give a function or an expression, not both");
+    if (test.application.empty() && (test.expression.empty() || !test.profile.empty())) {
+      Fail(node, "no folder above this file has schemas/; say where it is with `application`");
+    }
+  }
+
+  void ReadKeys(const YAML::Node& map, bool is_file, TestCase& test) {
+    for (const auto& entry : Entries(map)) {
+      const std::string key = Scalar(entry.first);
+      if (is_file && key == "tests") continue;
+      if (ReadSetting(key, entry.second, test)) continue;
+      if (!is_file && ReadExpectation(key, entry.second, test)) continue;
+      const std::vector<std::string> keys = absl::StrSplit(
+          absl::StrCat("application profile features documents query stem tolerance ",
+                       is_file ? "tests"
+                               : "name expression function document expect type order hits scores "
+                                 "match-features error snapshot"),
+          ' ');
+      Fail(entry.first, absl::StrCat("unknown key ", Quote(key), Suggest(key, keys)));
+    }
+  }
+
+  // The keys that a file may give for all its tests.
+  bool ReadSetting(const std::string& key, const YAML::Node& value, TestCase& test) {
+    if (key == "application") {
+      test.application = Path(value);
+    } else if (key == "profile") {
+      test.profile = Scalar(value);
+    } else if (key == "stem") {
+      test.stemming = Scalar(value);
+    } else if (key == "tolerance") {
+      test.tolerance = ParseNumber(Scalar(value)).value_or(-1);
+      if (!(test.tolerance >= 0)) Fail(value, "expected a number that is not negative");
+    } else if (key == "features") {
+      ReadFeatures(value, test);
+    } else if (key == "documents") {
+      test.documents = value.IsScalar() ? JsonSource{.path = Path(value)} : DocumentsIn(value);
+    } else if (key == "query") {
+      test.query = value.IsScalar() ? JsonSource{.path = Path(value)} : Inline(Json(value));
+      test.query_place = value.Mark().pos;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  void ReadFeatures(const YAML::Node& map, TestCase& test) {
+    std::set<std::string> names;
+    for (const auto& [key, value] : Entries(map)) {
+      const std::string name = NormalFeatureName(Scalar(key)).value_or(key.Scalar());
+      if (!names.insert(name).second) Fail(key, Quote(name) + " is given twice");
+      test.features.emplace_back(key.Scalar(), Text(value));
+      test.feature_places.push_back(key.Mark().pos);
+    }
+  }
+
+  bool ReadExpectation(const std::string& key, const YAML::Node& value, TestCase& test) {
+    for (const auto& [name, text] :
+         {std::pair("name", &test.name), std::pair("expression", &test.expression),
+          std::pair("function", &test.expression), std::pair("document", &test.document),
+          std::pair("type", &test.type)}) {
+      if (key != name) continue;
+      *text = Scalar(value);
+      return true;
+    }
+    if (key == "expect") {
+      test.value = Text(value);
+    } else if (key == "error") {
+      test.error = Scalar(value);
+    } else if (key == "snapshot") {
+      test.snapshot = value.as<bool>();
+    } else if (key == "hits") {
+      test.hits = Scalars(value);
+    } else if (key == "order") {
+      test.orders = Orders(value);
+    } else if (key == "scores") {
+      test.scores = Values(value);
+    } else if (key == "match-features") {
+      if (!value.IsMap()) Fail(value, "expected the features of each hit under its id");
+      for (const auto& hit : Entries(value))
+        test.hit_features[Scalar(hit.first)] = Values(hit.second);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // A map's own entries, and then those others that YAML's merge key `<<` brings.
+  std::vector<std::pair<YAML::Node, YAML::Node>> Entries(const YAML::Node& map, int depth = 0) {
+    std::vector<std::pair<YAML::Node, YAML::Node>> entries;
+    std::vector<YAML::Node> merged;
+    std::set<std::string> keys;
+    if (!map.IsMap()) Fail(map, "expected names with their values");
+    for (const auto& entry : map) {
+      Count(map, depth);
+      if (Scalar(entry.first) != "<<" || entry.first.Tag() != "?") {
+        if (!keys.insert(entry.first.Scalar()).second) {
+          Fail(entry.first, Quote(entry.first.Scalar()) + " is given twice");
+        }
+        entries.emplace_back(entry.first, entry.second);
+      } else if (entry.second.IsSequence()) {
+        for (const YAML::Node& one : entry.second) merged.push_back(one);
+      } else {
+        merged.push_back(entry.second);
+      }
+    }
+    for (const YAML::Node& other : merged) {
+      for (const auto& entry : Entries(other, depth + 1)) {
+        if (keys.insert(entry.first.Scalar()).second) entries.push_back(entry);
+      }
+    }
+    return entries;
+  }
+
+  void Count(const YAML::Node& node, int depth, size_t bytes = kBytesPerValue) {
+    spent_ += bytes;
+    if (spent_ <= budget_ && depth <= kMaxDepth) return;
+    Fail(node,
+         absl::StrCat("the value is too large or too deep: aliases may make a file ", kMaxGrowth,
+                      " times as long, and values may nest ", kMaxDepth, " deep"));
+  }
+
+  std::string Scalar(const YAML::Node& node) {
+    if (!node.IsScalar()) Fail(node, "expected one value; put text with : or { in quotes");
+    Count(node, 0, 1 + node.Scalar().size());
+    if (!IsUtf8(node.Scalar())) Fail(node, "this is not UTF-8; save the file as UTF-8");
+    return node.Scalar();
+  }
+
+  static JsonSource Inline(std::string json) {
+    return {std::make_shared<const std::string>(std::move(json))};
+  }
+
+  std::vector<std::string> Scalars(const YAML::Node& node) {
+    if (!node.IsSequence()) Fail(node, "expected a list");
+    std::vector<std::string> scalars;
+    for (const YAML::Node& item : node) scalars.push_back(Scalar(item));
+    return scalars;
+  }
+
+  // [a, b, c], "a above b above c", or a list of such sentences.
+  std::vector<std::vector<std::string>> Orders(const YAML::Node& node) {
+    std::vector<std::string> items = node.IsScalar() ? std::vector{node.Scalar()} : Scalars(node);
+    if (items.empty() || !absl::StrContains(items[0], " above ")) {
+      items = {absl::StrJoin(items, " above ")};
+    }
+    std::vector<std::vector<std::string>> orders;
+    for (const std::string& sentence : items) {
+      orders.push_back(absl::StrSplit(sentence, " above "));
+      if (orders.back().size() < 2)
+        Fail(node, "expected `A above B`, or a list of two ids or more");
+    }
+    return orders;
+  }
+
+  std::string Path(const YAML::Node& node) {
+    const std::string path = Scalar(node);
+    return path.starts_with('/') ? path : folder_ + path;
+  }
+
+  // YAML has its own words for some values, which mean themselves only in quotes.
+  std::string InJsonWords(const YAML::Node& scalar) {
+    std::string text = Scalar(scalar);
+    if (scalar.Tag() != "?") return text;
+    if (text == "True" || text == "TRUE") return "true";
+    if (text == "False" || text == "FALSE") return "false";
+    const std::string lower = absl::AsciiStrToLower(text);
+    if (lower == ".nan") return "NaN";
+    if (lower == ".inf" || lower == "-.inf") return lower[0] == '-' ? "-Infinity" : "Infinity";
+    return text;
+  }
+
+  std::string Text(const YAML::Node& node) {
+    if (node.IsNull()) Fail(node, "expected a value; an unset number is NaN");
+    return node.IsScalar() ? InJsonWords(node) : Json(node);
+  }
+
+  NamedValues Values(const YAML::Node& node) {
+    NamedValues values;
+    for (const auto& entry : Entries(node))
+      values.emplace_back(Scalar(entry.first), Text(entry.second));
+    return values;
+  }
+
+  // A list of documents, or their fields under their ids.
+  JsonSource DocumentsIn(const YAML::Node& node) {
+    std::string lines;
+    if (!node.IsMap()) {
+      for (const YAML::Node& item : node) absl::StrAppend(&lines, Json(item), "\n");
+      return Inline(lines + "\n");
+    }
+    for (const auto& [id, fields] : Entries(node)) {
+      absl::StrAppend(&lines, "{\"put\":", JsonString(Scalar(id)),
+                      ",\"fields\":", fields.IsNull() ? "{}" : Json(fields), "}\n");
+    }
+    return Inline(lines + "\n");
+  }
+
+  std::string Json(const YAML::Node& node, int depth = 0) {
+    Count(node, depth);
+    if (node.IsNull()) return "null";
+    if (node.IsScalar()) {
+      // What JSON would not keep as it is spelt, such as 1.10, stays text, and is converted where a
+      // number is wanted.
+      const std::string text = InJsonWords(node);
+      const std::optional<JsonValue> bare =
+          node.Tag() == "?" ? parser_.TryParse(text) : std::nullopt;
+      return bare && !bare->is_string() && bare->ToJson() == text ? text : JsonString(text);
+    }
+    if (node.IsSequence()) {
+      return JsonArray(node, [&](const YAML::Node& item) { return Json(item, depth + 1); });
+    }
+    return JsonObject(Entries(node, depth), [&](const auto& entry) {
+      return std::pair(entry.first.Scalar(), Json(entry.second, depth + 1));
+    });
+  }
+
+  const std::string folder_;
+  std::set<std::string> names_;
+  JsonParser parser_;
+  const size_t budget_;
+  size_t spent_ = 0;
+};
+
+// At a mark that starts no value, such as a comma after the last brace, yaml-cpp reads an empty
+// document without moving on, and so LoadAll would never end.
+class StallDetector : public YAML::EventHandler {
+ public:
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (std::exchange(last_start_, mark.pos) != mark.pos) return;
+    throw YAML::ParserException(mark, "no value can start here");
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+ private:
+  int last_start_ = -1;
+};
+
+std::vector<YAML::Node> LoadDocuments(const std::string& text) {
+  std::istringstream stream(text);
+  StallDetector detector;
+  for (YAML::Parser parser(stream); parser.HandleNextDocument(detector);) {
+  }
+  return YAML::LoadAll(text);
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<TestCase>> ReadTestFile(const std::string& path) {
+  RANKEX_ASSIGN_OR_RETURN(const std::string text, ReadText(path));
+  try {
+    TestReader reader(path, text.size());
+    std::vector<TestCase> tests;
+    for (const YAML::Node& root : LoadDocuments(text)) {
+      if (!root.IsNull()) reader.Read(root, tests);
+    }
+    if (tests.empty()) return Invalid(path, ": the file holds no tests");
+    return tests;
+  } catch (const YAML::Exception& error) {
+    const auto offset = static_cast<uint32_t>(std::clamp<int64_t>(error.mark.pos, 0, text.size()));
+    return ErrorAt({SourceRange::Of(path, text).source, offset, offset}, error.msg);
+  }
+}
+
+absl::StatusOr<std::vector<std::string>> FindTestFiles(const std::string& path) {
+  if (!IsFolder(path)) return std::vector{path};
+  RANKEX_ASSIGN_OR_RETURN(std::vector<std::string> files, FindFiles(path, ""));
+  std::erase_if(files, [](const std::string& file) {
+    return !file.ends_with(".test.yaml") && !file.ends_with(".test.yml");
+  });
+  if (files.empty()) return Invalid(path, ": no file under this folder is named *.test.yaml");
+  return files;
+}
+
+}  // namespace rankex

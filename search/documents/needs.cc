@@ -1,0 +1,32 @@
+#include "search/documents/needs.h"
+
+#include "base/scalars.h"
+#include "base/status.h"
+#include "expression/binder.h"
+#include "expression/parser.h"
+
+namespace rankex {
+
+absl::Status DocumentNeeds::Add(const DocumentNeeds& other) {
+  for (const auto& [feature, need] : other.columns) {
+    const TensorType& type = columns.emplace(feature, need).first->second.type;
+    if (type == need.type) continue;
+    return Invalid("one profile reads ", feature, " as ", type.ToString(), " and another as ",
+                   need.type.ToString());
+  }
+  indexes.insert(other.indexes.begin(), other.indexes.end());
+  computed.insert(other.computed.begin(), other.computed.end());
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> NormalFeatureName(absl::string_view text) {
+  const absl::StatusOr<Expr> parsed = ParseExpression(std::string(text));
+  if (!parsed.ok() || (*parsed)->kind != SyntaxKind::kReference) {
+    return Invalid(Quote(text), " is not the name of a feature");
+  }
+  const Feature feature = ToFeature(*parsed);
+  const bool is_function = feature.name == "rankingExpression" && feature.arguments.size() == 1;
+  return is_function ? feature.arguments[0] : feature.ToString();
+}
+
+}  // namespace rankex

@@ -1,0 +1,224 @@
+#include "search/query/query.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ctime>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "base/scalars.h"
+#include "base/status.h"
+#include "expression/source.h"
+#include "expression/statement.h"
+#include "search/query/yql.h"
+#include "tensor/cells.h"
+#include "tensor/forms/json.h"
+#include "tensor/forms/literal.h"
+
+namespace rankex {
+namespace {
+
+bool ConsumeIgnoringCase(absl::string_view& text, absl::string_view prefix) {
+  if (!absl::StartsWithIgnoreCase(text, prefix)) return false;
+  text.remove_prefix(prefix.size());
+  return true;
+}
+
+template <typename Target>
+absl::Status SetCount(absl::string_view text, Target& count) {
+  const std::optional<double> number = ParseNumber(text);
+  if (!number || !(*number >= 0) || *number != std::floor(*number)) {
+    return Invalid("expected a whole number that is not negative, but found ", Quote(text));
+  }
+  count = static_cast<size_t>(std::min(*number, 0x1p32));
+  return absl::OkStatus();
+}
+
+template <Phase phase>
+absl::Status SetRerankCount(absl::string_view text, Query& query) {
+  return SetCount(text, query.phases[phase].rerank_count);
+}
+
+template <Phase phase>
+absl::Status SetDropLimit(absl::string_view text, Query& query) {
+  query.phases[phase].drop_limit = ParseNumber(text);
+  if (query.phases[phase].drop_limit) return absl::OkStatus();
+  return Invalid("expected a number, but found ", Quote(text));
+}
+
+template <std::string Query::*member>
+absl::Status SetText(absl::string_view text, Query& query) {
+  query.*member = std::string(text);
+  return absl::OkStatus();
+}
+
+// Seconds since 1970, "now", or "now-" and so many seconds.
+absl::Status SetNow(absl::string_view text, Query& query) {
+  absl::string_view rest = text;
+  const bool is_relative = absl::ConsumePrefix(&rest, "now");
+  const std::optional<double> seconds = is_relative && rest.empty() ? 0 : ParseNumber(rest);
+  if (!seconds) return Invalid("expected SECONDS, now or now-SECONDS, but found ", Quote(text));
+  query.properties["vespa.now"] = PrintNumber(*seconds + (is_relative ? std::time(nullptr) : 0));
+  return absl::OkStatus();
+}
+
+constexpr struct {
+  absl::string_view keys;  // Aliases, in which case does not count.
+  absl::Status (*set)(absl::string_view, Query&);
+} kKeys[] = {
+    {"ranking.profile ranking", SetText<&Query::profile>},
+    {"model.restrict restrict", SetText<&Query::restricted_schema>},
+    {"query model.queryString", SetText<&Query::text>},
+    {"model.defaultIndex default-index", SetText<&Query::default_index>},
+    {"model.type type", SetText<&Query::grammar>},
+    {"ranking.freshness", SetNow},
+    {"id qid query_id", SetText<&Query::id>},
+    {"yql", ReadYql},
+    {"hits count", [](absl::string_view text, Query& query) { return SetCount(text, query.hits); }},
+    {"offset start",
+     [](absl::string_view text, Query& query) { return SetCount(text, query.offset); }},
+    {"ranking.rerankCount ranking.secondPhase.rerankCount ranking.secondPhase.totalRerankCount",
+     SetRerankCount<kSecondPhase>},
+    {"ranking.globalPhase.rerankCount", SetRerankCount<kGlobalPhase>},
+    {"ranking.rankScoreDropLimit", SetDropLimit<kFirstPhase>},
+    {"ranking.secondPhase.rankScoreDropLimit", SetDropLimit<kSecondPhase>},
+    {"ranking.globalPhase.rankScoreDropLimit", SetDropLimit<kGlobalPhase>},
+};
+
+// "name" for a key that sets a rank property.
+std::optional<std::string> PropertyOfKey(absl::string_view key) {
+  if (ConsumeIgnoringCase(key, "ranking.properties.") ||
+      ConsumeIgnoringCase(key, "rankproperty.")) {
+    return std::string(key);
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<Tensor> ConvertWithoutLoss(const Tensor& value, const TensorType& type) {
+  const bool narrows =
+      type.cell_type() == CellType::kInt8 && value.type().cell_type() != CellType::kInt8;
+  for (size_t i = 0; narrows && i < value.cell_count(); ++i) {
+    RANKEX_RETURN_IF_ERROR(CheckWhole(CellType::kInt8, {value.cell(i)}));
+  }
+  return ConvertCells(value, type);
+}
+
+absl::Status Flatten(JsonValue object, const std::string& prefix, Request& request) {
+  return object.ForEachMember([&](absl::string_view name, JsonValue value) {
+    const std::string key = absl::StrCat(prefix, name);
+    if (value.is_object() && !InputOfKey(key)) {
+      // Under dotProduct, an object is a weighted set; elsewhere it holds more keys.
+      const std::optional<std::string> property = PropertyOfKey(key);
+      if (!property || !absl::StartsWith(*property, "dotProduct.")) {
+        return Flatten(value, key + ".", request);
+      }
+    }
+    if (!value.is_null()) request.push_back({key, value.ToText()});
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace
+
+std::vector<std::string> KnownKeys() {
+  std::vector<std::string> known;
+  for (const auto& row : kKeys) {
+    for (const absl::string_view key : absl::StrSplit(row.keys, ' ')) known.emplace_back(key);
+  }
+  return known;
+}
+
+absl::StatusOr<Request> ReadRequest(JsonValue body) {
+  Request request;
+  RANKEX_RETURN_IF_ERROR(Flatten(body, "", request));
+  return request;
+}
+
+std::optional<std::string> InputOfKey(absl::string_view key) {
+  const bool has_prefix = ConsumeIgnoringCase(key, "input.") ||
+                          ConsumeIgnoringCase(key, "ranking.features.") ||
+                          ConsumeIgnoringCase(key, "rankfeature.");
+  if (absl::StartsWith(key, "query(") && absl::EndsWith(key, ")")) {
+    return StripQuotes(key.substr(6, key.size() - 7));
+  }
+  if (!has_prefix) return std::nullopt;
+  return std::string(absl::StripPrefix(key, "$"));
+}
+
+absl::StatusOr<Tensor> InputValue::As(const TensorType& type, const Limits& limits) const {
+  if (tensor) return ConvertWithoutLoss(*tensor, type);
+  const absl::string_view value = absl::StripAsciiWhitespace(text);
+  if (absl::StartsWith(value, "embed(")) {
+    return Invalid("rankex runs no embedders; give the tensor itself instead of ", Quote(value));
+  }
+  if (type.is_scalar()) {
+    if (const std::optional<double> number = ParseNumber(value)) return Tensor(*number);
+    if (value == "true" || value == "false") return Tensor(value == "true" ? 1 : 0);
+    for (const absl::string_view start : {"[", "{", "tensor(", "tensor<"}) {
+      if (!absl::StartsWith(value, start)) continue;
+      return Invalid("the value is a tensor, but the profile reads a number; declare the tensor's ",
+                     "type under `inputs`");
+    }
+    return Tensor(HashString(text));
+  }
+  JsonParser parser;
+  const bool may_be_json = absl::StartsWith(value, "[") || absl::StartsWith(value, "{");
+  if (const std::optional<JsonValue> json = may_be_json ? parser.TryParse(value) : std::nullopt) {
+    return ReadJsonTensor(*json, &type, limits);
+  }
+  if (type.cell_type() == CellType::kInt8 && absl::StrContains(value, '.')) {
+    const TensorType wide = type.WithCellType(CellType::kDouble);
+    RANKEX_ASSIGN_OR_RETURN(const Tensor written, ParseLiteral(value, &wide, limits));
+    return ConvertWithoutLoss(written, type);
+  }
+  return ParseLiteral(value, &type, limits);
+}
+
+absl::Status Query::Set(const Parameter& parameter) {
+  if (const std::optional<std::string> name = InputOfKey(parameter.key)) {
+    if (absl::StrContains(*name, '(')) {
+      return Invalid(parameter.key, ": a query sets only query(NAME); to replace another feature, ",
+                     "supply it with the documents");
+    }
+    inputs[*name] = {.text = parameter.value};
+    return absl::OkStatus();
+  }
+  if (const std::optional<std::string> name = PropertyOfKey(parameter.key)) {
+    properties[*name] = parameter.value;
+    return absl::OkStatus();
+  }
+  if (parameter.key.starts_with("select.where")) {
+    for (const char* search : {"contains", "geoLocation", "nearestNeighbor"}) {
+      if (!absl::StrContains(parameter.key + parameter.value, search)) continue;
+      return Invalid("rankex does not read ", search,
+                     " from `select`; write the condition as `yql`");
+    }
+  }
+  parameters[parameter.key] = parameter.value;
+  std::vector<std::string> ranking_keys;
+  for (const auto& [keys, set] : kKeys) {
+    for (const absl::string_view key : absl::StrSplit(keys, ' ')) {
+      if (absl::EqualsIgnoreCase(key, parameter.key)) return At(key, set(parameter.value, *this));
+      if (absl::StartsWith(key, "ranking.")) ranking_keys.emplace_back(key);
+    }
+  }
+  // A slip of the finger would otherwise rank by another profile, or to another depth.
+  for (const std::string& key : ranking_keys) {
+    const size_t dot = key.rfind('.') + 1;
+    if (!absl::StartsWithIgnoreCase(parameter.key, key.substr(0, dot))) continue;
+    if (Suggest(parameter.key.substr(dot), {key.substr(dot)}).empty()) continue;
+    if (absl::EndsWithIgnoreCase(parameter.key, "keepRankCount")) continue;
+    return Invalid("unknown key ", Quote(parameter.key), "; did you mean '", key, "'?");
+  }
+  other_keys.insert(parameter.key);
+  return absl::OkStatus();
+}
+
+absl::Status Query::Set(const Request& request) {
+  for (const Parameter& parameter : request) RANKEX_RETURN_IF_ERROR(Set(parameter));
+  return absl::OkStatus();
+}
+
+}  // namespace rankex
