@@ -18,6 +18,7 @@ include(cmake/Folder.cmake)
 include(cmake/Antlr.cmake)
 
 find_package(absl REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 

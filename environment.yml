@@ -11,6 +11,7 @@ dependencies:
   - antlr
   - antlr-cpp-runtime
   - cli11
+  - eigen
   - gmock
   - gtest
   - isa-l
@@ -19,14 +20,18 @@ dependencies:
   - libedit
   - libhwy
   - libiconv
+  - liblzma-devel
   - libprotobuf
   - libutf8proc
   - libzip
   - lz4-c
+  - xz
   - nlohmann_json
   - pugixml
+  - re2
   - simdjson
   - snappy
   - xxhash
   - yaml-cpp
   - zlib
+  - zstd

@@ -9,6 +9,7 @@ add_library(rankex::rankex ALIAS rankex_library)
 target_link_libraries(rankex_library PRIVATE rankex_api)
 target_compile_features(rankex_library INTERFACE cxx_std_20)
 target_sources(rankex_library PUBLIC FILE_SET HEADERS BASE_DIRS include FILES
+               include/rankex/arrow.h
                include/rankex/c_api.h include/rankex/matchers.h include/rankex/rankex.h
                include/rankex/shard.h)
 target_link_options(rankex_library PRIVATE

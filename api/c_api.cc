@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "api/c_call.h"
-#include "base/json_lists.h"
+#include "base/json_writer.h"
 #include "tensor/tensor.h"
 
 namespace api = rankex::api;
@@ -60,8 +60,10 @@ api::Options OptionsOf(const rankex_options* options) {
 }
 
 std::string ToJson(const std::map<std::string, api::Value>& features) {
-  return rankex::JsonObject(
-      features, [](const auto& named) { return std::pair(named.first, named.second.ToJson()); });
+  const auto member = [](const auto& named) {
+    return std::pair(named.first, rankex::Json::Verbatim(named.second.ToJson()));
+  };
+  return rankex::Json::Object(features, member).text();
 }
 
 }  // namespace
@@ -239,6 +241,22 @@ rankex_error* rankex_documents_parse(const char* json, size_t size, const rankex
                                      rankex_documents** out) {
   return Call({json, profile, out}, [&] {
     *out = new rankex_documents{api::Documents::Parse({json, size}, {profile->profile}).value()};
+  });
+}
+
+rankex_error* rankex_documents_from_arrow(ArrowSchema* schema, ArrowArray* batch,
+                                          const rankex_profile* profile, rankex_documents** out) {
+  return Call({schema, batch, profile, out}, [&] {
+    *out =
+        new rankex_documents{api::Documents::FromArrow(schema, batch, {profile->profile}).value()};
+  });
+}
+
+rankex_error* rankex_documents_from_arrow_stream(ArrowArrayStream* stream,
+                                                 const rankex_profile* profile,
+                                                 rankex_documents** out) {
+  return Call({stream, profile, out}, [&] {
+    *out = new rankex_documents{api::Documents::FromArrow(stream, {profile->profile}).value()};
   });
 }
 

@@ -54,7 +54,7 @@ rankex::ShardQuery ToShardQuery(const rankex_shard_query& query) {
 }
 
 absl::StatusOr<rankex::WindowValues> ToWindowValues(const rankex_values& values) {
-  if (values.form < RANKEX_NUMBERS || values.form > RANKEX_JSON) {
+  if (values.form < RANKEX_NUMBERS || values.form > RANKEX_STRINGS) {
     return rankex::Invalid("there is no form ", values.form);
   }
   if (Array(values.data, values.size) == nullptr) return rankex::Invalid("an argument is null");

@@ -5,6 +5,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "api/access.h"
 #include "base/status.h"
+#include "search/documents/arrow_table.h"
 
 namespace rankex::api {
 namespace {
@@ -72,6 +73,32 @@ FeedFile ToFeedFile(std::unique_ptr<JsonStream> stream) {
   auto [file, impl] = Access::Make<FeedFile>();
   impl->stream = std::move(stream);
   return file;
+}
+
+absl::StatusOr<DocumentNeeds> NeedsOf(const std::vector<Profile>& profiles) {
+  if (profiles.empty()) return Invalid("documents are read for at least one profile");
+  DocumentNeeds needs;
+  for (const Profile& profile : profiles) {
+    const CompiledProfile& compiled = *Access::Of(profile).compiled;
+    if (compiled.bound().name.schema != Access::Of(profiles[0]).compiled->bound().name.schema) {
+      return Invalid("the profiles must be those of one schema in one application");
+    }
+    RANKEX_RETURN_IF_ERROR(needs.Add(compiled.document_needs()));
+  }
+  return needs;
+}
+
+absl::StatusOr<Documents> ReadArrow(const ArrowTable& table, const std::vector<Profile>& profiles,
+                                    const ReadOptions& options) {
+  if (options.on_bad_document)
+    return Invalid("a table's bad rows cannot be skipped; filter it first");
+  RANKEX_ASSIGN_OR_RETURN(const DocumentNeeds needs, NeedsOf(profiles));
+  const BoundProfile& bound = Access::Of(profiles[0]).compiled->bound();
+  Documents documents;
+  RANKEX_ASSIGN_OR_RETURN(Access::Of(documents).documents,
+                          table.Read(*bound.name.schema, bound.application->limits(), needs,
+                                     {options.stemming, options.ignore_unknown_fields}));
+  return documents;
 }
 
 Status PrepareUpTo(Phase last, Documents& documents, const Profile& profile, size_t budget_bytes) {
@@ -187,6 +214,22 @@ Result<Documents> Documents::Parse(std::string json, const std::vector<Profile>&
   return file.ok() ? file->Read(profiles, options) : file.status();
 }
 
+Result<Documents> Documents::FromArrow(ArrowArrayStream* stream,
+                                       const std::vector<Profile>& profiles,
+                                       const ReadOptions& options) {
+  return GuardResult<Documents>([&]() -> absl::StatusOr<Documents> {
+    RANKEX_ASSIGN_OR_RETURN(const ArrowTable table, ArrowTable::FromStream(stream));
+    return ReadArrow(table, profiles, options);
+  });
+}
+
+Result<Documents> Documents::FromArrow(ArrowSchema* schema, ArrowArray* batch,
+                                       const std::vector<Profile>& profiles,
+                                       const ReadOptions& options) {
+  return GuardResult<Documents>(
+      [&] { return ReadArrow(ArrowTable(schema, batch), profiles, options); });
+}
+
 size_t Documents::size() const { return impl_->documents.size(); }
 
 std::string Documents::id(size_t row) const { return impl_->documents.id(row); }
@@ -273,14 +316,9 @@ Result<FeedFile> FeedFile::Open(const std::string& path) {
 
 Result<Documents> FeedFile::Read(const std::vector<Profile>& profiles, const ReadOptions& options) {
   return GuardResult<Documents>([&]() -> absl::StatusOr<Documents> {
-    if (profiles.empty()) return Invalid("documents are read for at least one profile");
-    DocumentNeeds needs;
-    for (const Profile& profile : profiles) {
-      const CompiledProfile& compiled = *Access::Of(profile).compiled;
-      RANKEX_RETURN_IF_ERROR(
-          impl_->Start(compiled.bound().application, *compiled.bound().name.schema));
-      RANKEX_RETURN_IF_ERROR(needs.Add(compiled.document_needs()));
-    }
+    RANKEX_ASSIGN_OR_RETURN(const DocumentNeeds needs, NeedsOf(profiles));
+    const BoundProfile& bound = Access::Of(profiles[0]).compiled->bound();
+    RANKEX_RETURN_IF_ERROR(impl_->Start(bound.application, *bound.name.schema));
     FeedOptions feed_options = {.stemming = options.stemming,
                                 .ignore_unknown_fields = options.ignore_unknown_fields,
                                 .on_progress = options.on_progress};

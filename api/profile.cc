@@ -234,7 +234,7 @@ const std::vector<Feature>& Profile::features() const { return impl_->features; 
 
 bool Profile::IsText(const std::string& feature) const {
   const Field* field = impl_->compiled->bound().AttributeOf(feature);
-  return field != nullptr && field->kind == Field::Kind::kString;
+  return field != nullptr && field->holds(FieldType::Kind::kString);
 }
 
 const std::vector<std::string>& Profile::warnings() const {

@@ -10,6 +10,7 @@
 #include "relevance/difference.h"
 #include "tensor/forms/binary.h"
 #include "tensor/forms/grid.h"
+#include "tensor/forms/json.h"
 #include "tensor/forms/literal.h"
 
 namespace rankex::api {

@@ -1,7 +1,6 @@
 #include "base/file.h"
 
 #include <fcntl.h>
-#include <iconv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -24,6 +23,7 @@
 #include "absl/strings/strip.h"
 #include "base/buffer.h"
 #include "base/confinement.h"
+#include "base/encoding.h"
 #include "base/opened_files.h"
 #include "base/status.h"
 #include "base/unpack.h"
@@ -88,25 +88,6 @@ absl::StatusOr<FileBytes> ReadToEnd(int file, const std::string& path) {
     contents->Resize(end + std::max<ssize_t>(count, 0));
   }
   return FileBytes{{contents->data<char>(), contents->size()}, contents};
-}
-
-absl::StatusOr<std::string> ToUtf8(absl::string_view bytes) {
-  if (!absl::StartsWith(bytes, "\xFF\xFE") && !absl::StartsWith(bytes, "\xFE\xFF")) {
-    return std::string(absl::StripPrefix(bytes, "\xEF\xBB\xBF"));
-  }
-  iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (converter == reinterpret_cast<iconv_t>(-1)) return Invalid("cannot read UTF-16; use UTF-8");
-  const absl::Cleanup closer = [converter] { iconv_close(converter); };
-  std::string text(2 * bytes.size(), '\0');
-  char* in = const_cast<char*>(bytes.data());
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  if (iconv(converter, &in, &in_left, &out, &out_left) == static_cast<size_t>(-1)) {
-    return Invalid("invalid UTF-16 at byte ", bytes.size() - in_left);
-  }
-  text.resize(text.size() - out_left);
-  return text;
 }
 
 }  // namespace

@@ -141,6 +141,11 @@ absl::StatusOr<double> JsonValue::ToNumber() const {
   return Invalid("expected a number, but found ", Excerpt());
 }
 
+std::optional<int64_t> JsonValue::ToInteger() const {
+  if (int64_t whole = 0; !JsonAccess::Of(*this).get(whole)) return whole;
+  return std::nullopt;
+}
+
 std::string JsonValue::ToText() const { return is_string() ? std::string(string()) : ToJson(); }
 
 std::string JsonValue::ToJson() const { return simdjson::minify(JsonAccess::Of(*this)); }

@@ -35,6 +35,8 @@ class JsonValue {
   absl::string_view string() const;
   // A number, a number in quotes, or true and false as 1 and 0.
   absl::StatusOr<double> ToNumber() const;
+  // A number that was written as a whole one of 64 bits, exactly.
+  std::optional<int64_t> ToInteger() const;
   // A string's contents, or else the value as compact JSON.
   std::string ToText() const;
   std::string ToJson() const;

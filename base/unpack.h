@@ -8,7 +8,7 @@
 
 namespace rankex {
 
-// Expands gzip and LZ4 frames, to no more than `most_bytes`. Any other file comes back as it is,
+// Expands gzip, LZ4, xz and zstd, to no more than `most_bytes`. Any other file comes back as it is,
 // unless it is a Git LFS pointer.
 absl::StatusOr<FileBytes> Unpack(FileBytes file, size_t most_bytes);
 

@@ -16,6 +16,8 @@ rankex_compile_options(bench_scalar_loop -O3)
 
 if(benchmark_FOUND)
   add_executable(bench_kernels EXCLUDE_FROM_ALL kernels.cc)
-  target_link_libraries(bench_kernels PRIVATE rankex_eval benchmark::benchmark)
+  target_link_libraries(bench_kernels PRIVATE rankex_eval benchmark::benchmark Eigen3::Eigen)
+  # For Eigen alone; the kernels are in the library. GCC 12 warns of its own AVX-512 headers.
+  target_compile_options(bench_kernels PRIVATE -march=native $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   rankex_compile_options(bench_kernels -O2)
 endif()

@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <Eigen/Core>
 #include <vector>
 
 #include "eval/kernels/kernels.h"
@@ -38,6 +39,27 @@ void MatrixProduct(benchmark::State& state) {
   SetRate(state, "flops", 2 * m * k * n);
 }
 
+// The baseline. Eigen picks its instructions when it is compiled, here for this processor.
+void EigenMatrixProduct(benchmark::State& state) {
+  using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+  const Matrix a = Matrix::Constant(state.range(0), state.range(1), 0.5F);
+  const Matrix b = Matrix::Constant(state.range(1), state.range(2), 0.25F);
+  Matrix c(a.rows(), b.cols());
+  for ([[maybe_unused]] const auto iteration : state) {
+    c.noalias() = a * b;
+    benchmark::DoNotOptimize(c.data());
+  }
+  SetRate(state, "flops", 2 * a.size() * b.cols());
+}
+
+void ProductSizes(benchmark::internal::Benchmark* benchmark) {
+  benchmark->Args({48, 128, 512})
+      ->Args({48, 512, 128})
+      ->Args({126, 384, 1536})
+      ->Args({1, 128, 512})
+      ->Args({47, 131, 509});
+}
+
 void DotProducts(benchmark::State& state) {
   constexpr size_t kPairs = 64;
   const auto k = static_cast<size_t>(state.range(0));
@@ -62,12 +84,8 @@ void StripOperation(benchmark::State& state, ScalarOp op) {
   SetRate(state, "cells", in.size());
 }
 
-BENCHMARK(MatrixProduct)
-    ->Args({48, 128, 512})
-    ->Args({48, 512, 128})
-    ->Args({126, 384, 1536})
-    ->Args({1, 128, 512})
-    ->Args({47, 131, 509});
+BENCHMARK(MatrixProduct)->Apply(ProductSizes);
+BENCHMARK(EigenMatrixProduct)->Apply(ProductSizes);
 BENCHMARK(DotProducts)->Arg(128)->Arg(384)->Arg(387);
 BENCHMARK_CAPTURE(StripOperation, add, ScalarOp::kAdd);
 BENCHMARK_CAPTURE(StripOperation, exp, ScalarOp::kExp);

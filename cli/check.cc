@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
-#include "base/json_lists.h"
+#include "base/json_writer.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/command.h"
@@ -30,22 +30,19 @@ struct Verdict {
   std::vector<api::Difference> differences;
 };
 
-std::string DifferenceAsJson(const api::Difference& difference) {
-  return absl::StrCat("{\"place\":", JsonString(difference.place),
-                      ",\"cause\":", JsonString(difference.cause),
-                      ",\"remedy\":", JsonString(difference.remedy), "}");
+Json DifferenceAsJson(const api::Difference& difference) {
+  return Json::Object(
+      {{"place", difference.place}, {"cause", difference.cause}, {"remedy", difference.remedy}});
 }
 
 std::string ToJson(const Verdict& verdict) {
-  const bool ok = verdict.status.ok();
-  return absl::StrCat("{\"name\":", JsonString(verdict.name), ",\"ok\":", ok ? "true" : "false",
-                      ok ? "" : ",\"error\":" + JsonString(verdict.status.message),
-                      ",\"needs\":", JsonArray(verdict.needs, JsonString),
-                      ",\"warnings\":", JsonArray(verdict.warnings, JsonString),
-                      verdict.differences.empty()
-                          ? ""
-                          : ",\"differences\":" + JsonArray(verdict.differences, DifferenceAsJson),
-                      "}");
+  Json::Members members = {{"name", verdict.name}, {"ok", verdict.status.ok()}};
+  if (!verdict.status.ok()) members.emplace_back("error", verdict.status.message);
+  members.emplace_back("needs", Json::Array(verdict.needs));
+  members.emplace_back("warnings", Json::Array(verdict.warnings));
+  if (!verdict.differences.empty())
+    members.emplace_back("differences", Json::Array(verdict.differences, DifferenceAsJson));
+  return Json::Object(members).text();
 }
 
 std::string ToText(const Verdict& verdict) {
@@ -82,7 +79,7 @@ absl::Status Check(const CheckFlags& flags) {
     lines.push_back(as_json ? ToJson(verdict) : ToText(verdict));
   }
   if (as_json) {
-    std::cout << "{\"profiles\":[" << absl::StrJoin(lines, ",") << "]}\n";
+    std::cout << Json::Object({{"profiles", Json::Array(lines, Json::Verbatim)}}).text() << '\n';
   } else {
     std::cout << (lines.empty() ? "no rank profiles" : absl::StrJoin(lines, "\n")) << '\n';
   }

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
 #include "api/access.h"
+#include "base/encoding.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/flags.h"
@@ -49,7 +50,7 @@ void RunBatch(const api::Calculator& calculator, const std::string& format) {
   JsonParser parser;
   for (std::string line; std::getline(std::cin, line) && std::cout;) {
     const absl::string_view request =
-        absl::StripAsciiWhitespace(absl::StripPrefix(line, "\xEF\xBB\xBF"));
+        absl::StripAsciiWhitespace(absl::StripPrefix(line, kByteOrderMark));
     if (request.empty()) continue;
     const absl::StatusOr<api::Value> value = Answer(calculator, parser, request);
     if (!value.ok()) {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "api/access.h"
+#include "base/json_writer.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/terminal.h"
@@ -14,6 +15,7 @@
 #include "cli/output.h"
 #include "cli/workload.h"
 #include "profile/rank/listing.h"
+#include "profile/rank/passes.h"
 
 namespace rankex::cli {
 namespace {
@@ -27,6 +29,7 @@ struct ExplainFlags {
   std::string format = "text";
   bool trees = false;
   bool measure = false;
+  bool passes = false;
 };
 
 // A misspelt "apps/shop" would also parse, as a division.
@@ -57,6 +60,7 @@ absl::Status Measure(Ranker& ranker, const Search& search, StepTimes& times) {
 
 absl::StatusOr<std::string> ShowProgram(const ExplainFlags& flags, const api::Profile& profile,
                                         const api::Documents& documents, const api::Query& query) {
+  if (flags.passes) return ListPasses(*api::Access::Of(profile).compiled);
   if (!flags.measure && flags.format == "text") return profile.Program();
   StepTimes times;
   if (flags.measure) {
@@ -81,13 +85,16 @@ absl::StatusOr<std::string> ShowScore(const ExplainFlags& flags, const api::Prof
   const api::Explanation explanation = profile.Explain(documents, query, *row, flags.trees).value();
   const std::string id = documents.id(*row);
   if (flags.format == "text") return absl::StrCat(Printable(id), "\n", explanation.text);
-  return absl::StrCat("{\"id\":", JsonString(id), ",\"explanation\":", explanation.json, "}\n");
+  return Json::Object({{"id", id}, {"explanation", Json::Verbatim(explanation.json)}}).text() +
+         '\n';
 }
 
 absl::Status RunExplain(ExplainFlags flags) {
   WorkloadFlags& given = flags.workload;
   const bool has_documents = !given.documents.empty();
   const bool of_score = has_documents && !flags.measure && flags.format != "dot";
+  if (flags.passes && (has_documents || flags.format != "text"))
+    return UsageError("--passes shows the graph, as text and without --docs");
   if (!has_documents && flags.measure) return UsageError("--measure needs --docs");
   if (!of_score && (flags.trees || !flags.document.empty() || flags.format == "json")) {
     return UsageError("--doc, --trees and --format json explain a score, which needs --docs");
@@ -136,6 +143,7 @@ Command ExplainCommand() {
            {"--let", &flags->declarations, "FEATURE=TYPE: the type of an expression's feature"},
            {"--doc", &flags->document, "With --docs: explain this id instead of the best hit"},
            {"--trees", &flags->trees, "With --docs: show the path and leaf in each tree"},
+           {"--passes", &flags->passes, "Show the graph after each pass of the optimizer"},
            {"--measure", &flags->measure, "With --docs: show the program with measured times"},
            {"--format",
             &flags->format,

@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
-#include "base/json_lists.h"
+#include "base/json_writer.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/terminal.h"
@@ -65,27 +65,29 @@ std::string Table(const api::Ranking& ranking, const api::Profile& profile) {
   return FormatTable(rows, "r");
 }
 
+Json Number(double value) { return Json::Verbatim(JsonNumber(value)); }
+
 // Vespa's result, on one line.
-std::string Json(const api::Ranking& ranking, const api::Profile& profile) {
-  std::vector<std::string> children;
-  for (const api::Hit& hit : ranking.hits) {
-    std::vector<std::string> fields;
-    const auto add = [&](absl::string_view key, const std::vector<std::string>& names,
+std::string Result(const api::Ranking& ranking, const api::Profile& profile) {
+  const auto child = [&](const api::Hit& hit) {
+    Json::Members fields;
+    const auto add = [&](const char* key, const std::vector<std::string>& names,
                          const std::map<std::string, api::Value>& values) {
       const auto member = [&](const std::string& name) {
-        return std::pair(name, values.at(name).ToJson());
+        return std::pair(name, Json::Verbatim(values.at(name).ToJson()));
       };
-      if (names.empty()) return;
-      fields.push_back(absl::StrCat(JsonString(key), ":", JsonObject(names, member)));
+      if (!names.empty()) fields.emplace_back(key, Json::Object(names, member));
     };
     add("matchfeatures", profile.match_features(), hit.match_features);
     add("summaryfeatures", profile.summary_features(), hit.summary_features);
-    children.push_back(absl::StrCat("{\"id\":", JsonString(hit.id),
-                                    ",\"relevance\":", JsonNumber(hit.score), ",\"fields\":{",
-                                    absl::StrJoin(fields, ","), "}}"));
-  }
-  return absl::StrCat(R"({"root":{"id":"toplevel","relevance":1.0,"fields":{"totalCount":)",
-                      ranking.total, "},\"children\":[", absl::StrJoin(children, ","), "]}}\n");
+    return Json::Object(
+        {{"id", hit.id}, {"relevance", Number(hit.score)}, {"fields", Json::Object(fields)}});
+  };
+  const Json root = Json::Object({{"id", "toplevel"},
+                                  {"relevance", Json::Verbatim("1.0")},
+                                  {"fields", Json::Object({{"totalCount", ranking.total}})},
+                                  {"children", Json::Array(ranking.hits, child)}});
+  return Json::Object({{"root", root}}).text() + '\n';
 }
 
 // A column of a TREC run can hold no blanks, so they are written as in a URL.
@@ -128,7 +130,7 @@ class RankRun {
       const api::Profile& profile = workload_.profiles[job.profile];
       RANKEX_ASSIGN_OR_RETURN(const api::Ranking ranking, Rank(profile, job));
       if (flags_.format == "json") {
-        text += Json(ranking, profile);
+        text += Result(ranking, profile);
       } else if (flags_.format == "trec") {
         text += TrecRun(ranking, profile, job.id);
       } else {
@@ -189,18 +191,21 @@ class RankRun {
                                  flags_.rival};
     std::vector<std::vector<std::string>> rows = {
         {""}, {absl::StrCat("nDCG@", flags_.depth)}, {absl::StrCat("MRR@", flags_.depth)}};
-    std::string json;
+    std::vector<Json> profiles;
     for (size_t i = 0; i < means.size(); ++i) {
       rows[0].push_back(names[i]);
       rows[1].push_back(absl::StrFormat("%.4f", means[i].ndcg));
       rows[2].push_back(absl::StrFormat("%.4f", means[i].reciprocal_rank));
-      absl::StrAppend(&json, i > 0 ? "," : "", "{\"name\":", JsonString(names[i]),
-                      ",\"ndcg\":", JsonNumber(means[i].ndcg),
-                      ",\"mrr\":", JsonNumber(means[i].reciprocal_rank), "}");
+      profiles.push_back(Json::Object({{"name", names[i]},
+                                       {"ndcg", Number(means[i].ndcg)},
+                                       {"mrr", Number(means[i].reciprocal_rank)}}));
     }
     if (flags_.format == "json") {
-      return absl::StrCat("{\"queries\":", judged, ",\"depth\":", flags_.depth, ",\"profiles\":[",
-                          json, "]}\n");
+      return Json::Object({{"queries", judged},
+                           {"depth", flags_.depth},
+                           {"profiles", Json::Array(profiles)}})
+                 .text() +
+             '\n';
     }
     return absl::StrCat(FormatTable(rows, "lrr"), judged, " of ", workload_.jobs.size(),
                         " queries have judgments\n");

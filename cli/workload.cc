@@ -119,7 +119,7 @@ api::Documents ReadDocuments(const WorkloadFlags& flags, api::FeedFile& feed,
 void WorkloadFlags::AddTo(std::vector<Option>& options, bool needs_documents) {
   options.insert(
       options.end(),
-      {{"--docs", &documents, "Documents as Vespa feed JSON; - for standard input",
+      {{"--docs", &documents, "Documents as feed JSON, a bulk file or CSV; - for standard input",
         needs_documents},
        {"--query", &queries, "A Vespa query body as JSON, or a file of many"},
        {"--profile", &profile, "The rank profile, instead of the one that the query names"},

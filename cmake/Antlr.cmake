@@ -30,19 +30,21 @@ if(ANTLR_TOOL_VERSION VERSION_LESS 4.10)
     external-contents: "${PROJECT_BINARY_DIR}/empty.h"}]}]])
 endif()
 
-# rankex_grammar(TARGET NAME)
+# rankex_grammar(TARGET [FOLDER/]NAME)
 #
 # Makes the library TARGET from NAME.g4, with the headers NAMELexer.h and NAMEParser.h in the
 # namespace rankex::grammar.
-function(rankex_grammar target name)
+function(rankex_grammar target path)
+  cmake_path(GET path FILENAME name)
+  cmake_path(GET path PARENT_PATH folder)
   set(out ${CMAKE_CURRENT_BINARY_DIR}/${name}.generated)
   add_custom_command(
     OUTPUT ${out}/${name}Lexer.cpp ${out}/${name}Lexer.h ${out}/${name}Parser.cpp
            ${out}/${name}Parser.h
     COMMAND ${ANTLR_TOOL} -Dlanguage=Cpp -no-listener -Werror -package rankex::grammar -o ${out}
             ${name}.g4
-    DEPENDS ${name}.g4
-    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    DEPENDS ${path}.g4
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/${folder})
   add_library(${target} STATIC ${out}/${name}Lexer.cpp ${out}/${name}Parser.cpp)
   target_include_directories(${target} SYSTEM PUBLIC ${out} ${ANTLR_INCLUDE_DIR})
   target_link_libraries(${target} PUBLIC ${ANTLR_LIBRARY})

@@ -6,10 +6,10 @@
 #include <cstring>
 
 #include "base/status.h"
+#include "base/thread_pool.h"
 #include "eval/lower/code.h"
 #include "eval/lower/plan.h"
 #include "eval/runtime/interrupt.h"
-#include "eval/runtime/team.h"
 #include "expression/reference.h"
 
 namespace rankex {
@@ -79,8 +79,8 @@ struct Scorer::State {
   };
 
   State(std::shared_ptr<const Program> compiled, int threads)
-      : program(std::move(compiled)), code(program->code()), team(std::max(threads, 1)) {
-    for (size_t i = 0; i < team.size(); ++i) workers.push_back({code.NewMachine()});
+      : program(std::move(compiled)), code(program->code()) {
+    for (int i = 0; i < std::max(threads, 1); ++i) workers.push_back({code.NewMachine()});
     for (const Input& input : code.query_inputs) query_columns.emplace_back(input.type);
   }
 
@@ -177,7 +177,7 @@ struct Scorer::State {
       });
       if (!workers[member].status.ok()) failed = true;
     };
-    members > 1 ? team.Run(serve) : serve(0);
+    RunInParallel(members, serve);
     for (size_t member = 0; member < members; ++member)
       RANKEX_RETURN_IF_ERROR(workers[member].status);
     return absl::OkStatus();
@@ -206,7 +206,6 @@ struct Scorer::State {
   std::shared_ptr<const Program> program;
   const Program::Code& code;
   const double document_work = code.Cost(code.block_stages);
-  Team team;
   std::vector<Worker> workers;  // The first also runs the query stage, and holds its results.
   std::vector<Tensor> query_values;
   std::vector<Column> query_columns;

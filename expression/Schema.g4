@@ -8,12 +8,12 @@ grammar Schema;
 file : (NL | statement)* EOF ;
 
 statement
-  : VERBATIM word* (':' line NL | NL? braces)           // Text in another language.
+  : VERBATIM (word | OTHER)* (':' line NL | NL? braces)           // Text in another language.
   | FILE ':' word
   | head (':' NUMBER | ':' value NL | NL? block | NL)
   ;
 
-head : (WORD | STRING | NUMBER) (word | OTHER | parentheses)* ;
+head : (WORD | STRING | NUMBER) (word | OTHER | parentheses | '[' ']')* ;
 block : '{' (NL | statement)* '}' ;
 word : WORD | STRING | NUMBER | VERBATIM | FILE ;
 

@@ -33,9 +33,14 @@ Feature Spell(const Expr& reference, int depth) {
       .name = reference->text, .output = reference->output(), .range = reference->range};
   for (const Expr& argument : reference->children) {
     const bool nested = argument->kind == SyntaxKind::kReference && depth < kNormalizedDepth;
+    // Digits may be a key, such as 007 or an id of 64 bits, which a double would change.
+    const bool is_spelt =
+        argument->kind == SyntaxKind::kNumber && argument->range &&
+        argument->range.text().find_first_not_of("-0123456789") == std::string::npos;
     feature.arguments.push_back(argument->kind == SyntaxKind::kString ? argument->text
-                                : nested ? Spell(argument, depth + 1).ToString()
-                                         : Print(argument));
+                                : is_spelt ? std::string(argument->range.text())
+                                : nested   ? Spell(argument, depth + 1).ToString()
+                                           : Print(argument));
   }
   return feature;
 }

@@ -5,7 +5,7 @@ pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 
 rankex_folder(importer
   PUBLIC rankex_expression
-  PRIVATE protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::isal ${SNAPPY_LIBRARY})
+  PRIVATE Eigen3::Eigen protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::isal ${SNAPPY_LIBRARY})
 # Since version 22 protobuf's headers call abseil, which CMake's own search leaves out.
 pkg_check_modules(protobuf_with_abseil REQUIRED protobuf)
 target_link_libraries(rankex_importer PRIVATE ${protobuf_with_abseil_LINK_LIBRARIES})

@@ -48,6 +48,9 @@ struct ImportOptions {
   std::function<std::optional<Shape>(const std::string& input,
                                      const std::optional<Shape>& declared)>
       choose_shape;
+  // Asked whether an int64 input may hold ids beyond 2^53. If so, its remainders, its comparisons
+  // with constants and its lookups become input transforms, which keep every digit.
+  std::function<bool(const std::string& input)> is_wide;
   // Inputs fixed at import, as row-major elements: those whose values decide shapes, and flags.
   std::map<std::string, std::vector<double>> values;
 

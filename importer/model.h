@@ -22,12 +22,18 @@ struct Transform {
     kNumber,       // The number that the text spells.
     kSipHash,      // SipHash-2-4 under `key`, modulo `buckets`.
     kMurmur,       // MurmurHash64A with TensorFlow's seed, modulo `buckets`.
+    // Of a whole number of 64 bits, for ImportOptions::is_wide. A written model has neither.
+    kRemainder,  // As C's % `buckets`.
+    kPlace,      // PlaceAmong(`constants`).
   };
 
   Kind kind = Kind::kFingerprint;
   std::string input;  // The name of the input that it reads.
   uint64_t buckets = 0;
   std::array<uint64_t, 2> key = {};
+  std::vector<int64_t> constants;
+
+  bool reads_ids() const { return kind >= Kind::kRemainder; }
 
   friend bool operator==(const Transform&, const Transform&) = default;
 };

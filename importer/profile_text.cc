@@ -2,13 +2,12 @@
 
 #include <set>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "base/status.h"
 #include "expression/parser.h"
 #include "expression/printer.h"
+#include "expression/statement.h"
 
 namespace rankex {
 namespace {
@@ -74,28 +73,23 @@ std::string PrintProfile(const Model& model, const std::string& name,
   return text + "}\n";
 }
 
-// Reads the functions back, in the layout that PrintProfile gives them.
 absl::Status ParseProfile(const SourceRange& whole, const Limits& limits, Model& model) {
   std::set<std::string> inputs;
   for (const Port& port : model.inputs) inputs.insert(port.identifier);
-  std::optional<Function> open;
-  for (absl::string_view line : absl::StrSplit(whole.text(), '\n')) {
-    line = absl::StripAsciiWhitespace(line);
-    const bool is_body = absl::ConsumePrefix(&line, "expression:");
-    const auto begin = static_cast<uint32_t>(line.data() - whole.text().data());
-    const SourceRange range{whole.source, begin, static_cast<uint32_t>(begin + line.size())};
-    if (open && is_body) {
-      RANKEX_ASSIGN_OR_RETURN(open->body, ParseExpression(range, limits));
-      if (!inputs.contains(open->name)) model.module.AddFunction(*open);
-      open.reset();
-    } else if (open && !line.empty() && line[0] != '#') {
-      return ErrorAt(range, "expected `expression:` and the function's body on one line");
-    } else if (absl::ConsumePrefix(&line, "function ")) {
-      const std::vector<std::string> words =
-          absl::StrSplit(line, absl::ByAnyChar("(), {"), absl::SkipEmpty());
-      if (words.empty()) return ErrorAt(range, "expected a function's name");
-      open = Function{words[0], {words.begin() + 1, words.end()}};
-    }
+  RANKEX_ASSIGN_OR_RETURN(const std::vector<Statement> profiles, ParseStatements(whole, limits));
+  if (profiles.size() != 1)
+    return ErrorAt({whole.source, whole.begin, whole.begin}, "expected one rank profile");
+  for (const Statement& statement : profiles[0].children) {
+    if (statement.keyword() != "function") continue;
+    std::vector<std::string> words =
+        absl::StrSplit(statement.subject(), absl::ByAnyChar("(), \t"), absl::SkipEmpty());
+    if (words.size() > 1 && words[0] == "inline") words.erase(words.begin());
+    const Statement* expression = statement.Find("expression");
+    if (words.empty() || expression == nullptr)
+      return ErrorAt(statement.head_range, "expected: function NAME() { expression: ... }");
+    if (inputs.contains(words[0])) continue;
+    RANKEX_ASSIGN_OR_RETURN(Expr body, ParseExpression(expression->value_range, limits));
+    model.module.AddFunction({words[0], {words.begin() + 1, words.end()}, std::move(body)});
   }
   return absl::OkStatus();
 }

@@ -4,9 +4,12 @@
 #include <farmhash.h>
 #endif
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "base/scalars.h"
 #include "base/status.h"
 
@@ -70,9 +73,33 @@ absl::StatusOr<uint64_t> Hash(const Transform& transform, absl::string_view text
 #endif
 }
 
+absl::StatusOr<double> TransformId(const Transform& transform, absl::string_view text) {
+  int64_t id = 0;
+  if (!absl::SimpleAtoi(text, &id)) {
+    const std::optional<double> number = text.empty() ? NAN : ParseNumber(text);
+    if (number && std::isnan(*number)) return *number;  // It is unset.
+    if (!number || *number != std::trunc(*number) || std::fabs(*number) >= kMaxExactInteger) {
+      return Invalid(Quote(text), " is no whole number of 64 bits with all its digits");
+    }
+    id = static_cast<int64_t>(*number);
+  }
+  if (transform.kind == Transform::Kind::kPlace) return PlaceAmong(transform.constants, id);
+  return static_cast<double>(id % static_cast<int64_t>(transform.buckets));
+}
+
 }  // namespace
 
+double PlaceAmong(absl::Span<const int64_t> constants, int64_t id) {
+  // Even between two constants, and odd on one.
+  const auto place = [&](int64_t number) {
+    const auto [first, last] = std::equal_range(constants.begin(), constants.end(), number);
+    return 2 * (first - constants.begin()) + (last - first);
+  };
+  return static_cast<double>(place(id) - place(0));
+}
+
 absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_view text) {
+  if (transform.reads_ids()) return TransformId(transform, text);
   if (transform.kind == Transform::Kind::kNumber) {
     const std::optional<double> number = ParseNumber(absl::StripAsciiWhitespace(text));
     if (!number) return Invalid(Quote(text), " is not a number");

@@ -1,6 +1,7 @@
 #include "model/loaded_model.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/status.h"
 #include "importer/row_independence.h"
@@ -61,28 +62,48 @@ bool LoadedModel::NeedsWholeBatch(const std::vector<std::string>& outputs) {
          });
 }
 
-absl::Status LoadedModel::Compile(const std::vector<std::string>& outputs, int64_t rows) {
-  if (runner_ && runner_outputs_ == outputs && runner_rows_ == rows) return absl::OkStatus();
-  std::optional<Model> whole;
-  if (rows != 1) {
-    if (LastChange(path_) != changed_) {
-      return Invalid(path_,
-                     ": the rows of a batch may affect each other, so the model must be read ",
-                     "again for ", rows, " of them, but it has changed since it was imported");
+std::set<std::string> LoadedModel::FindWide(const NamedArrays& inputs) const {
+  // Those that were wide before stay so, or batches would take turns at importing.
+  std::set<std::string> wide = runner_wide_;
+  for (const auto& [name, array] : inputs) {
+    const Port* port = FindPort(model_.inputs, name);
+    const bool holds_ids = array.type == DataType::kInt64 || array.type == DataType::kUint64;
+    if (!model_.is_graph || port == nullptr || port->fixed_value || !holds_ids) continue;
+    for (size_t i = 0, size = array.size(); i < size; ++i) {
+      if (std::fabs(array.number(i)) >= kMaxExactInteger) wide.insert(port->name);
     }
-    RANKEX_ASSIGN_OR_RETURN(whole, ImportModel(path_, WithRows(options_, model_, rows)));
+  }
+  return wide;
+}
+
+absl::Status LoadedModel::Compile(const std::vector<std::string>& outputs, int64_t rows,
+                                  const std::set<std::string>& wide) {
+  if (runner_ && runner_outputs_ == outputs && runner_rows_ == rows && runner_wide_ == wide)
+    return absl::OkStatus();
+  std::optional<Model> whole;
+  if (rows != 1 || !wide.empty()) {
+    if (LastChange(path_) != changed_) {
+      return Invalid(path_, ": the model must be read again for ",
+                     rows != 1 ? "rows that may affect each other" : "ids beyond 2^53",
+                     ", but it has changed since it was imported");
+    }
+    ImportOptions options = rows != 1 ? WithRows(options_, model_, rows) : options_;
+    options.is_wide = [&](const std::string& input) { return wide.contains(input); };
+    RANKEX_ASSIGN_OR_RETURN(whole, ImportModel(path_, options));
   }
   RANKEX_ASSIGN_OR_RETURN(runner_,
                           ModelRunner::Create(whole ? *whole : model_, outputs, runner_options_));
   runner_outputs_ = outputs;
   runner_rows_ = rows;
+  runner_wide_ = wide;
   return absl::OkStatus();
 }
 
 absl::StatusOr<NamedArrays> LoadedModel::Run(const NamedArrays& inputs,
                                              const std::vector<std::string>& outputs) {
   const int64_t rows = CountRows(inputs);
-  RANKEX_RETURN_IF_ERROR(Compile(outputs, rows > 1 && NeedsWholeBatch(outputs) ? rows : 1));
+  RANKEX_RETURN_IF_ERROR(
+      Compile(outputs, rows > 1 && NeedsWholeBatch(outputs) ? rows : 1, FindWide(inputs)));
   RANKEX_ASSIGN_OR_RETURN(std::vector<NdArray> results, runner_->Run(inputs));
   NamedArrays named;
   for (size_t i = 0; i < results.size(); ++i) named[runner_->outputs()[i]] = std::move(results[i]);

@@ -5,6 +5,7 @@
 
 #include <filesystem>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -36,8 +37,12 @@ class LoadedModel {
  private:
   int64_t CountRows(const NamedArrays& inputs) const;
   bool NeedsWholeBatch(const std::vector<std::string>& outputs);
-  // Makes `runner_` the one for these outputs and this size of the batch, unless it is.
-  absl::Status Compile(const std::vector<std::string>& outputs, int64_t rows);
+  // The inputs that hold ids beyond 2^53.
+  std::set<std::string> FindWide(const NamedArrays& inputs) const;
+  // Makes `runner_` the one for these outputs, this size of the batch and these wide inputs, unless
+  // it is.
+  absl::Status Compile(const std::vector<std::string>& outputs, int64_t rows,
+                       const std::set<std::string>& wide = {});
 
   std::string path_;
   std::filesystem::file_time_type changed_;
@@ -48,6 +53,7 @@ class LoadedModel {
   std::optional<ModelRunner> runner_;
   std::vector<std::string> runner_outputs_;
   int64_t runner_rows_ = 1;
+  std::set<std::string> runner_wide_;
 };
 
 }  // namespace rankex

@@ -66,8 +66,9 @@ std::vector<std::string> PassNames() {
   return names;
 }
 
-absl::StatusOr<Graph> Optimize(Graph graph, absl::Span<const std::string> disabled,
-                               Report& report) {
+absl::StatusOr<Graph> Optimize(
+    Graph graph, absl::Span<const std::string> disabled, Report& report,
+    const std::function<void(absl::string_view pass, const Graph&)>& after_pass) {
   const std::vector<std::string> names = PassNames();
   for (const std::string& name : disabled) {
     if (absl::c_linear_search(names, name)) continue;
@@ -77,6 +78,7 @@ absl::StatusOr<Graph> Optimize(Graph graph, absl::Span<const std::string> disabl
   for (const Pass& pass : kPasses) {
     if (absl::c_linear_search(disabled, pass.name)) continue;
     graph = pass.run(std::move(graph), report);
+    if (after_pass) after_pass(pass.name, graph);
   }
   return graph;
 }

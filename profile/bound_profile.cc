@@ -167,7 +167,7 @@ const Field* BoundProfile::AttributeOf(absl::string_view input) const {
   }
   const Field* field = name.schema->FindField(source->second.column.field);
   // And a key of a weighted set gives its weight.
-  return field != nullptr && field->collection != Field::Collection::kWeightedSet ? field : nullptr;
+  return field != nullptr && !field->is_weighted_set() ? field : nullptr;
 }
 
 const Field* BoundProfile::AttributeOf(NodeId node) const {
@@ -177,7 +177,7 @@ const Field* BoundProfile::AttributeOf(NodeId node) const {
 absl::Status BoundProfile::CheckFeeds(NodeId node, const std::string& input,
                                       bool takes_text) const {
   const Field* field = AttributeOf(node);
-  if (field == nullptr || (field->kind == Field::Kind::kString) == takes_text)
+  if (field == nullptr || field->holds(FieldType::Kind::kString) == takes_text)
     return absl::OkStatus();
   return Invalid("the model was trained with ", takes_text ? "strings" : "numbers",
                  " as the values or categories of ", Quote(input), ", but the attribute ",

@@ -189,6 +189,17 @@ void BindDocuments(nb::module_& module) {
             return skipped;
           },
           WithoutGil())
+      .def("load_arrow",
+           [](SharedDocuments& self, const nb::capsule& capsule,
+              const std::vector<Profile>& profiles, const std::string& stemming,
+              bool ignore_unknown_fields) {
+             auto* stream = static_cast<ArrowArrayStream*>(
+                 PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream"));
+             if (stream == nullptr) throw nb::python_error();
+             const nb::gil_scoped_release release;
+             self.documents =
+                 Documents::FromArrow(stream, profiles, {stemming, ignore_unknown_fields}).value();
+           })
       .def("size", [](const SharedDocuments& self) { return self.documents.size(); })
       .def("id", [](const SharedDocuments& self, size_t row) { return self.documents.id(row); })
       // The package calls these three only on documents that it has yet to hand out.

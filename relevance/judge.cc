@@ -4,13 +4,14 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
-#include "base/json_lists.h"
+#include "base/json_writer.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/terminal.h"
 #include "profile/rank/explanation.h"
 #include "relevance/difference.h"
 #include "tensor/cells.h"
+#include "tensor/forms/json.h"
 
 namespace rankex {
 namespace {
@@ -130,9 +131,10 @@ absl::StatusOr<std::string> Judge::Snapshot() {
     RANKEX_ASSIGN_OR_RETURN(const auto value, Value());
     return PrintJsonTensor(value.second);
   }
-  return JsonObject(hits(), [this](const Hit& hit) {
-    return std::pair(outcome_.documents.id(hit.row), JsonNumber(hit.score));
-  });
+  const auto member = [this](const Hit& hit) {
+    return std::pair(outcome_.documents.id(hit.row), Json::Verbatim(JsonNumber(hit.score)));
+  };
+  return Json::Object(hits(), member).text();
 }
 
 absl::Status Judge::ExpectSnapshot(const std::string& snapshot) {

@@ -8,6 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
+#include "base/csv.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -28,17 +29,20 @@ double Discounted(const std::vector<double>& grades, size_t depth) {
 
 // How the lines of a file are split, and which of their words say what.
 struct Layout {
-  absl::string_view separators = " \t\r";
+  char separator = 0;  // Without a header, any blanks.
   // Of the query, the document and the grade, if a header names them.
   std::optional<std::array<size_t, 3>> columns;
   size_t width = 0;
 
   std::vector<std::string> Split(absl::string_view line) const {
-    std::vector<std::string> words;
-    for (const absl::string_view word : absl::StrSplit(line, absl::ByAnyChar(separators))) {
-      if (columns || !word.empty()) words.push_back(StripQuotes(word));
+    CsvRow row;
+    if (columns) {
+      SplitCsvRow(line, separator, true, row);
+    } else {
+      row.cells = absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
     }
-    return words;
+    for (std::string& cell : row.cells) cell = StripQuotes(cell);
+    return row.cells;
   }
 };
 
@@ -46,7 +50,7 @@ Layout FindLayout(absl::string_view first_line) {
   constexpr absl::string_view kHeadings[] = {" query-id query_id qid query topic ",
                                              " corpus-id doc_id docid docno document pid ",
                                              " score relevance rel grade label "};
-  for (const absl::string_view separator : {"\t", ",", ";"}) {
+  for (const char separator : {'\t', ',', ';'}) {
     Layout layout = {separator, std::array<size_t, 3>()};
     const std::vector<std::string> words = layout.Split(absl::AsciiStrToLower(first_line));
     layout.width = words.size();

@@ -12,7 +12,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "base/json_lists.h"
+#include "base/json_writer.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -115,7 +115,8 @@ class TestReader {
     } else if (key == "documents") {
       test.documents = value.IsScalar() ? JsonSource{.path = Path(value)} : DocumentsIn(value);
     } else if (key == "query") {
-      test.query = value.IsScalar() ? JsonSource{.path = Path(value)} : Inline(Json(value));
+      test.query =
+          value.IsScalar() ? JsonSource{.path = Path(value)} : Inline(ToJson(value).text());
       test.query_place = value.Mark().pos;
     } else {
       return false;
@@ -251,7 +252,7 @@ class TestReader {
 
   std::string Text(const YAML::Node& node) {
     if (node.IsNull()) Fail(node, "expected a value; an unset number is NaN");
-    return node.IsScalar() ? InJsonWords(node) : Json(node);
+    return node.IsScalar() ? InJsonWords(node) : ToJson(node).text();
   }
 
   NamedValues Values(const YAML::Node& node) {
@@ -265,32 +266,34 @@ class TestReader {
   JsonSource DocumentsIn(const YAML::Node& node) {
     std::string lines;
     if (!node.IsMap()) {
-      for (const YAML::Node& item : node) absl::StrAppend(&lines, Json(item), "\n");
+      for (const YAML::Node& item : node) absl::StrAppend(&lines, ToJson(item).text(), "\n");
       return Inline(lines + "\n");
     }
     for (const auto& [id, fields] : Entries(node)) {
-      absl::StrAppend(&lines, "{\"put\":", JsonString(Scalar(id)),
-                      ",\"fields\":", fields.IsNull() ? "{}" : Json(fields), "}\n");
+      const Json put = Json::Object(
+          {{"put", Scalar(id)}, {"fields", fields.IsNull() ? Json::Object({}) : ToJson(fields)}});
+      absl::StrAppend(&lines, put.text(), "\n");
     }
     return Inline(lines + "\n");
   }
 
-  std::string Json(const YAML::Node& node, int depth = 0) {
+  Json ToJson(const YAML::Node& node, int depth = 0) {
     Count(node, depth);
-    if (node.IsNull()) return "null";
+    if (node.IsNull()) return Json::Verbatim("null");
     if (node.IsScalar()) {
       // What JSON would not keep as it is spelt, such as 1.10, stays text, and is converted where a
       // number is wanted.
       const std::string text = InJsonWords(node);
       const std::optional<JsonValue> bare =
           node.Tag() == "?" ? parser_.TryParse(text) : std::nullopt;
-      return bare && !bare->is_string() && bare->ToJson() == text ? text : JsonString(text);
+      return bare && !bare->is_string() && bare->ToJson() == text ? Json::Verbatim(text)
+                                                                  : Json(text);
     }
     if (node.IsSequence()) {
-      return JsonArray(node, [&](const YAML::Node& item) { return Json(item, depth + 1); });
+      return Json::Array(node, [&](const YAML::Node& item) { return ToJson(item, depth + 1); });
     }
-    return JsonObject(Entries(node, depth), [&](const auto& entry) {
-      return std::pair(entry.first.Scalar(), Json(entry.second, depth + 1));
+    return Json::Object(Entries(node, depth), [&](const auto& entry) {
+      return std::pair(entry.first.Scalar(), ToJson(entry.second, depth + 1));
     });
   }
 

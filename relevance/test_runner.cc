@@ -10,6 +10,7 @@
 #include "base/status.h"
 #include "relevance/judge.h"
 #include "search/documents/feed.h"
+#include "tensor/forms/json.h"
 #include "tensor/forms/literal.h"
 
 namespace rankex {

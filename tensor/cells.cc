@@ -118,4 +118,13 @@ absl::Status ParseHexCells(absl::string_view hex, CellType type, size_t count, v
   return absl::OkStatus();
 }
 
+absl::StatusOr<Tensor> ConvertWithoutLoss(const Tensor& value, const TensorType& type) {
+  const bool narrows =
+      type.cell_type() == CellType::kInt8 && value.type().cell_type() != CellType::kInt8;
+  for (size_t i = 0; narrows && i < value.cell_count(); ++i) {
+    RANKEX_RETURN_IF_ERROR(CheckWhole(CellType::kInt8, {value.cell(i)}));
+  }
+  return ConvertCells(value, type);
+}
+
 }  // namespace rankex

@@ -28,6 +28,9 @@ std::string PrintLabel(absl::string_view label);
 // Decodes exactly `count` cells from their big-endian bits in hex.
 absl::Status ParseHexCells(absl::string_view hex, CellType type, size_t count, void* cells);
 
+// ConvertCells() after that check.
+absl::StatusOr<Tensor> ConvertWithoutLoss(const Tensor& value, const TensorType& type);
+
 }  // namespace rankex
 
 #endif  // RANKEX_TENSOR_CELLS_H_

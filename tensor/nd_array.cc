@@ -1,5 +1,6 @@
 #include "tensor/nd_array.h"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -44,37 +45,18 @@ T Load(const void* data, size_t index) {
   return value;
 }
 
-double FromHalf(uint16_t bits) {
-  const int exponent = (bits >> 10) & 31;
-  const int fraction = bits & 1023;
-  double size = std::ldexp(exponent == 0 ? fraction : fraction + 1024, std::max(exponent, 1) - 25);
-  if (exponent == 31) size = fraction == 0 ? kInfinity : std::nan("");
-  return (bits & 0x8000) != 0 ? -size : size;
-}
-
-uint16_t ToHalf(double value) {
-  const int sign = std::signbit(value) ? 0x8000 : 0;
-  const double size = std::fabs(value);
-  if (std::isnan(value)) return 0x7e00;
-  if (size >= 65520) return sign | 0x7c00;
-  const int exponent = size < 0x1p-14 ? -14 : std::ilogb(size);
-  // A fraction that rounds up to 2048 carries into the exponent.
-  const auto fraction = static_cast<int>(std::nearbyint(std::ldexp(size, 10 - exponent)));
-  return sign | (((exponent + 14) << 10) + fraction);
-}
-
 // The bits of an element, in the low bytes of the result.
 uint64_t Encode(DataType type, double value) {
-  const auto single = std::bit_cast<uint32_t>(static_cast<float>(value));
+  const auto single = static_cast<float>(value);
   switch (type) {
     case DataType::kFloat:
-      return single;
+      return std::bit_cast<uint32_t>(single);
     case DataType::kDouble:
       return std::bit_cast<uint64_t>(value);
     case DataType::kHalf:
-      return ToHalf(value);
+      return Eigen::numext::bit_cast<uint16_t>(Eigen::half(single));
     case DataType::kBFloat16:
-      return std::isnan(value) ? 0x7fc0 : (single + 0x7fff + ((single >> 16) & 1)) >> 16;
+      return Eigen::numext::bit_cast<uint16_t>(Eigen::bfloat16(single));
     case DataType::kBool:
       return value != 0 ? 1 : 0;
     default:
@@ -138,7 +120,7 @@ double NdArray::number(size_t index) const {
     case DataType::kDouble:
       return Load<double>(bytes, index);
     case DataType::kHalf:
-      return FromHalf(Load<uint16_t>(bytes, index));
+      return static_cast<float>(Eigen::numext::bit_cast<Eigen::half>(Load<uint16_t>(bytes, index)));
     case DataType::kBFloat16:
       return static_cast<double>(Load<BFloat16>(bytes, index));
     case DataType::kBool:

@@ -4,9 +4,13 @@ add_library(subject STATIC EXCLUDE_FROM_ALL subject.cc)
 target_link_libraries(subject PUBLIC rankex_eval GTest::gtest)
 rankex_compile_options(subject -O1)
 
+add_library(ranking STATIC EXCLUDE_FROM_ALL ranking.cc)
+target_link_libraries(ranking PUBLIC rankex_relevance)
+rankex_compile_options(ranking -O0)
+
 # One executable for each folder, from the .cc files in the folder of the same name here.
 # Tests run from the root of the checkout, so they name testdata/ and docs/ by relative paths.
-foreach(folder tensor expression importer optimizer eval profile api cli)
+foreach(folder base tensor expression importer optimizer eval search profile api cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   if(NOT sources)
     continue()
@@ -28,11 +32,12 @@ foreach(folder tensor expression importer optimizer eval profile api cli)
   if(TARGET rankex_api AND folder STREQUAL "importer")
     target_link_libraries(importer_test PRIVATE rankex_api)
   endif()
-  if(folder STREQUAL profile)
-    target_link_libraries(profile_test PRIVATE rankex_relevance)
+  # Documents are tested by ranking them.
+  if(folder MATCHES "search|profile")
+    target_link_libraries(${folder}_test PRIVATE ranking)
   endif()
   if(folder MATCHES "optimizer|eval")
-    target_link_libraries(${folder}_test PRIVATE subject)
+    target_link_libraries(${folder}_test PRIVATE subject Eigen3::Eigen)
   endif()
   rankex_compile_options(${folder}_test -O0)
   add_test(NAME ${folder} COMMAND ${folder}_test --gtest_brief=1

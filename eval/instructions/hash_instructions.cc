@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cassert>
 #include <numeric>
 
 #include "absl/algorithm/container.h"
@@ -139,21 +140,26 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
   const Keys keys{machine.Read<LabelId>(index.labels), index.names.size(), columns};
   auto* offsets = machine.Write<uint32_t>(out.index.offsets, rows + 1);
   auto* labels = machine.Write<LabelId>(out.index.labels, total, columns.size());
-  // Counts each group's members at first, two places on; filling them in moves the counts back.
-  auto* ends = machine.Write<uint32_t>(out.segments.offsets, total + 2) + 2;
+  auto* bounds = machine.Write<uint32_t>(out.segments.offsets, total + 2);
+  bounds[0] = offsets[0] = 0;
   if (columns.empty()) {
+    // Each row that has subspaces is one group, whose members are in order already.
     machine.Lend(out.members, nullptr);
-    uint32_t* end = ends - 2;
-    *end = offsets[0] = 0;
+    uint32_t groups = 0;
     for (size_t r = 0; r < rows; ++r) {
-      if (starts[r + 1] > starts[r]) *++end = starts[r + 1];
-      offsets[r + 1] = end - (ends - 2);
+      if (starts[r + 1] > starts[r]) bounds[++groups] = starts[r + 1];
+      offsets[r + 1] = groups;
     }
-    return machine.SetCount(group_count, offsets[rows]);
+    return machine.SetCount(group_count, groups);
   }
+  // A counting sort within `bounds`. The running total of the sizes, which lie two places on, puts
+  // each group's start one place on. Placing its members moves that to its end, which belongs
+  // there.
+  uint32_t* const sizes = bounds + 2;
+  uint32_t* const next_places = bounds + 1;
   auto* members = machine.Write<uint32_t>(out.members, total);
   auto* group_of = machine.Borrow<uint32_t>(Machine::kFirst, total);
-  uint32_t groups = offsets[0] = 0;
+  uint32_t groups = 0;
   for (size_t r = 0; r < rows; offsets[++r] = groups) {
     const size_t buckets = BucketsFor(starts[r + 1] - starts[r], 2);
     auto* firsts = machine.Borrow<uint32_t>(Machine::kSecond, buckets);
@@ -161,7 +167,8 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
     for (uint32_t s = starts[r]; s < starts[r + 1]; ++s) {
       // A group's members usually come together.
       if (s > starts[r] && keys.Equal(s, keys, s - 1)) {
-        ++ends[group_of[s] = group_of[s - 1]];
+        group_of[s] = group_of[s - 1];
+        ++sizes[group_of[s]];
         continue;
       }
       size_t bucket = keys.Hash(s, 0) >> ShiftFor(buckets);
@@ -170,16 +177,22 @@ void RunGroup(Machine& machine, size_t rows, const Index& index, absl::Span<cons
       }
       if (firsts[bucket] == kNoSubspace) {
         firsts[bucket] = s;
-        ends[group_of[s] = groups++] = 0;
+        group_of[s] = groups++;
+        sizes[group_of[s]] = 0;
         for (size_t k = 0; k < columns.size(); ++k) *labels++ = keys.At(s, k);
       }
-      ++ends[group_of[s] = group_of[firsts[bucket]]];
+      group_of[s] = group_of[firsts[bucket]];
+      ++sizes[group_of[s]];
     }
   }
   machine.SetCount(group_count, groups);
-  ends[-2] = ends[-1] = 0;
-  std::partial_sum(ends, ends + groups, ends);
-  for (uint32_t s = 0; s < total; ++s) members[(ends - 1)[group_of[s]]++] = s;
+  next_places[0] = 0;
+  std::partial_sum(sizes, sizes + groups, sizes);
+  for (uint32_t s = 0; s < total; ++s) {
+    uint32_t& place = next_places[group_of[s]];
+    members[place++] = s;
+  }
+  assert(bounds[groups] == total);
 }
 
 }  // namespace

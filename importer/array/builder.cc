@@ -99,6 +99,9 @@ Array Builder::Input(const std::string& name, DataType type, const Shape& shape,
   port.open_batch = open_batch;
   Array array = InRowMajorOrder(*this, type, shape);
   array.range = RangeOf(type);
+  // Otherwise a comparison with a large constant would be decided without looking at the input.
+  if (IsInteger(type) && Info(type).size == 8 && is_wide_ && is_wide_(name))
+    array.range = type == DataType::kInt64 ? Interval{-0x1p63, 0x1p63} : Interval{0, 0x1p64};
   name_ = name;
   const Definition& input = Add(port.type);
   array.definition = &input;
@@ -143,11 +146,14 @@ Array Builder::TransformedInput(const Transform& transform, DataType type) {
     if (input.port.name == transform.input && input.definition != nullptr) source = input.port;
   }
   if (!source) Refuse("there is no input ", Quote(transform.input), " to read as text");
-  const bool hashed = transform.kind != Transform::Kind::kNumber;
+  const bool hashed =
+      transform.kind < Transform::Kind::kRemainder && transform.kind != Transform::Kind::kNumber;
+  const std::string suffix = hashed                  ? absl::StrCat("hash", transform.buckets)
+                             : transform.reads_ids() ? absl::StrCat("id", inputs_.size())
+                                                     : std::string(Info(type).name);
   const std::string node = name_;
-  Array array = Input(hashed ? absl::StrCat(source->name, "_hash", transform.buckets)
-                             : absl::StrCat(source->name, "_", Info(type).name),
-                      type, source->shape, source->open_batch);
+  Array array =
+      Input(absl::StrCat(source->name, "_", suffix), type, source->shape, source->open_batch);
   name_ = node;
   if (hashed) array.range = {0, static_cast<double>(transform.buckets) - 1};
   inputs_.back().port.transform = transform;
@@ -158,7 +164,12 @@ Array Builder::TransformedInput(const Transform& transform, DataType type) {
 Array Builder::Constant(const NdArray& elements) {
   const Array like = InRowMajorOrder(*this, elements.type, elements.shape);
   if (like.size() == 0) return Full(like.shape, 0, like.type);
-  return Define(like, elements.ToCells(TypeOf(like).cell_type()));
+  Array array = Define(like, elements.ToCells(TypeOf(like).cell_type()));
+  if (is_wide_ && array.type == DataType::kInt64 &&
+      !array.range.Within(1 - kMaxExactInteger, kMaxExactInteger - 1)) {
+    wide_constants_[array.definition->id] = {array, elements};
+  }
+  return array;
 }
 
 Array Builder::Constant(DataType type, const Shape& shape, absl::Span<const double> values) {
@@ -171,6 +182,11 @@ Array Builder::Constant(DataType type, const Shape& shape, absl::Span<const doub
 }
 
 Array Builder::Integers(absl::Span<const int64_t> values, DataType type) {
+  const auto is_wide = [](int64_t value) { return std::fabs(value) >= kMaxExactInteger; };
+  if (type == DataType::kInt64 && std::ranges::any_of(values, is_wide)) {
+    const auto copy = std::make_shared<std::vector<int64_t>>(values.begin(), values.end());
+    return Constant(NdArray{type, {std::ssize(values)}, {copy, copy->data()}});
+  }
   return Constant(type, {static_cast<int64_t>(values.size())},
                   std::vector<double>(values.begin(), values.end()));
 }

@@ -2,6 +2,8 @@
 #define RANKEX_IMPORTER_ARRAY_BUILDER_H_
 
 #include <deque>
+#include <functional>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -20,7 +22,9 @@ using Index = std::vector<Expr>;
 // Collects the definitions that arrays stand for, and makes a model of those that are needed.
 class Builder {
  public:
-  explicit Builder(const Limits& limits = {}) : limits_(limits) {}
+  // `is_wide` is that of ImportOptions.
+  explicit Builder(const Limits& limits = {}, std::function<bool(const std::string&)> is_wide = {})
+      : limits_(limits), is_wide_(std::move(is_wide)) {}
   Builder(const Builder&) = delete;
   Builder& operator=(const Builder&) = delete;
 
@@ -100,6 +104,7 @@ class Builder {
 
  private:
   friend class ModuleWriter;
+  friend class WideIds;
   friend Array Spread(const Array& x, Dimensions dimensions);
 
   struct Slot {
@@ -123,6 +128,9 @@ class Builder {
   void MarkUsed(std::vector<bool>& marks) const;
 
   Limits limits_;
+  std::function<bool(const std::string&)> is_wide_;
+  // By definition: constants with a whole number that their cells have rounded, and all its digits.
+  std::map<size_t, std::pair<Array, NdArray>> wide_constants_;
   std::string name_;
   absl::flat_hash_set<std::string> names_;
   Assume* assumption_ = nullptr;

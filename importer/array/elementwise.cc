@@ -5,6 +5,7 @@
 
 #include "importer/array/alignment.h"
 #include "importer/array/ops.h"
+#include "importer/array/wide_ids.h"
 
 namespace rankex::array {
 namespace {
@@ -28,6 +29,13 @@ Expr Rounded(const Array& x) {
 
 bool IsExact(const Array& x) {
   return !IsInteger(x.type) || x.range.Within(-kMaxExactInteger, kMaxExactInteger);
+}
+
+// An id is taken to end at 2^53, which is only checked if a result depends on it. So that bound
+// must not decide a comparison with a greater id.
+bool MayReach(const Array& id, const Array& other) {
+  return !id.definition->value && Magnitude(id.range) == kMaxExactInteger &&
+         other.range.is_bounded() && Magnitude(other.range) > kMaxExactInteger;
 }
 
 // The pieces of a small vector, each a scalar, if either operand has some.
@@ -140,6 +148,12 @@ Array Apply(ScalarOp op, const Array& a, const Array& b) {
   if (a.type == DataType::kString && op != ScalarOp::kEqual && op != ScalarOp::kNotEqual) {
     Refuse("strings can only be compared for equality");
   }
+  if (IsComparison(op)) {
+    if (const auto places = WideIds::Places(a, b)) return Apply(op, places->first, places->second);
+    if (const auto places = WideIds::Places(b, a)) return Apply(op, places->second, places->first);
+  }
+  if (const auto remainder = op == ScalarOp::kModulo ? WideIds::Remainder(a, b) : std::nullopt)
+    return *remainder;
   const bool chooses = op == ScalarOp::kMax || op == ScalarOp::kMin;
   if (!IsComparison(op) && !chooses && !(IsExact(a) && IsExact(b))) {
     return Apply(op, Exact(a), Exact(b));
@@ -165,6 +179,7 @@ Array Apply(ScalarOp op, const Array& a, const Array& b) {
 
   like.type = GivesBool(op) ? DataType::kBool : a.type;
   Interval range = RangeAfter(op, left.range, right.range);
+  if (IsComparison(op) && (MayReach(left, right) || MayReach(right, left))) range = {0, 1};
   const bool divides = IsInteger(a.type) && (op == ScalarOp::kDivide || op == ScalarOp::kModulo);
   if (divides && !range.is_bounded()) range = {-Magnitude(a.range), Magnitude(a.range)};
   if (divides) range = {std::trunc(range.low), std::trunc(range.high)};

@@ -8,6 +8,7 @@
 #include "importer/array/alignment.h"
 #include "importer/array/indexing.h"
 #include "importer/array/ops.h"
+#include "importer/array/wide_ids.h"
 
 namespace rankex::array {
 namespace {
@@ -192,6 +193,8 @@ Array SearchSorted(const Array& sorted, const Array& values, bool right) {
 }
 
 Array Lookup(const Array& keys, const Array& values, const Array& x, const Array& otherwise) {
+  if (const auto places = WideIds::Places(x, keys))
+    return Lookup(places->second, values, places->first, otherwise);
   Builder& builder = *x.builder;
   const std::vector<double> unsorted = keys.values();
   if (keys.rank() != 1 || values.rank() == 0 || values.dim(0) != keys.size()) {

@@ -111,7 +111,7 @@ Array MakeInput(const ValueInfo& input, const ImportOptions& options, array::Bui
 }
 
 Model Build(const File& file, const Cut& cut, const ImportOptions& options) {
-  array::Builder builder(options.limits);
+  array::Builder builder(options.limits, options.is_wide);
   if (file.opset > kNewestOpset) {
     builder.Warn(absl::StrCat("the model has opset ", file.opset,
                               "; its operations are read as those of opset ", kNewestOpset));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cfloat>
 
+#include "importer/array/linear_algebra.h"
 #include "importer/onnx/call.h"
 
 namespace rankex::onnx {
@@ -289,6 +290,7 @@ constexpr Operation kOperations[] = {
     {"Div", Binary<kDivide>},
     {"Dropout", Dropout},
     {"DynamicQuantizeLinear", DynamicQuantizeLinear},
+    {"Det", [](const Call& c) { return Determinant(c[0]); }},
     {"Einsum", [](C c) { return Einsum(c.Text("equation", ""), c.AllInputs()); }},
     {"Elu", [](C c) { return Elu(c[0], c.Number("alpha", 1)); }},
     {"Equal", Binary<kEqual>},

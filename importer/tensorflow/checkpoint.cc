@@ -20,6 +20,7 @@
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/unpack.h"
+#include "base/varint.h"
 #include "importer/tensorflow/graph.h"
 #include "importer/tensorflow/tensorflow.pb.h"
 
@@ -61,17 +62,6 @@ Number Fixed(const char* bytes) {
   Number number;
   std::memcpy(&number, bytes, sizeof number);
   return number;
-}
-
-bool TakeVarint(absl::string_view& bytes, uint64_t& number) {
-  number = 0;
-  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<uint8_t>(bytes[0]);
-    bytes.remove_prefix(1);
-    number |= uint64_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return true;
-  }
-  return false;
 }
 
 // The entries of the block whose offset and size `handle` starts with.

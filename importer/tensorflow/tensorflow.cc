@@ -114,7 +114,7 @@ class SignatureImport {
       : graph_(graph),
         signature_(signature),
         options_(options),
-        builder_(options.limits),
+        builder_(options.limits, options.is_wide),
         evaluator_(graph, options_, builder_) {}
 
   // Refuses a name that the model does not have.

@@ -1,6 +1,7 @@
 #include "importer/trees/tree_function.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
@@ -10,6 +11,7 @@
 #include "importer/trees/writer.h"
 #include "importer/vespa/tree_differences.h"
 #include "importer/xgboost/reader.h"
+#include "tensor/nd_array.h"
 
 namespace rankex {
 
@@ -30,6 +32,13 @@ bool HasTextLabels(const trees::TreeFeature& feature) {
   return feature.labels && std::ranges::any_of(*feature.labels, is_text);
 }
 
+bool HasRoundedLabels(const trees::TreeFeature& feature) {
+  return feature.labels &&
+         std::ranges::any_of(*feature.labels, [](const trees::CategoryLabel& label) {
+           return label.index() == 0 && std::fabs(std::get<double>(label)) >= kMaxExactInteger;
+         });
+}
+
 }  // namespace
 
 absl::StatusOr<TreeFunction> MakeTreeFunction(const trees::Ensemble& ensemble,
@@ -43,6 +52,11 @@ absl::StatusOr<TreeFunction> MakeTreeFunction(const trees::Ensemble& ensemble,
     if (!feature.labels && !options.category_codes) {
       return Invalid("the file does not say reliably which categories the feature ",
                      Quote(feature.name), " was trained on; give the model category codes instead");
+    }
+    if (!options.category_codes && HasRoundedLabels(feature)) {
+      return Invalid("the feature ", Quote(feature.name),
+                     " has categories beyond 2^53, which would be rounded; train on them as "
+                     "strings, or give the model category codes");
     }
     result.inputs.push_back({identifier(i), feature.name, feature.alias,
                              !options.category_codes && HasTextLabels(feature)});

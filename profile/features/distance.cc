@@ -162,9 +162,9 @@ absl::StatusOr<Searches> BindSearches(const Field& field, const std::string& lab
 // 0 where a dense attribute is unset, which its zeros cannot tell.
 NodeId BindPresence(const Field& field, FeatureScope& scope) {
   const std::string attribute = absl::StrCat("attribute(", field.name, ")");
-  if (!field.tensor_type.is_dense() || scope.IsSupplied(attribute)) return scope.Number(1);
-  const auto append = [](const FieldValue& value, JsonTensorReader&, Column& column) {
-    column.Append(value ? 1 : 0);
+  if (!field.type.tensor.is_dense() || scope.IsSupplied(attribute)) return scope.Number(1);
+  const auto append = [](const FieldColumn& vectors, size_t row, Column& column) {
+    column.Append(vectors.IsNull(row) ? 0 : 1);
     return absl::OkStatus();
   };
   return scope.AddInput(attribute + ".present", TensorType(),
@@ -215,7 +215,7 @@ absl::StatusOr<NodeId> BindByLabel(bool is_distance, const std::string& label,
   const NodeId none = scope.Number(is_distance ? DBL_MAX : -INFINITY);
   NodeId best = none;
   for (const auto& [name, field] : scope.schema().fields) {
-    const std::vector<Dimension> vector = field.tensor_type.indexed_dimensions();
+    const std::vector<Dimension> vector = field.type.tensor.indexed_dimensions();
     if (!field.attribute || std::count(declared.begin(), declared.end(), vector) == 0) continue;
     RANKEX_ASSIGN_OR_RETURN(const NodeId one,
                             BindVectorFeature(is_distance, field, label, none, scope));
@@ -226,21 +226,18 @@ absl::StatusOr<NodeId> BindByLabel(bool is_distance, const std::string& label,
   return scope.Formula("if(best == none, 0, best)", {{"best", best}, {"none", none}});
 }
 
-absl::Status AppendPositions(const FieldValue& value, JsonTensorReader&, Column& column) {
+absl::Status AppendPositions(const FieldColumn& field, size_t row, Column& column) {
+  const bool is_list = field.kind == FieldType::Kind::kList;
+  const FieldColumn& positions = is_list ? field.children[0] : field;
   std::vector<LabelId> labels;
   std::vector<double> degrees;
-  const auto add = [&](JsonValue position) -> absl::Status {
+  for (auto [i, end] = is_list ? field.Parts(row) : FieldColumn::Range{row, row + 1}; i < end;
+       ++i) {
+    if (positions.IsNull(i)) continue;
     labels.push_back(column.Intern(absl::StrCat(labels.size())));
-    for (const absl::string_view key : {"lat", "lng"}) {
-      FieldValue angle = position.Find(key);
-      if (!angle && key == "lng") angle = position.Find("lon");
-      if (!angle) return Invalid("expected {\"lat\": , \"lng\": }, but found ", position.Excerpt());
-      RANKEX_ASSIGN_OR_RETURN(const double number, angle->ToNumber());
-      degrees.push_back(std::round(number * 1e6) / 1e6);
-    }
-    return absl::OkStatus();
-  };
-  if (value) RANKEX_RETURN_IF_ERROR(value->is_array() ? value->ForEachElement(add) : add(*value));
+    for (const FieldColumn& angle : positions.children)
+      degrees.push_back(std::round(angle.Number(i) * 1e6) / 1e6);
+  }
   void* cells = column.AppendUninitialized(labels.size(), labels);
   std::copy(degrees.begin(), degrees.end(), static_cast<double*>(cells));
   return absl::OkStatus();
@@ -297,7 +294,7 @@ absl::StatusOr<NodeId> BindDistanceOrCloseness(const Feature& feature, FeatureSc
     return Invalid("the first of two arguments must be `field` or `label`");
   }
   RANKEX_ASSIGN_OR_RETURN(const Field* const field, scope.Attribute(subject));
-  if (field->kind == Field::Kind::kPosition) {
+  if (field->element().role == FieldType::Role::kPosition) {
     if (!is_distance) return BindGeoCloseness(feature, scope);
     return BindGeoDistance(*field, feature.output == "km", scope);
   }
@@ -307,14 +304,14 @@ absl::StatusOr<NodeId> BindDistanceOrCloseness(const Feature& feature, FeatureSc
 
 absl::StatusOr<NodeId> BindClosest(const Feature& feature, FeatureScope& scope) {
   RANKEX_ASSIGN_OR_RETURN(const Field* const field, scope.Attribute(feature.arguments[0]));
-  if (field->tensor_type.is_dense()) {
+  if (field->type.tensor.is_dense()) {
     return Invalid("closest needs a field with several vectors, which ", field->name, " is not");
   }
   const std::string label = feature.arguments.size() > 1 ? feature.arguments[1] : "";
   RANKEX_ASSIGN_OR_RETURN(const Searches searches, BindSearches(*field, label, scope));
   return scope.Formula(
       absl::StrCat("cell_cast(filter_subspaces(cell_order(reduce(each, min, ", kSearch,
-                   "), min) == 0, f(s)(s)), ", CellTypeName(field->tensor_type.cell_type()), ")"),
+                   "), min) == 0, f(s)(s)), ", CellTypeName(field->type.tensor.cell_type()), ")"),
       {{"each", searches.to_each}});
 }
 

@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <bit>
+#include <set>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
@@ -101,6 +103,15 @@ absl::Status WithModel(const std::string& path, const FeatureScope& scope,
   });
 }
 
+// Whether a value comes straight from an attribute or a query, which have a whole number exactly.
+bool KeepsEveryDigit(NodeId id, const BoundProfile& bound) {
+  const Node& node = bound.graph[id];
+  if (node.op != Op::kInput || !node.type->is_scalar()) return false;
+  const Field* field = bound.AttributeOf(id);
+  if (field != nullptr) return field->type.kind == FieldType::Kind::kInteger;
+  return node.stage == Stage::kQuery && InputOfKey(node.Get<Input>().name);
+}
+
 absl::StatusOr<const Model*> Import(const std::string& key, const std::string& path,
                                     ImportOptions options, InputFinder find, FeatureScope& scope) {
   if (const auto known = scope.models().find(key); known != scope.models().end()) {
@@ -115,6 +126,10 @@ absl::StatusOr<const Model*> Import(const std::string& key, const std::string& p
     source_status.Update(node.status());
     return node.ok() ? FitShape(scope.graph().type(*node), declared) : std::nullopt;
   };
+  options.is_wide = [&](const std::string& input) {
+    const absl::StatusOr<NodeId> node = find(input);
+    return node.ok() && KeepsEveryDigit(*node, scope.bound());
+  };
   const absl::Status status = WithModel(path, scope, [&](const std::string& file) -> absl::Status {
     RANKEX_ASSIGN_OR_RETURN(Model model, ImportModel(file, options));
     AddWarnings(path, model.warnings, scope);
@@ -123,6 +138,12 @@ absl::StatusOr<const Model*> Import(const std::string& key, const std::string& p
   });
   if (!status.ok()) return source_status.ok() ? status : source_status;
   return &scope.models()[key];
+}
+
+std::string Digest(const std::vector<int64_t>& numbers) {
+  const absl::string_view bytes(reinterpret_cast<const char*>(numbers.data()),
+                                numbers.size() * sizeof(int64_t));
+  return absl::StrCat(absl::Hex(std::bit_cast<uint64_t>(HashString(bytes))));
 }
 
 // An input that the model computes from text, which only an attribute or a query input still has.
@@ -134,32 +155,53 @@ absl::StatusOr<NodeId> BindTransformed(const Port& port, const Transform& transf
   // Inputs of one name are one column, so the name holds all that decides the value.
   const std::string name =
       absl::StrCat(from, ".", Identifier(port.name), "_", static_cast<int>(transform.kind), "_",
-                   transform.buckets, "_", transform.key[0], "_", transform.key[1]);
+                   transform.buckets, "_", transform.key[0], "_", transform.key[1],
+                   transform.constants.empty() ? "" : "_" + Digest(transform.constants));
   const std::optional<std::string> input = InputOfKey(from);
   if (input && node.type->is_scalar() && node.stage == Stage::kQuery) {
-    const auto read = [transform,
-                       key = *input](const QueryContext& context) -> absl::StatusOr<Tensor> {
-      const InputValue value = FindInput(context.query, key).value_or(InputValue());
+    const auto read = [transform, key = *input, own = scope.bound().sources.at(from).read](
+                          const QueryContext& context) -> absl::StatusOr<Tensor> {
+      InputValue value = FindInput(context.query, key).value_or(InputValue());
+      if (transform.reads_ids() && !value.tensor && value.text.empty()) {
+        RANKEX_ASSIGN_OR_RETURN(value.tensor, own(context));  // Its default.
+      }
       const std::string text = value.tensor ? PrintLiteral(*value.tensor) : value.text;
       RANKEX_ASSIGN_OR_RETURN(const double number, ApplyTransform(transform, text));
       return Tensor(number);
     };
-    return scope.AddInput(name, TensorType(), {.kind = InputSource::Kind::kQuery, .read = read});
+    return scope.AddInput(name, TensorType(),
+                          {.kind = InputSource::Kind::kQuery, .read = read, .query_input = *input});
   }
   const std::string field = from.empty() ? "" : scope.bound().sources.at(from).column.field;
   if (!node.type->is_scalar() || from != absl::StrCat("attribute(", field, ")")) {
     return Invalid("the model hashes or parses the text of its input ", Quote(transform.input),
                    ", which must therefore be an attribute or a query input with one value");
   }
-  const auto append = [transform](const FieldValue& value, JsonTensorReader&,
+  const auto append = [transform](const FieldColumn& values, size_t row,
                                   Column& column) -> absl::Status {
-    RANKEX_ASSIGN_OR_RETURN(const double number,
-                            ApplyTransform(transform, value ? value->ToText() : ""));
+    RANKEX_ASSIGN_OR_RETURN(const double number, ApplyTransform(transform, values.Text(row)));
     column.Append(number);
     return absl::OkStatus();
   };
-  return scope.AddInput(name, TensorType(),
-                        {.kind = InputSource::Kind::kColumn, .column = {{}, field, append}});
+  return scope.AddColumn(name, {TensorType(), field, append});
+}
+
+// A cell may have rounded an id, which the model would then take for another.
+absl::Status CheckIdsAreExact(const Model& model, const ModelUse& use, FeatureScope& scope) {
+  for (const auto& [name, node] : use.inputs) {
+    const Port& port = *FindPort(model.inputs, name);
+    const bool takes_ids =
+        !port.transform && IsInteger(port.data_type) && Info(port.data_type).size == 8;
+    if (!takes_ids || scope.graph().type(node).cell_type() != CellType::kDouble) continue;
+    RANKEX_ASSIGN_OR_RETURN(
+        const NodeId holds,
+        scope.Formula("sum(fabs(ids) >= limit) == 0",
+                      {{"ids", node}, {"limit", scope.Number(kMaxExactInteger)}}));
+    scope.bound().checks.push_back({use.output.node, holds,
+                                    absl::StrCat(use.output.name, ": the input ", Quote(name),
+                                                 " reaches 2^53, and would be rounded")});
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<NodeId> BindOutput(const Feature& feature, const Model& model, const Port& output,
@@ -184,6 +226,7 @@ absl::StatusOr<NodeId> BindOutput(const Feature& feature, const Model& model, co
   RANKEX_ASSIGN_OR_RETURN(const BoundModel bound,
                           BindModel(scope.graph(), model, {output.name}, input));
   use.output.node = bound.outputs[0];
+  RANKEX_RETURN_IF_ERROR(CheckIdsAreExact(model, use, scope));
   for (size_t i = 0; i < bound.checks.size(); ++i) {
     scope.bound().checks.push_back({use.output.node, bound.checks[i],
                                     absl::StrCat(use.output.name, ": ", model.checks[i].message)});
@@ -215,12 +258,14 @@ absl::StatusOr<NodeId> BindTensorflow(const Feature& feature, FeatureScope& scop
   if (arguments.size() > 1) use.import_flags = {"--signature", arguments[1]};
   if (arguments.size() > 2)
     use.import_flags.insert(use.import_flags.end(), {"--output", arguments[2]});
+  std::set<std::string> named;
   for (const Port& port : model->inputs) {
-    if (port.identifier.empty() || port.transform) continue;
-    AddInputFlag(port.name, FunctionFor(port.name, scope), scope, use);
+    if (port.identifier.empty() || (port.transform && !port.transform->reads_ids())) continue;
+    const std::string& name = port.transform ? port.transform->input : port.name;
+    if (!named.insert(name).second) continue;
+    AddInputFlag(name, FunctionFor(name, scope), scope, use);
     const std::string shape = port.shape.empty() ? "scalar" : absl::StrJoin(port.shape, "x");
-    use.import_flags.insert(use.import_flags.end(),
-                            {"--shape", absl::StrCat(port.name, "=", shape)});
+    use.import_flags.insert(use.import_flags.end(), {"--shape", absl::StrCat(name, "=", shape)});
   }
   return node;
 }
@@ -272,7 +317,7 @@ void CompareTreesWithVespa(const Feature& feature, const BoundProfile& bound, Mo
   const bool is_xgboost = feature.name == "xgboost";
   const auto is_float = [&](const NamedNode& input) {
     const Field* field = bound.AttributeOf(input.node);
-    return field && (field->kind == Field::Kind::kFloat || field->kind == Field::Kind::kBool);
+    return field && (field->holds(FieldType::Kind::kFloat) || field->holds(FieldType::Kind::kBool));
   };
   if (is_xgboost && !std::ranges::all_of(use.inputs, is_float)) {
     use.vespa_differences.emplace_back(vespa::kComparesInDouble);

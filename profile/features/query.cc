@@ -11,6 +11,7 @@
 #include "profile/features/scope.h"
 #include "tensor/cells.h"
 #include "tensor/forms/binary.h"
+#include "tensor/forms/json.h"
 #include "tensor/forms/literal.h"
 
 namespace rankex {

@@ -29,8 +29,8 @@ constexpr absl::string_view kEngineFeatures =
 
 std::vector<const FeatureDefinition*> Definitions() {
   std::vector<const FeatureDefinition*> all;
-  for (const auto family : {AttributeFeatures, DistanceFeatures, ModelFeatures, PhaseFeatures,
-                            QueryFeatures, TextFeatures}) {
+  for (const auto family : {AttributeFeatures, CollectionFeatures, DistanceFeatures, ModelFeatures,
+                            PhaseFeatures, QueryFeatures, TextFeatures}) {
     for (const FeatureDefinition& definition : family()) all.push_back(&definition);
   }
   return all;

@@ -33,6 +33,7 @@ struct FeatureDefinition {
 };
 
 absl::Span<const FeatureDefinition> AttributeFeatures();
+absl::Span<const FeatureDefinition> CollectionFeatures();
 absl::Span<const FeatureDefinition> DistanceFeatures();
 absl::Span<const FeatureDefinition> ModelFeatures();
 absl::Span<const FeatureDefinition> PhaseFeatures();
@@ -73,6 +74,9 @@ class FeatureScope : public Features {
   absl::StatusOr<NodeId> Formula(const std::string& text, const std::vector<NamedNode>& names);
   NodeId Number(double value) { return graph().AddNumber(value); }
   NodeId AddInput(const std::string& name, const TensorType& type, InputSource source);
+  NodeId AddColumn(const std::string& name, const ColumnNeed& need) {
+    return AddInput(name, need.type, {.kind = InputSource::Kind::kColumn, .column = need});
+  }
 
   // Adds a warning, with the place of the feature being bound.
   void Warn(const std::string& message);

@@ -19,7 +19,7 @@ absl::StatusOr<const TextIndex*> FindIndex(const Documents& documents, const std
 }
 
 bool IsText(const Field* field) {
-  return field != nullptr && field->index && field->kind == Field::Kind::kString;
+  return field != nullptr && field->index && field->holds(FieldType::Kind::kString);
 }
 
 struct Bm25 {

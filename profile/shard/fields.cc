@@ -3,56 +3,39 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <deque>
 
-#include "absl/strings/match.h"
 #include "base/scalars.h"
 #include "base/status.h"
-#include "search/documents/derive.h"
-#include "search/documents/table.h"
+#include "search/documents/from_columns.h"
+#include "search/documents/json_field.h"
 #include "tensor/forms/packed.h"
 
 namespace rankex {
 namespace {
 
 using Form = WindowValues::Form;
-using Kind = Field::Kind;
+using Kind = FieldType::Kind;
 
 // In one indexed tensor. A short text can describe a huge one, and the engine has to hold it.
 constexpr size_t kMaxStoredCells = size_t{1} << 22;
 
-std::string PlainFeature(const Field& field) { return absl::StrCat("attribute(", field.name, ")"); }
-
-std::string StoredType(const Field& field, const std::map<std::string, ColumnNeed>& columns) {
-  // What a script makes of a field in the document is not what the index holds under that name.
-  const bool is_rewritten = field.in_document && !IsAsFed(field, field.attribute);
-  if (is_rewritten || field.collection != Field::Collection::kSingle) return "";
-  if (field.kind == Kind::kTensor) return field.tensor_type.ToString();
-  if (field.kind == Kind::kString) return "string";
-  // As a label, a number needs all its digits.
-  if (columns.size() > 1 || !columns.contains(PlainFeature(field))) return "";
-  constexpr std::pair<Kind, const char*> kNumbers[] = {{Kind::kBool, "bool"},
-                                                       {Kind::kInteger, "long"},
-                                                       {Kind::kFloat, "float"},
-                                                       {Kind::kDouble, "double"}};
-  for (const auto& [kind, name] : kNumbers) {
-    if (kind == field.kind) return name;
-  }
-  return "";
+bool IsAsFed(const Field& field) {
+  return !field.reference.empty() || !field.attribute || field.attribute->is_as_fed;
 }
 
-std::vector<std::string> Sources(const Field& field) {
-  if (!field.reference.empty() || !field.attribute || IsAsFed(field, field.attribute))
-    return {field.name};
-  std::vector<std::string> sources;
-  const auto add = [&](const std::string& name) {
-    if (!name.empty() && std::count(sources.begin(), sources.end(), name) == 0) {
-      sources.push_back(name);
-    }
-  };
-  // A derived field may be fed all the same, unless it is a member of a struct.
-  if (!field.in_document && !absl::StrContains(field.name, '.')) add(field.name);
-  for (const Derivation::Part& part : field.attribute->parts) add(part.field);
-  return sources;
+std::string StoredType(const Field& field) {
+  // What a script makes of a field in the document is not what the index holds under that name.
+  if ((field.in_document && !IsAsFed(field)) || !field.can_be_fed) return "";
+  if (field.type.kind == Kind::kTensor) return field.type.tensor.ToString();
+  constexpr const char* kNames[] = {"string", "bool", "long", "float", "double"};
+  return field.type.is_primitive() ? kNames[static_cast<size_t>(field.type.kind)] : "";
+}
+
+Assembler AssemblerOf(const IndexField& field, const BoundProfile& profile) {
+  Assembler assembler(*profile.name.schema, profile.application->limits());
+  for (const auto& [feature, need] : field.columns) assembler.AddColumn(feature, need);
+  return assembler;
 }
 
 absl::StatusOr<std::vector<absl::string_view>> SplitRows(const WindowValues& values, size_t count) {
@@ -65,69 +48,122 @@ absl::StatusOr<std::vector<absl::string_view>> SplitRows(const WindowValues& val
   return rows;
 }
 
-absl::Status LoadNumbers(const Field& field, const WindowValues& values, Documents& documents) {
-  RANKEX_RETURN_IF_ERROR(LendNumbers(PlainFeature(field), values, documents));
-  auto* numbers = reinterpret_cast<double*>(values.bytes.data());
-  for (double& number : absl::MakeSpan(numbers, documents.size())) {
-    if (field.kind == Kind::kFloat) number = static_cast<float>(number);
-    if (field.kind == Kind::kBool && std::isnan(number)) number = 0;
-  }
-  return absl::OkStatus();
-}
-
-absl::Status LoadTensors(const IndexField& field, const WindowValues& values,
-                         Documents& documents) {
-  RANKEX_ASSIGN_OR_RETURN(const auto rows, SplitRows(values, documents.size()));
-  for (const auto& [feature, need] : field.columns) {
-    if (need.type.is_scalar()) {
-      Column is_present;
-      for (const absl::string_view row : rows) is_present.Append(row.empty() ? 0 : 1);
-      documents.SetColumn(feature, std::move(is_present));
-      continue;
-    }
-    const auto column = std::make_shared<UnpackedColumn>();
-    RANKEX_RETURN_IF_ERROR(
-        column->Unpack(need.type, rows, {values.bytes.data(), values.cell_bytes}));
-    documents.SetColumn(feature, {need.type, column->view(), column});
-  }
-  return absl::OkStatus();
-}
-
-// By the code that reads a feed, so that every kind of field means the same here as there.
-absl::Status LoadJson(const IndexField& field, const WindowValues& values,
-                      const BoundProfile& profile, Documents& documents) {
-  RANKEX_ASSIGN_OR_RETURN(const auto rows, SplitRows(values, documents.size()));
-  // An imported field is one of the document's own here.
-  Schema flattened;
-  if (!field.field->reference.empty()) {
-    flattened.fields[field.field->name] = {.name = field.field->name};
-  }
-  Table table(flattened.fields.empty() ? *profile.name.schema : flattened,
-              profile.application->limits(), true);
-  for (const auto& [feature, need] : field.columns) {
-    table.AddColumn(feature, need, [&](const std::string&) -> Table& { return table; });
-  }
-  JsonParser parser;
-  for (size_t row = 0; row < rows.size(); ++row) {
-    Operation operation = {.id = absl::StrCat(row)};
-    if (!rows[row].empty()) {
-      RANKEX_ASSIGN_OR_RETURN(operation.fields, parser.Parse(rows[row]));
-    }
-    const absl::Status status = table.Apply(operation);
-    if (!status.ok()) return At(absl::StrCat("document ", Quote(operation.id)), status);
-  }
-  RANKEX_ASSIGN_OR_RETURN(const Documents read, table.TakeDocuments());
-  for (const auto& [feature, need] : field.columns) {
-    documents.SetColumn(feature, *read.FindColumn(feature));
-  }
-  return absl::OkStatus();
-}
-
 absl::Status CheckAlignment(const WindowValues& values) {
   if (reinterpret_cast<uintptr_t>(values.bytes.data()) % sizeof(double) == 0) {
     return absl::OkStatus();
   }
   return Invalid("the values must start at a multiple of ", sizeof(double), " bytes");
+}
+
+// A column over the window's memory, with what had to be made for it.
+struct Lent {
+  void SetNulls(absl::FunctionRef<bool(size_t row)> is_null) {
+    for (size_t row = 0; row < column.size; ++row) {
+      if (!is_null(row)) continue;
+      validity.resize(column.size / 8 + 1, 0xFF);
+      validity[row / 8] &= ~(1U << row % 8);
+      column.validity = validity.data();
+    }
+  }
+
+  FieldColumn column;
+  std::vector<uint8_t> validity;
+  std::vector<int64_t> offsets = {0};
+  std::vector<int64_t> integers;
+  std::string bytes;
+  UnpackedColumn tensors;
+};
+
+absl::Status ViewNumbers(const IndexField& field, const WindowValues& values, Lent& lent) {
+  FieldColumn& column = lent.column;
+  if (values.bytes.size() != column.size * sizeof(double))
+    return Invalid("expected ", column.size, " numbers");
+  column.values = values.bytes.data();
+  const Kind wanted = field.field->type.kind;
+  if (values.form == Form::kIntegers) {
+    column.kind = Kind::kInteger;
+    lent.SetNulls([&](size_t row) { return column.Integer(row) == INT64_MIN; });
+    return absl::OkStatus();
+  }
+  const absl::Span<double> numbers(reinterpret_cast<double*>(values.bytes.data()), column.size);
+  column.kind = Kind::kDouble;
+  lent.SetNulls([&](size_t row) { return std::isnan(numbers[row]); });
+  // What is only read as a number loses nothing by having been a double.
+  const bool is_only_a_number =
+      field.columns.size() == 1 && field.columns.contains("attribute(" + field.field->name + ")");
+  const auto fits = [](double number) {
+    return std::isnan(number) || (std::fabs(number) < 0x1p63 && number == std::trunc(number));
+  };
+  if (wanted == Kind::kInteger && is_only_a_number && std::ranges::all_of(numbers, fits)) {
+    lent.integers.reserve(numbers.size());
+    for (const double number : numbers)
+      lent.integers.push_back(std::isnan(number) ? 0 : static_cast<int64_t>(number));
+    column.kind = Kind::kInteger;
+    column.values = lent.integers.data();
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<FieldColumn> View(const IndexField& field, const WindowValues& values,
+                                 size_t count) {
+  const FieldType& type = field.field->type;
+  const bool fits = values.form == Form::kTensors   ? type.kind == Kind::kTensor
+                    : values.form == Form::kStrings ? type.kind == Kind::kString
+                                                    : type.is_number();
+  if (field.type.empty() || !fits) return Invalid("its values cannot be given in this form");
+  RANKEX_RETURN_IF_ERROR(CheckAlignment(values));
+  const auto lent = std::make_shared<Lent>();
+  FieldColumn& column =
+      lent->column = {.kind = type.kind, .size = count, .tensor_type = type.tensor};
+  if (type.is_number()) {
+    RANKEX_RETURN_IF_ERROR(ViewNumbers(field, values, *lent));
+  } else {
+    RANKEX_ASSIGN_OR_RETURN(const auto rows, SplitRows(values, count));
+    lent->SetNulls([&](size_t row) { return rows[row].empty(); });
+    if (type.kind == Kind::kTensor) {
+      RANKEX_RETURN_IF_ERROR(
+          lent->tensors.Unpack(type.tensor, rows, {values.bytes.data(), values.cell_bytes}));
+      column.tensors = lent->tensors.view();
+    } else {
+      for (const absl::string_view row : rows)
+        lent->offsets.push_back(std::ssize(lent->bytes.append(row.data(), row.size())));
+      column.values = lent->bytes.data();
+      column.offsets = lent->offsets.data();
+    }
+  }
+  FieldColumn view = column;
+  view.owner = lent;
+  return view;
+}
+
+// By the code that reads a feed, so that every kind of field means the same here as there.
+absl::Status AppendObjects(const WindowValues& values, size_t count, Assembler& assembler) {
+  RANKEX_ASSIGN_OR_RETURN(const auto rows, SplitRows(values, count));
+  std::deque<FieldBuilder> builders;
+  for (const Assembler::Source& source : assembler.sources())
+    builders.emplace_back(source.type, assembler.limits());
+  std::vector<Assembler::Cell> cells(builders.size());
+  JsonParser parser;
+  const auto append = [&](absl::string_view text) -> absl::Status {
+    RANKEX_ASSIGN_OR_RETURN(const JsonValue object, parser.Parse(text.empty() ? "{}" : text));
+    if (!object.is_object()) return Invalid("expected an object, but found ", object.Excerpt());
+    for (size_t i = 0; i < builders.size(); ++i) {
+      const std::string& name = assembler.sources()[i].name;
+      const std::optional<JsonValue> value = object.Find(name);
+      builders[i].Truncate(0);
+      if (!value) builders[i].AppendNull();
+      if (const absl::Status status = value ? AppendJson(*value, builders[i]) : absl::OkStatus();
+          !status.ok())
+        return At("field " + name, status);
+      cells[i] = {&builders[i].column(), 0};
+    }
+    return assembler.Append(cells);
+  };
+  for (size_t row = 0; row < count; ++row) {
+    if (const absl::Status status = append(rows[row]); !status.ok())
+      return At("document " + Quote(absl::StrCat(row)), status);
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -140,25 +176,33 @@ std::vector<IndexField> ListIndexFields(const CompiledProfile& profile) {
   std::vector<IndexField> fields;
   for (const auto& [name, columns] : by_field) {
     const Field& field = *profile.bound().name.schema->FindField(name);
-    fields.push_back({&field, StoredType(field, columns), Sources(field), columns});
+    IndexField& added = fields.emplace_back(IndexField{&field, StoredType(field), {}, columns});
+    const Assembler assembler = AssemblerOf(added, profile.bound());
+    for (const Assembler::Source& source : assembler.sources())
+      added.sources.push_back(source.name);
   }
   return fields;
 }
 
 absl::Status LoadField(const IndexField& field, const WindowValues& values,
                        const BoundProfile& profile, Documents& documents) {
-  if (values.form == Form::kJson) return LoadJson(field, values, profile, documents);
-  const bool is_tensor = field.field->kind == Kind::kTensor;
-  absl::Status status = CheckAlignment(values);
-  if (field.type.empty() || field.type == "string" ||
-      is_tensor != (values.form == Form::kTensors)) {
-    status = Invalid("its values cannot be given in this form");
+  Assembler assembler = AssemblerOf(field, profile);
+  if (values.form == Form::kJson) {
+    RANKEX_RETURN_IF_ERROR(AppendObjects(values, documents.size(), assembler));
+  } else {
+    absl::StatusOr<FieldColumn> column = View(field, values, documents.size());
+    if (!column.ok()) return At(absl::StrCat("field ", field.field->name), column.status());
+    // The field's own value comes first, and those that a script would make it from are not given.
+    std::vector<std::optional<FieldColumn>> columns(assembler.sources().size());
+    columns[0] = *std::move(column);
+    const auto name = [](size_t row) { return absl::StrCat(row); };
+    RANKEX_RETURN_IF_ERROR(
+        AppendColumns(std::move(columns), documents.size(), true, name, assembler));
   }
-  if (status.ok()) {
-    status = is_tensor ? LoadTensors(field, values, documents)
-                       : LoadNumbers(*field.field, values, documents);
-  }
-  return At(absl::StrCat("field ", field.field->name), status);
+  const Documents made = assembler.Finish();
+  for (const auto& [feature, need] : field.columns)
+    documents.SetColumn(feature, *made.FindColumn(feature));
+  return absl::OkStatus();
 }
 
 absl::Status LendNumbers(const std::string& feature, const WindowValues& values,
@@ -190,7 +234,7 @@ void AppendSized(absl::string_view piece, std::string& bytes) {
 absl::StatusOr<std::string> PackFedTensor(const TensorType& type, absl::string_view json) {
   JsonParser parser;
   RANKEX_ASSIGN_OR_RETURN(const JsonValue value, parser.Parse(json));
-  if (!UnlessEmpty(value)) return "";
+  if (IsEmpty(value)) return "";
   Column column(type);
   RANKEX_RETURN_IF_ERROR(JsonTensorReader({.cells = kMaxStoredCells}).Append(value, column));
   return Pack(column, 0);

@@ -16,7 +16,7 @@ namespace rankex {
 // One field's or feature's values for the documents of a window, in the engine's memory.
 struct WindowValues {
   // Those of <rankex/shard.h>.
-  enum class Form : uint8_t { kNumbers, kTensors, kJson };
+  enum class Form : uint8_t { kNumbers, kTensors, kJson, kIntegers, kStrings };
 
   Form form = Form::kNumbers;
   absl::Span<char> bytes;
@@ -27,7 +27,7 @@ struct WindowValues {
 struct IndexField {
   const Field* field = nullptr;
   // If an index may keep the attribute under its own name: "string", "bool", "long", "float",
-  // "double" or a tensor type. Numbers and tensors then need not come as JSON.
+  // "double" or a tensor type. It then need not come as JSON.
   std::string type;
   // The fed fields that it is made from.
   std::vector<std::string> sources;

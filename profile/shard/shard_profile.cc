@@ -4,7 +4,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "base/json_lists.h"
+#include "base/json_writer.h"
 #include "base/status.h"
 #include "profile/rank/explanation.h"
 #include "tensor/forms/binary.h"
@@ -28,27 +28,28 @@ absl::Status TooMuchToHand() {
 std::vector<SuppliedFeature> TextStatistics(const Schema& schema) {
   std::vector<SuppliedFeature> features = {{"num_docs_indexed"}};
   for (const auto& [name, field] : schema.fields) {
-    if (!field.index || field.kind != Field::Kind::kString) continue;
+    if (!field.index || !field.holds(FieldType::Kind::kString)) continue;
     features.push_back({absl::StrCat("bm25(", name, ")")});
     features.push_back({absl::StrCat("averageFieldLength(", name, ")")});
   }
   return features;
 }
 
-void AddFeatures(absl::string_view key, const std::vector<NamedNode>& names,
-                 const std::vector<Tensor>& values, std::vector<std::string>& members) {
-  if (values.empty()) return;
+void AddFeatures(const char* key, const std::vector<NamedNode>& names,
+                 const std::vector<Tensor>& values, Json::Members& members) {
   const auto member = [&](const NamedNode& feature) {
-    return std::pair(feature.name, PrintJsonTensor(values[&feature - names.data()]));
+    return std::pair(feature.name,
+                     Json::Verbatim(PrintJsonTensor(values[&feature - names.data()])));
   };
-  members.push_back(absl::StrCat(JsonString(key), ":", JsonObject(names, member)));
+  if (!values.empty()) members.emplace_back(key, Json::Object(names, member));
 }
 
-std::string LineJson(const Explanation::Line& line) {
-  const std::string sign = line.sign == '-' ? "minus " : "";
-  return absl::StrCat("{\"depth\":", line.depth, ",\"text\":", JsonString(sign + line.Caption()),
-                      line.is_number() ? ",\"value\":" + JsonNumber(line.value->AsDouble()) : "",
-                      "}");
+Json LineJson(const Explanation::Line& line) {
+  Json::Members members = {{"depth", line.depth},
+                           {"text", (line.sign == '-' ? "minus " : "") + line.Caption()}};
+  if (line.is_number())
+    members.emplace_back("value", Json::Verbatim(JsonNumber(line.value->AsDouble())));
+  return Json::Object(members);
 }
 
 ShardRanking Outline(const Ranking& ranking, size_t candidates) {
@@ -110,20 +111,19 @@ absl::Status ShardProfile::CompileRecord() {
 
 std::string ShardProfile::Describe() const {
   const auto field = [](const IndexField& one) {
-    return absl::StrCat("{\"name\":", JsonString(one.field->name),
-                        ",\"type\":", JsonString(one.type),
-                        ",\"sources\":", JsonArray(one.sources, JsonString), "}");
+    return Json::Object(
+        {{"name", one.field->name}, {"type", one.type}, {"sources", Json::Array(one.sources)}});
   };
   const auto feature = [](const Input& one) {
-    return absl::StrCat("{\"name\":", JsonString(one.name),
-                        ",\"type\":", JsonString(one.type.ToString()), "}");
+    return Json::Object({{"name", one.name}, {"type", one.type.ToString()}});
   };
   const BoundProfile& bound = profile_->bound();
-  return absl::StrCat(
-      "{\"name\":", JsonString(bound.name.ToString()), ",\"fields\":", JsonArray(fields_, field),
-      ",\"features\":", JsonArray(features_, feature),
-      ",\"global_phase\":", bound.scores[kGlobalPhase] != kNoNode ? "true" : "false",
-      ",\"warnings\":", JsonArray(bound.warnings, JsonString), "}");
+  return Json::Object({{"name", bound.name.ToString()},
+                       {"fields", Json::Array(fields_, field)},
+                       {"features", Json::Array(features_, feature)},
+                       {"global_phase", bound.scores[kGlobalPhase] != kNoNode},
+                       {"warnings", Json::Array(bound.warnings)}})
+      .text();
 }
 
 absl::StatusOr<Query> ShardProfile::ReadQuery(absl::string_view body, size_t hits,
@@ -202,16 +202,16 @@ absl::Status ShardProfile::AddDetails(Ranker& ranker, const Ranking& ranking, co
     for (const Tensor& value : hit.match_features) cells += value.cell_count();
     for (const Tensor& value : hit.summary_features) cells += value.cell_count();
     if (cells > kMaxHandedCells) return TooMuchToHand();
-    std::vector<std::string> members;
+    Json::Members members;
     AddFeatures("matchfeatures", profile_->bound().match_features, hit.match_features, members);
     AddFeatures("summaryfeatures", profile_->bound().summary_features, hit.summary_features,
                 members);
     if (window.with_explanation) {
       RANKEX_ASSIGN_OR_RETURN(const Explanation explanation, Explain(ranker, hit.position));
-      members.push_back("\"explanation\":" + JsonArray(explanation.lines, LineJson));
+      members.emplace_back("explanation", Json::Array(explanation.lines, LineJson));
     }
     ShardRanking::Hit& out = result.hits[i];
-    if (!members.empty()) out.details = absl::StrCat("{", absl::StrJoin(members, ","), "}");
+    if (!members.empty()) out.details = Json::Object(members).text();
     if (with_record) AppendSized(EncodeBinary(Tensor(hit.score)), out.record);
     for (const Column& column : recorded) AppendSized(EncodeBinary(column.Get(i)), out.record);
     bytes += out.details.size() + out.record.size();

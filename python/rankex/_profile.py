@@ -6,7 +6,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +16,13 @@ from rankex._tensor import Tensor, from_value, layout, to_cells, to_json, to_val
 
 Source = Literal["query", "document", "supplied"]
 _SOURCES: tuple[Source, ...] = ("query", "document", "supplied")
+
+
+@runtime_checkable
+class ArrowTable(Protocol):
+    """Such as a pandas or Polars frame, or a pyarrow table."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
 
 
 class Feature(NamedTuple):
@@ -242,19 +249,24 @@ class Documents:
 
     @staticmethod
     def read(
-        source: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
+        source: str | os.PathLike[str] | ArrowTable | Iterable[Mapping[str, Any]],
         *profiles: Profile,
         stemming: str = "",
         ignore_unknown_fields: bool = False,
         skip_bad: bool = False,
     ) -> Documents:
-        """What these profiles need of a feed: a file's path, or the documents as dicts."""
+        """What these profiles need of a feed: a file's path, a data frame, or dicts."""
+        core = _core.Documents(0)
+        cores = [profile._core for profile in profiles]
+        if isinstance(source, ArrowTable):
+            if skip_bad:
+                raise _core.Error("a table's bad rows cannot be skipped; filter it first")
+            core.load_arrow(source.__arrow_c_stream__(), cores, stemming, ignore_unknown_fields)
+            return Documents(core)
         if isinstance(source, str | os.PathLike):
             text, is_path = os.fspath(source), True
         else:
             text, is_path = "\n".join(to_json(dict(document)) for document in source), False
-        core = _core.Documents(0)
-        cores = [profile._core for profile in profiles]
         return Documents(
             core, core.load(text, is_path, cores, stemming, ignore_unknown_fields, skip_bad)
         )

@@ -1,176 +1,196 @@
 #include "search/documents/derive.h"
 
 #include <algorithm>
-#include <cmath>
+#include <map>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "base/scalars.h"
 #include "base/status.h"
-#include "search/text/text_index.h"
+#include "expression/statement.h"
+#include "search/documents/script_steps.h"
 
 namespace rankex {
 namespace {
 
-struct StepInput {
-  JsonValue value;
-  absl::string_view argument;
-  const TensorType* type;  // Of a tensor that need not give its own.
-};
-
-using Json = absl::StatusOr<std::string>;
-
-Json ToNumber(const StepInput& input, double (*convert)(double)) {
-  RANKEX_ASSIGN_OR_RETURN(const double number, input.value.ToNumber());
-  return JsonNumber(convert(number));
-}
-
-Json Member(const StepInput& input) {
-  const auto member = [&](JsonValue value) {
-    const std::optional<JsonValue> found = value.Find(input.argument);
-    return found ? found->ToJson() : "null";
-  };
-  if (!input.value.is_array()) return member(input.value);
-  std::vector<std::string> members;
-  RANKEX_RETURN_IF_ERROR(input.value.ForEachElement([&](JsonValue element) {
-    members.push_back(member(element));
-    return absl::OkStatus();
-  }));
-  return absl::StrCat("[", absl::StrJoin(members, ","), "]");
-}
-
-// A map as an array of structs with a key and a value.
-Json Entries(const StepInput& input) {
-  if (input.value.is_array()) return input.value.ToJson();
-  std::vector<std::string> entries;
-  RANKEX_RETURN_IF_ERROR(input.value.ForEachMember([&](absl::string_view key, JsonValue value) {
-    entries.push_back(
-        absl::StrCat("{\"key\":", JsonString(key), ",\"value\":", value.ToJson(), "}"));
-    return absl::OkStatus();
-  }));
-  return absl::StrCat("[", absl::StrJoin(entries, ","), "]");
-}
-
-// A tensor with the labels of `value`, each of whose cells is made from `group` cells of it.
-Json Regroup(const Tensor& value, const TensorType& type, size_t group,
-             absl::FunctionRef<double(size_t first)> make) {
-  TensorBuilder builder(type);
-  for (size_t subspace = 0, next = 0; subspace < value.subspace_count(); ++subspace) {
-    const absl::Span<const std::string> labels = value.labels(subspace);
-    for (double& cell : builder.Subspace({labels.begin(), labels.end()})) {
-      cell = make(std::exchange(next, next + group));
-    }
-  }
-  return PrintJsonTensor(builder.Build(), JsonForm::kHex);
-}
-
-Json Binarize(const StepInput& input) {
-  RANKEX_ASSIGN_OR_RETURN(const Tensor value, ReadJsonTensor(input.value, input.type));
-  const double threshold = ParseNumber(input.argument).value_or(0);
-  return Regroup(value, value.type(), 1, [&](size_t i) { return value.cell(i) > threshold; });
-}
-
-Json PackBits(const StepInput& input) {
-  RANKEX_ASSIGN_OR_RETURN(const Tensor value, ReadJsonTensor(input.value, input.type));
-  if (value.type().indexed_dimensions().size() != 1 || value.type().subspace_size() % 8 != 0) {
-    return Invalid("pack_bits needs one indexed dimension, whose size is a multiple of 8");
-  }
-  std::vector<Dimension> dimensions = value.type().dimensions();
-  for (Dimension& dimension : dimensions) dimension.size /= 8;
-  RANKEX_ASSIGN_OR_RETURN(const TensorType type, TensorType::Make(CellType::kInt8, dimensions));
-  return Regroup(value, type, 8, [&](size_t first) {
-    int byte = 0;
-    for (size_t bit = 0; bit < 8; ++bit) byte = 2 * byte + (value.cell(first + bit) > 0 ? 1 : 0);
-    return byte;
-  });
-}
-
-constexpr struct {
-  absl::string_view names;
-  Json (*run)(const StepInput&);
-} kSteps[] = {
-    {"member", Member},
-    {"entries", Entries},
-    {"binarize", Binarize},
-    {"pack_bits", PackBits},
-    {"to_byte to_int to_long", [](const StepInput& in) { return ToNumber(in, std::trunc); }},
-    {"to_float to_double",
-     [](const StepInput& in) { return ToNumber(in, [](double x) { return x; }); }},
-    {"to_string", [](const StepInput& in) -> Json { return JsonString(in.value.ToText()); }},
-    {"to_array", [](const StepInput& in) -> Json { return "[" + in.value.ToJson() + "]"; }},
-    {"lowercase",
-     [](const StepInput& in) -> Json { return JsonString(Lowercase(in.value.ToText())); }},
-    {"trim",
-     [](const StepInput& in) -> Json {
-       return JsonString(absl::StripAsciiWhitespace(in.value.ToText()));
-     }},
-};
+using Result = absl::StatusOr<Datum>;
 
 bool IsAmong(absl::string_view name, absl::string_view names) {
   const auto split = absl::StrSplit(names, ' ');
   return std::find(split.begin(), split.end(), name) != split.end();
 }
 
-absl::StatusOr<FieldValue> Concatenate(const Derivation& derivation,
-                                       absl::FunctionRef<FieldValue(const std::string&)> given,
-                                       JsonParser& parser) {
-  std::string text;
-  for (const Derivation::Part& part : derivation.parts) {
-    const FieldValue value = part.field.empty() ? std::nullopt : given(part.field);
-    if (!value && !part.literal) return FieldValue();
-    if (value && derivation.parts.size() == 1) return value;
-    if (value && (value->is_array() || value->is_object())) {
-      return Invalid("rankex concatenates only strings and numbers, and ", part.field,
-                     " is neither; give this field's value in the document");
-    }
-    text += value ? value->ToText() : *part.literal;
-  }
-  return parser.TryParse(JsonString(text));
+absl::Status CannotRun(const ParseTree& step) {
+  return Invalid("rankex cannot run the indexing step ", Quote(step.text),
+                 "; give this field's value in the document");
 }
+
+class ScriptRun {
+ public:
+  ScriptRun(const Derivation& derivation, absl::FunctionRef<Datum(const std::string&)> given)
+      : derivation_(derivation), given_(given) {}
+
+  Result Run() {
+    for (const ParseTree& statement : derivation_.statements) {
+      RANKEX_RETURN_IF_ERROR(Evaluate(statement, Input(derivation_.own)).status());
+    }
+    return output_.value_or(Datum());
+  }
+
+ private:
+  // A field, or a member of one.
+  Datum Input(const std::string& path) const {
+    const std::vector<std::string> names = absl::StrSplit(path, '.');
+    Datum value = given_(names[0]);
+    for (const std::string& name : absl::MakeSpan(names).subspan(1)) {
+      const Datum* member = value.Find(name);
+      value = member != nullptr ? Datum(*member) : Datum();
+    }
+    return value;
+  }
+
+  // Each part takes the value so far and gives the next.
+  Result Evaluate(const ParseTree& node, const Datum& value) {
+    const std::string& rule = node.rule;
+    if (output_) return Datum();
+    if (rule == "WORD" || rule == "command") return Command(node, value);
+    if (rule == "STRING") return Datum{StripQuotes(node.text)};
+    if (rule == "NUMBER") return ReadNumberLiteral(node.text);
+    if (rule == "signedNumber") return ReadNumberLiteral(node[0].text + node[1].text);
+    if (rule == "parentheses" || rule == "block") return Evaluate(node[1], value);
+    if (rule == "branch") return Branch(node, value);
+    if (rule == "selection") return Select(node, value);
+    if (rule == "sum" || rule == "product") return Arithmetic(node, value);
+    if (rule == "concatenation") return Concatenate(node, value);
+    Datum result = value;
+    for (const ParseTree& part : node.children) {
+      if (part.rule.empty()) continue;
+      RANKEX_ASSIGN_OR_RETURN(result, Evaluate(part, rule == "pipeline" ? result : value));
+      if (rule == "choice" && !result.is_null()) break;
+    }
+    return result;
+  }
+
+  Result Arithmetic(const ParseTree& node, const Datum& value) {
+    RANKEX_ASSIGN_OR_RETURN(Datum result, Evaluate(node[0], value));
+    for (size_t i = 1; i < node.children.size(); i += 2) {
+      RANKEX_ASSIGN_OR_RETURN(const Datum operand, Evaluate(node[i + 1], value));
+      RANKEX_ASSIGN_OR_RETURN(result, Calculate(result, node[i].text[0], operand));
+    }
+    return result;
+  }
+
+  // Of arrays an array, and else a string, which is null if any part is.
+  Result Concatenate(const ParseTree& node, const Datum& value) {
+    Datum::List parts;
+    for (const ParseTree* part : PartsOf(node, "concatenation")) {
+      RANKEX_ASSIGN_OR_RETURN(parts.emplace_back(), Evaluate(*part, value));
+    }
+    const auto is_list = [](const Datum& part) { return part.As<Datum::List>() != nullptr; };
+    const bool of_lists = std::ranges::any_of(parts, is_list);
+    Datum::List list;
+    std::string text;
+    for (Datum& part : parts) {
+      if (part.is_null() && !of_lists) return Datum();
+      if (is_list(part)) {
+        std::ranges::move(*part.As<Datum::List>(), std::back_inserter(list));
+      } else if (!of_lists && (part.Number() || part.As<std::string>())) {
+        text += part.Text();
+      } else if (!part.is_null()) {
+        return CannotRun(node);
+      }
+    }
+    return of_lists ? Datum{std::move(list)} : Datum{std::move(text)};
+  }
+
+  // if (LEFT COMPARISON RIGHT) BLOCK else BLOCK
+  Result Branch(const ParseTree& node, const Datum& value) {
+    RANKEX_ASSIGN_OR_RETURN(const Datum left, Evaluate(node[2], value));
+    RANKEX_ASSIGN_OR_RETURN(const Datum right, Evaluate(node[4], value));
+    if (left.is_null() || right.is_null()) return Datum();
+    const std::optional<int> order = Compare(left, right);
+    if (!order) return CannotRun(node);
+    if (Satisfies(*order, node[3].text)) return Evaluate(node[6], value);
+    return node.children.size() > 8 ? Evaluate(node[8], value) : value;
+  }
+
+  // `switch` by the value, or `select_input` by the first field that has one.
+  Result Select(const ParseTree& node, const Datum& value) {
+    const bool is_switch = node[0].text == "switch";
+    const ParseTree* otherwise = nullptr;
+    for (const ParseTree* option : PartsOf(node, "selection")) {
+      const ParseTree& body = option->children.back();
+      const std::string& word = (*option)[0].text;
+      if (!is_switch) {
+        if (const Datum input = Input(word); !input.is_null()) return Evaluate(body, input);
+      } else if (word == "default") {
+        otherwise = &body;
+      } else if (!value.is_null() && StripQuotes((*option)[1].text) == value.Text()) {
+        return Evaluate(body, value);
+      }
+    }
+    return otherwise != nullptr ? Evaluate(*otherwise, value) : value;
+  }
+
+  // A map's entries are structs of $key and $value; a weighted set's keys are replaced.
+  Result ForEach(const ParseTree& block, const Datum& value) {
+    Datum::List results;
+    if (const auto* list = value.As<Datum::List>()) {
+      for (const Datum& element : *list) {
+        RANKEX_ASSIGN_OR_RETURN(results.emplace_back(), Evaluate(block, element));
+      }
+      return Datum{std::move(results)};
+    }
+    const auto* entries = value.As<Datum::Entries>();
+    if (entries == nullptr) return Invalid("for_each needs an array, a weighted set or a map");
+    const bool takes_entries =
+        absl::StrContains(block.text, "$key") || absl::StrContains(block.text, "$value");
+    Datum::Entries weighted;
+    for (const auto& [key, weight] : *entries) {
+      const Datum entry = {
+          Datum::Entries{{{std::string("$key")}, key}, {{std::string("$value")}, weight}}};
+      RANKEX_ASSIGN_OR_RETURN(Datum result, Evaluate(block, takes_entries ? entry : key));
+      takes_entries ? results.push_back(std::move(result))
+                    : weighted.push_back({std::move(result), weight});
+    }
+    return takes_entries ? Datum{std::move(results)} : Datum{std::move(weighted)};
+  }
+
+  Result Command(const ParseTree& node, const Datum& value) {
+    const absl::string_view name = CommandOf(node);
+    std::vector<std::string> arguments;
+    for (size_t i = 1; i < node.children.size(); ++i)
+      arguments.push_back(StripQuotes(node[i].text));
+    const std::string& first = arguments.empty() ? derivation_.own : arguments[0];
+    if (name == derivation_.output) output_ = value;
+    if (name == "input") return Input(first);
+    if (name == "get_var") return variables_[first];
+    if (name == "set_var") variables_[first] = value;
+    if (name == "true" || name == "false") return Datum{name == "true"};
+    if (IsAmong(name, "documentid get_language hostname now random")) return CannotRun(node);
+    // Most steps make nothing of nothing.
+    if (value.is_null() ||
+        IsAmong(name, "_ attribute echo index passthrough set_language set_var summary this")) {
+      return value;
+    }
+    if (derivation_.output == "index" && IsAmong(name, "chunk normalize tokenize")) return value;
+    const bool has_block = !node.children.empty() && node.children.back().rule == "block";
+    if (name == "for_each" && has_block) return ForEach(node.children.back(), value);
+    const ScriptStep step = FindScriptStep(name);
+    return step != nullptr ? step(value, arguments) : CannotRun(node);
+  }
+
+  const Derivation& derivation_;
+  absl::FunctionRef<Datum(const std::string&)> given_;
+  std::map<std::string, Datum> variables_;
+  std::optional<Datum> output_;
+};
 
 }  // namespace
 
-bool IsAsFed(const Field& field, const std::optional<Derivation>& derivation) {
-  if (!derivation) return true;
-  const std::vector<Derivation::Part>& parts = derivation->parts;
-  return field.in_document && derivation->steps.empty() && parts.size() == 1 &&
-         parts[0].field == field.name && !parts[0].literal;
-}
-
-absl::StatusOr<FieldValue> Derive(const Derivation& derivation, const Schema& schema,
-                                  bool for_index,
-                                  absl::FunctionRef<FieldValue(const std::string&)> given,
-                                  JsonParser& parser) {
-  RANKEX_ASSIGN_OR_RETURN(FieldValue value, Concatenate(derivation, given, parser));
-  const Field* source = schema.FindField(derivation.parts[0].field);
-  const TensorType* type = source != nullptr ? &source->tensor_type : nullptr;
-  // Without a source in the document, the script makes its value of something else, such as `now`.
-  const bool has_source = source == nullptr || source->in_document;
-  for (const std::string& step : derivation.steps) {
-    const std::pair<absl::string_view, absl::string_view> words =
-        absl::StrSplit(step, absl::MaxSplits(' ', 1));
-    // Most steps make nothing of nothing.
-    const bool makes_a_value = absl::StrContains(step, "||") ||
-                               IsAmong(words.first, "get_var input now random select_input");
-    if (!value && has_source && !makes_a_value) continue;
-    if (for_index && IsAmong(words.first, "chunk lowercase normalize to_array tokenize trim")) {
-      continue;
-    }
-    const auto* row = std::find_if(std::begin(kSteps), std::end(kSteps), [&](const auto& known) {
-      return IsAmong(words.first, known.names);
-    });
-    if (row == std::end(kSteps) || !value) {
-      return Invalid("rankex cannot run the indexing step ", Quote(step),
-                     "; give this field's value in the document");
-    }
-    RANKEX_ASSIGN_OR_RETURN(const std::string json, row->run({*value, words.second, type}));
-    value = parser.TryParse(json);
-    if (value && value->is_null()) value.reset();
-    type = nullptr;
-  }
-  return value;
+absl::StatusOr<Datum> Derive(const Derivation& derivation,
+                             absl::FunctionRef<Datum(const std::string&)> given) {
+  return ScriptRun(derivation, given).Run();
 }
 
 }  // namespace rankex

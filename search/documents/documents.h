@@ -44,6 +44,7 @@ class Documents {
   // Each must have size() rows, and replaces what had that name.
   void SetColumn(const std::string& feature, NamedColumn column);
   void SetColumn(const std::string& feature, Column column);
+  void RemoveColumn(const std::string& feature) { columns_.erase(feature); }
   void SetIndex(const std::string& field, TextIndex index);
   void SetIds(StringColumn ids) { ids_ = std::move(ids); }
 

@@ -1,10 +1,16 @@
 #include "search/documents/feed.h"
 
-#include <algorithm>
+#include <map>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/strip.h"
+#include "base/encoding.h"
 #include "base/scalars.h"
 #include "base/status.h"
-#include "search/documents/table.h"
+#include "search/documents/apply_operation.h"
+#include "search/documents/csv_feed.h"
+#include "search/documents/json_feed.h"
 
 namespace rankex {
 namespace {
@@ -13,22 +19,13 @@ namespace {
 constexpr size_t kLookAhead = 1000;
 constexpr size_t kProgressInterval = 4096;
 
-// The operations in the response to a visit or a query; nothing for any other object.
-std::optional<JsonValue> ListedOperations(JsonValue object) {
-  if (const std::optional<JsonValue> root = object.Find("root")) return root->Find("children");
-  const std::optional<JsonValue> documents = object.Find("documents");
-  return documents && documents->is_array() ? documents : std::nullopt;
-}
-
-// Such a response without a list, or a line that only says how a streamed visit is going.
-bool IsEmptyResponse(JsonValue object, const Schema& schema) {
-  const std::optional<JsonValue> root = object.Find("root");
-  if (root) return root->Find("fields") && !root->Find("errors");
-  size_t known = 0;
-  for (const char* key : {"pathId", "documentCount", "continuation", "sessionStats"}) {
-    known += object.Find(key) && schema.FindField(key) == nullptr ? 1 : 0;
-  }
-  return known > 0 && known == object.size();
+absl::StatusOr<const Schema*> SchemaOf(const Operation& operation, const Application& application,
+                                       const Schema& ranked) {
+  const absl::string_view type = SplitDocumentId(operation.id).type;
+  if (type.empty() || ranked.name.empty()) return &ranked;
+  if (const Schema* schema = FindSchema(application.schemas(), type)) return schema;
+  return Invalid("the id ", Quote(operation.id), " names the document type ", Quote(type),
+                 ", which the application does not have");
 }
 
 absl::Status CheckNoneIsComputed(const Operation& operation, const DocumentNeeds& needs) {
@@ -42,95 +39,103 @@ absl::Status CheckNoneIsComputed(const Operation& operation, const DocumentNeeds
 
 }  // namespace
 
-absl::Status Feed::ReadFeatures(JsonValue features, bool logged, Operation& operation) {
-  return features.ForEachMember([&](absl::string_view name, JsonValue value) -> absl::Status {
-    auto known = normal_names_.find(name);
-    if (known == normal_names_.end()) {
-      const absl::StatusOr<std::string> normal = NormalFeatureName(name);
-      if (!normal.ok() && !logged) return normal.status();
-      known = normal_names_.emplace(name, normal.value_or("")).first;
-    }
-    if (!known->second.empty()) operation.features[known->second] = {value, logged};
+// One pass over the file.
+class Feed::Reading {
+ public:
+  // `reported` counts the bad documents that the caller has heard of, in any pass.
+  Reading(Feed& feed, const DocumentNeeds& needs, const FeedOptions& options, size_t& reported)
+      : feed_(feed), needs_(needs), options_(options), reported_(reported) {}
+
+  absl::Status Start(const std::optional<std::vector<const Field*>>& history) {
+    const auto table_of = [&](const std::string& type) -> Table& {
+      const Schema* schema = FindSchema(feed_.application_.schemas(), type);
+      return tables_.try_emplace(schema, *schema, feed_.application_.limits()).first->second;
+    };
+    table_ = &table_of(feed_.schema_.name);
+    for (const auto& [feature, need] : needs_.columns) table_->AddColumn(feature, need, table_of);
+    for (const std::string& field : needs_.indexes)
+      RANKEX_RETURN_IF_ERROR(table_->AddIndex(field, options_.stemming));
+    for (auto& [schema, table] : tables_) table.Start(history);
     return absl::OkStatus();
-  });
-}
+  }
 
-absl::Status Feed::VisitOperation(JsonValue object, size_t number, Visitor visit) {
-  // In a plain object, the keys of an operation may be those of fields.
-  const auto find = [&](absl::string_view key) {
-    return schema_.FindField(key) != nullptr ? std::nullopt : object.Find(key);
-  };
-  Operation operation;
-  operation.fields = object.Find("fields");
-  if (operation.fields && !operation.fields->is_object()) operation.fields = find("fields");
-  const bool is_plain = !operation.fields;
-  std::optional<JsonValue> id;
-  for (const auto& [key, kind] :
-       {std::pair("put", Operation::Kind::kPut), std::pair("update", Operation::Kind::kUpdate),
-        std::pair("remove", Operation::Kind::kRemove)}) {
-    if (id) break;
-    id = is_plain ? find(key) : object.Find(key);
-    if (id) operation.kind = kind;
+  absl::StatusOr<Documents> ReadTable() {
+    RANKEX_ASSIGN_OR_RETURN(CsvFeed rows, CsvFeed::Start(feed_.stream_->text(), feed_.schema_,
+                                                         options_.ignore_unknown_fields));
+    for (const FedFeature& feature : rows.Supplied()) {
+      if (!needs_.computed.contains(feature.name)) continue;
+      return Invalid("the table supplies ", feature.name,
+                     ", which the profile was compiled to compute");
+    }
+    return ReadAll([&]() -> absl::StatusOr<bool> {
+      absl::StatusOr<bool> more = rows.Next(*table_);
+      if (!more.ok()) RANKEX_RETURN_IF_ERROR(Fail(more.status()));
+      return more.value_or(true);
+    });
   }
-  if (id && is_plain && operation.kind == Operation::Kind::kPut && object.size() > 1 &&
-      !object.Find("features")) {
-    return Invalid("expected \"fields\" beside \"put\"");
-  }
-  if (!id) {
-    if (is_plain) operation.fields = object;
-    id = object.Find("id");
-  }
-  operation.is_numbered = !id || id->is_null();
-  operation.id = operation.is_numbered ? absl::StrCat(number) : id->ToText();
-  const std::optional<JsonValue> create = object.Find("create");
-  operation.creates = create && create->ToText() == "true";
 
-  for (const absl::string_view key : {"rankfeatures", "summaryfeatures", "matchfeatures"}) {
-    const FieldValue logged = operation.fields ? operation.fields->Find(key) : std::nullopt;
-    if (logged) RANKEX_RETURN_IF_ERROR(ReadFeatures(*logged, true, operation));
+  absl::StatusOr<Documents> ReadJson(OperationApplier& applier) {
+    JsonFeed objects(*feed_.stream_, feed_.schema_);
+    const auto apply = [&](const Operation& operation) -> absl::Status {
+      RANKEX_ASSIGN_OR_RETURN(const Schema* const schema,
+                              SchemaOf(operation, feed_.application_, feed_.schema_));
+      if (schema == &feed_.schema_) RANKEX_RETURN_IF_ERROR(CheckNoneIsComputed(operation, needs_));
+      const auto found = tables_.find(schema);
+      return found == tables_.end() ? absl::OkStatus() : applier.Apply(operation, found->second);
+    };
+    return ReadAll([&] {
+      return objects.Next(apply, [&](const absl::Status& error) { return Fail(error); });
+    });
   }
-  FieldValue features = is_plain ? std::nullopt : object.Find("features");
-  if (!features && schema_.FindField("features") == nullptr) {
-    features = operation.fields.value_or(object).Find("features");
-  }
-  if (features) RANKEX_RETURN_IF_ERROR(ReadFeatures(*features, false, operation));
 
-  const absl::string_view type = SplitDocumentId(operation.id).type;
-  const Schema* schema =
-      type.empty() || schema_.name.empty() ? &schema_ : FindSchema(application_.schemas(), type);
-  if (schema != nullptr) return visit(*schema, operation);
-  return Invalid("the id ", Quote(operation.id), " names the document type ", Quote(type),
-                 ", which the application does not have");
-}
-
-absl::Status Feed::ForEachOperation(JsonValue object, Visitor visit,
-                                    absl::FunctionRef<absl::Status(const absl::Status&)> fail) {
-  const bool may_list = !schema_.FindField("root") && !schema_.FindField("documents");
-  const std::optional<JsonValue> list = may_list ? ListedOperations(object) : std::nullopt;
-  if (!list) {
-    if (may_list && !object.Find("fields") && IsEmptyResponse(object, schema_)) return {};
-    const absl::Status status = VisitOperation(object, stream_->number(), visit);
-    return status.ok() ? status : fail(At(stream_->Place(), status));
+ private:
+  absl::Status Fail(const absl::Status& error) {
+    if (!options_.on_bad_document || !absl::IsInvalidArgument(error)) return error;
+    if (++bad_ > reported_) options_.on_bad_document(error);
+    reported_ = std::max(reported_, bad_);
+    return absl::OkStatus();
   }
-  size_t number = 0;
-  return list->ForEachElement([&](JsonValue element) {
-    absl::Status status = VisitOperation(element, ++listed_, visit);
-    ++number;
-    if (status.ok()) return status;
-    return fail(At(absl::StrCat(stream_->Place(), ": document ", number), status));
-  });
+
+  absl::StatusOr<Documents> ReadAll(absl::FunctionRef<absl::StatusOr<bool>()> next) {
+    for (size_t count = 1;; ++count) {
+      RANKEX_ASSIGN_OR_RETURN(const bool more, next());
+      if (!more) break;
+      if (options_.on_progress && count % kProgressInterval == 0) options_.on_progress(count);
+    }
+    absl::StatusOr<Documents> documents = table_->TakeDocuments();
+    return documents.ok() ? std::move(documents)
+                          : At(feed_.stream_->text().name(), documents.status());
+  }
+
+  Feed& feed_;
+  const DocumentNeeds& needs_;
+  const FeedOptions& options_;
+  size_t& reported_;
+  size_t bad_ = 0;
+  std::map<const Schema*, Table> tables_;
+  Table* table_ = nullptr;  // Of the schema that is ranked.
+};
+
+// It is, unless one of its first lines starts as JSON does.
+bool Feed::IsTable() {
+  TextStream& text = stream_->text();
+  text.Has(TextStream::kChunkBytes);
+  const absl::string_view start =
+      absl::StripLeadingAsciiWhitespace(absl::StripPrefix(text.rest(), kByteOrderMark));
+  const absl::string_view second = start.substr(std::min(start.find('\n'), start.size()));
+  return !start.empty() && start[0] != '{' && start[0] != '[' && !absl::StartsWith(second, "\n{\"");
 }
 
 std::vector<FedFeature> Feed::Supplied() {
   std::vector<FedFeature> supplied;
   bool found = false;
-  const auto visit = [&](const Schema& schema, const Operation& operation) {
-    if (&schema != &schema_ || operation.kind == Operation::Kind::kRemove) return absl::OkStatus();
-    if (std::exchange(found, true)) return absl::OkStatus();
+  const auto visit = [&](const Operation& operation) {
+    const bool is_ours = SchemaOf(operation, application_, schema_).value_or(nullptr) == &schema_;
+    if (!is_ours || operation.kind == Operation::Kind::kRemove || std::exchange(found, true))
+      return absl::OkStatus();
     for (const auto& [name, feature] : operation.features) {
-      FedFeature& entry = supplied.emplace_back();
-      entry.name = std::string(name);
-      entry.logged = feature.logged;
+      FedFeature& entry =
+          supplied.emplace_back(FedFeature{.name = std::string(name), .logged = feature.logged});
       if (const std::optional<JsonValue> type = feature.value.Find("type")) {
         const absl::StatusOr<TensorType> parsed = TensorType::Parse(type->string());
         if (parsed.ok()) entry.type = *parsed;
@@ -139,56 +144,39 @@ std::vector<FedFeature> Feed::Supplied() {
     return absl::OkStatus();
   };
   // Errors are left for Read() to report.
-  stream_->Hold();
-  for (size_t i = 0; i < kLookAhead && !found; ++i) {
-    const absl::StatusOr<std::optional<JsonValue>> next = stream_->Next();
-    if (!next.ok()) continue;
-    const std::optional<JsonValue>& object = *next;
-    if (!object) break;
-    ForEachOperation(*object, visit, [](const absl::Status&) {
-      return absl::OkStatus();
-    }).IgnoreError();
+  stream_->text().Hold();
+  if (IsTable()) {
+    const absl::StatusOr<CsvFeed> rows = CsvFeed::Start(stream_->text(), schema_, true);
+    if (rows.ok()) supplied = rows->Supplied();
+  } else {
+    JsonFeed objects(*stream_, schema_);
+    const auto go_on = [](const absl::Status&) { return absl::OkStatus(); };
+    for (size_t i = 0; i < kLookAhead && !found && objects.Next(visit, go_on).value_or(true); ++i) {
+    }
   }
   stream_->Rewind();
-  listed_ = 0;
   return supplied;
 }
 
 absl::StatusOr<Documents> Feed::Read(const DocumentNeeds& needs, const FeedOptions& options) {
-  std::map<const Schema*, Table> tables;
-  const auto table_of = [&](const std::string& type) -> Table& {
-    const Schema* schema = FindSchema(application_.schemas(), type);
-    return tables.try_emplace(schema, *schema, application_.limits(), options.ignore_unknown_fields)
-        .first->second;
-  };
-  Table& table = table_of(schema_.name);
-  for (const auto& [feature, need] : needs.columns) table.AddColumn(feature, need, table_of);
-  for (const std::string& field : needs.indexes) {
-    RANKEX_RETURN_IF_ERROR(table.AddIndex(field, options.stemming));
-  }
-
-  const auto apply = [&](const Schema& schema, const Operation& operation) {
-    if (&schema == &schema_) RANKEX_RETURN_IF_ERROR(CheckNoneIsComputed(operation, needs));
-    const auto found = tables.find(&schema);
-    return found == tables.end() ? absl::OkStatus() : found->second.Apply(operation);
-  };
-  const auto fail = [&](const absl::Status& status) {
-    if (!options.on_bad_document || !absl::IsInvalidArgument(status)) return status;
-    options.on_bad_document(status);
-    return absl::OkStatus();
-  };
-  while (true) {
-    const absl::StatusOr<std::optional<JsonValue>> next = stream_->Next();
-    if (!next.ok()) {
-      RANKEX_RETURN_IF_ERROR(fail(next.status()));
-      continue;
+  const bool is_table = IsTable();
+  const bool can_start_over = stream_->text().can_rewind();
+  OperationApplier applier(application_.limits(), options.ignore_unknown_fields);
+  size_t reported = 0;
+  // Each further pass keeps one more field at least.
+  for (bool has_history = !is_table && !can_start_over;; has_history = true) {
+    Reading reading(*this, needs, options, reported);
+    RANKEX_RETURN_IF_ERROR(
+        reading.Start(has_history ? std::optional(applier.history()) : std::nullopt));
+    absl::StatusOr<Documents> documents =
+        is_table ? reading.ReadTable() : reading.ReadJson(applier);
+    if (!absl::IsFailedPrecondition(documents.status())) return documents;
+    if (!can_start_over) {
+      return Invalid(
+          documents.status().message(),
+          ", which the profile does not; give such a feed as a file, which can be read again");
     }
-    const std::optional<JsonValue>& object = *next;
-    if (!object) return table.TakeDocuments();
-    RANKEX_RETURN_IF_ERROR(ForEachOperation(*object, apply, fail));
-    if (options.on_progress && stream_->number() % kProgressInterval == 0) {
-      options.on_progress(stream_->number());
-    }
+    stream_->Rewind();
   }
 }
 

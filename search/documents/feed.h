@@ -1,4 +1,4 @@
-// Reads Vespa's feed JSON, the output of a visit or a query, or plain objects:
+// Reads a file of documents, in JSON or as a table:
 //
 //   Feed feed(std::move(stream), *application, *schema);
 //   options.AddFed(feed.Supplied());  // Then compile the profile with these options.
@@ -8,7 +8,6 @@
 #define RANKEX_SEARCH_DOCUMENTS_FEED_H_
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -21,14 +20,12 @@
 
 namespace rankex {
 
-struct Operation;
-
 struct FeedOptions {
   std::string stemming;  // A Snowball language, or empty for none.
   bool ignore_unknown_fields = false;
   // If set, a bad document is reported to it and left out. Otherwise it ends the reading.
   std::function<void(const absl::Status&)> on_bad_document;
-  // Told now and then how many objects have been read.
+  // Told now and then how many objects or rows have been read.
   std::function<void(size_t)> on_progress;
 };
 
@@ -40,22 +37,18 @@ class Feed {
   // The features that the first document of the schema comes with. Call it before Read().
   std::vector<FedFeature> Supplied();
 
+  // Most feeds have no updates, so a file is first read without keeping its fields, and starts over
+  // when it turns out to need them. A pipe cannot, and so keeps those that the profiles read.
   absl::StatusOr<Documents> Read(const DocumentNeeds& needs, const FeedOptions& options = {});
 
  private:
-  using Visitor = absl::FunctionRef<absl::Status(const Schema&, const Operation&)>;
+  class Reading;
 
-  // Calls `visit` for each operation that an object holds, and `fail` for each that is bad.
-  absl::Status ForEachOperation(JsonValue object, Visitor visit,
-                                absl::FunctionRef<absl::Status(const absl::Status&)> fail);
-  absl::Status VisitOperation(JsonValue object, size_t number, Visitor visit);
-  absl::Status ReadFeatures(JsonValue features, bool logged, Operation& operation);
+  bool IsTable();
 
   std::unique_ptr<JsonStream> stream_;
   const Application& application_;
   const Schema& schema_;
-  std::map<std::string, std::string, std::less<>> normal_names_;
-  size_t listed_ = 0;  // The operations so far that stood in lists.
 };
 
 }  // namespace rankex

@@ -29,4 +29,10 @@ absl::StatusOr<std::string> NormalFeatureName(absl::string_view text) {
   return is_function ? feature.arguments[0] : feature.ToString();
 }
 
+absl::Status AppendValue(const FieldColumn& field, size_t row, Column& column) {
+  field.kind == FieldType::Kind::kTensor ? column.Append(field.tensors, row)
+                                         : column.Append(field.Number(row));
+  return absl::OkStatus();
+}
+
 }  // namespace rankex

@@ -1,4 +1,4 @@
-// What profiles need from each document. A feed is read for these and nothing else is kept.
+// What profiles need from each document. Only the fields for these are read.
 
 #ifndef RANKEX_SEARCH_DOCUMENTS_NEEDS_H_
 #define RANKEX_SEARCH_DOCUMENTS_NEEDS_H_
@@ -10,20 +10,19 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "search/documents/field_column.h"
 #include "tensor/column.h"
-#include "tensor/forms/json.h"
 
 namespace rankex {
 
-// A field's value in one document; nothing if it is unset.
-using FieldValue = std::optional<JsonValue>;
-
 struct ColumnNeed {
   TensorType type;
-  // The attribute that it is made from, and how to add a document's row. A feature that documents
-  // supply has neither.
+  // The attribute that it is made from, and what a row of that adds to the feature's column. A
+  // feature that documents supply has neither.
   std::string field;
-  std::function<absl::Status(const FieldValue&, JsonTensorReader&, Column&)> append;
+  std::function<absl::Status(const FieldColumn&, size_t row, Column&)> append;
+  // It holds the attribute's tensors or doubles as they are, and so may share their memory.
+  bool is_field_itself = false;
 };
 
 struct DocumentNeeds {
@@ -37,16 +36,19 @@ struct DocumentNeeds {
   absl::Status Add(const DocumentNeeds& other);
 };
 
-// The name of a feature as profiles know it: "bm25(title)" for ` bm25( "title" )`, and "f" for
-// "rankingExpression(f)".
-absl::StatusOr<std::string> NormalFeatureName(absl::string_view text);
-
 // A feature whose value comes with each document.
 struct FedFeature {
   std::string name;
   std::optional<TensorType> type;
   bool logged = false;  // From a result that Vespa gave.
 };
+
+// The `append` of a number, a string or a tensor as an expression sees it.
+absl::Status AppendValue(const FieldColumn& field, size_t row, Column& column);
+
+// The name of a feature as profiles know it: "bm25(title)" for ` bm25( "title" )`, and "f" for
+// "rankingExpression(f)".
+absl::StatusOr<std::string> NormalFeatureName(absl::string_view text);
 
 }  // namespace rankex
 

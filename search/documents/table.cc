@@ -1,271 +1,194 @@
 #include "search/documents/table.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/scalars.h"
 #include "base/status.h"
-#include "search/documents/derive.h"
 
 namespace rankex {
-namespace {
-
-absl::Status AppendText(JsonValue value, std::string& text) {
-  if (value.is_array()) {
-    return value.ForEachElement([&](JsonValue element) { return AppendText(element, text); });
-  }
-  // An entry of a weighted set that is written as a list.
-  if (const FieldValue item = value.Find("item");
-      item && value.size() == 2 && value.Find("weight")) {
-    if (item->is_string()) return AppendText(*item, text);
-  }
-  if (value.is_object()) {
-    return value.ForEachMember([&](absl::string_view key, JsonValue) {
-      absl::StrAppend(&text, key, " ");
-      return absl::OkStatus();
-    });
-  }
-  if (!value.is_null())
-    absl::StrAppend(&text, value.string(), value.is_string() ? "" : value.ToJson(), " ");
-  return absl::OkStatus();
-}
-
-absl::Status InField(const Field& field, const absl::Status& status) {
-  return status.ok() ? status : At(absl::StrCat("field ", field.name), status);
-}
-
-}  // namespace
-
-FieldValue UnlessEmpty(JsonValue value) {
-  const JsonValue::Kind kind = value.kind();
-  const bool is_set = kind == JsonValue::Kind::kNumber || kind == JsonValue::Kind::kBool ||
-                      value.size() > 0 || !value.string().empty();
-  return is_set ? FieldValue(value) : std::nullopt;
-}
-
-Table::Table(const Schema& schema, const Limits& limits, bool ignore_unknown_fields)
-    : schema_(schema), limits_(limits), ignore_unknown_fields_(ignore_unknown_fields) {
-  for (const auto& [name, field] : schema.fields) positions_.emplace(name, positions_.size());
-}
-
-Table::Source Table::MakeSource(const Field& field, bool for_index) const {
-  const std::optional<Derivation>& derivation = for_index ? field.index : field.attribute;
-  return {&field, IsAsFed(field, derivation) ? nullptr : &*derivation, positions_.at(field.name)};
-}
 
 void Table::AddColumn(const std::string& feature, const ColumnNeed& need, ParentTables parents) {
   const Field* field = schema_.FindField(need.field);
-  if (field == nullptr || field->reference.empty()) {
-    const Source source = field != nullptr ? MakeSource(*field, false) : Source();
-    columns_.push_back({source, feature, need, Column(need.type), JsonTensorReader(limits_)});
-    return;
-  }
-  const Field& reference = *schema_.FindField(field->reference);
-  auto slot = std::find_if(references_.begin(), references_.end(),
-                           [&](const ReferenceSlot& known) { return known.field == &reference; });
-  if (slot == references_.end()) {
-    slot = references_.insert(slot, {MakeSource(reference, false), &parents(reference.target)});
-  }
-  slot->imports.emplace_back(feature, need);
-  slot->parent->AddColumn(feature, {need.type, field->parent_field, need.append}, parents);
+  if (field == nullptr || field->reference.empty()) return assembler_.AddColumn(feature, need);
+  Reference& reference = references_[field->reference];
+  reference.parent = &parents(schema_.FindField(field->reference)->type.target);
+  ColumnNeed in_parent = reference.imports[feature] = need;
+  in_parent.field = field->parent_field;
+  reference.parent->AddColumn(feature, in_parent, parents);
 }
 
-absl::Status Table::AddIndex(const std::string& field_name, const std::string& stemming) {
-  const Field& field = *schema_.FindField(field_name);
-  TextIndex index(field.stemmed ? stemming : "");
-  RANKEX_ASSIGN_OR_RETURN(Tokenizer tokenizer, Tokenizer::Make(index.stemming()));
-  indexes_.push_back({MakeSource(field, true), std::move(index), std::move(tokenizer)});
-  return absl::OkStatus();
+size_t Table::Keep(const Field& field) {
+  const auto [known, is_new] = fields_.emplace(field.name, slots_.size());
+  if (is_new) slots_.emplace_back(Assembler::Source{field.name, field.type}, limits_);
+  return known->second;
 }
 
-absl::Status Table::ReadFields(const Operation& operation) {
-  values_.assign(positions_.size(), std::nullopt);
-  given_.assign(positions_.size(), false);
-  if (!operation.fields) return absl::OkStatus();
-  return operation.fields->ForEachMember([&](absl::string_view name, JsonValue value) {
-    const auto found = positions_.find(name);
-    if (found == positions_.end()) {
-      for (const absl::string_view other : {"id", "documentid", "sddocname", "features",
-                                            "matchfeatures", "summaryfeatures", "rankfeatures"}) {
-        if (name == other) return absl::OkStatus();
-      }
-      if (ignore_unknown_fields_) return absl::OkStatus();
-      return Invalid("the schema ", schema_.name, " has no field ", Quote(name),
-                     Suggest(name, schema_.FieldNames()));
+void Table::Start(const std::optional<std::vector<const Field*>>& history) {
+  for (const Assembler::Source& source : assembler_.sources()) {
+    (source.is_feature ? features_ : fields_)[source.name] = slots_.size();
+    const bool is_lent = source.can_lend && source.type.kind == FieldType::Kind::kTensor;
+    if (is_lent) assembler_.WillLend(slots_.size());
+    slots_.emplace_back(source, limits_).keeps_rows = is_lent;
+  }
+  cells_.resize(slots_.size());
+  is_supplied_.resize(slots_.size());
+  for (auto& [name, reference] : references_) reference.slot = Keep(*schema_.FindField(name));
+  has_history_ = history.has_value();
+  if (!has_history_) return;
+  for (const Field* field : *history) {
+    if (field == schema_.FindField(field->name)) Keep(*field);
+  }
+  for (Slot& slot : slots_) slot.keeps_rows = true;
+}
+
+FieldBuilder* Table::Rewound(const Slots& slots, absl::string_view name) {
+  const auto found = slots.find(name);
+  if (found == slots.end()) return nullptr;
+  Slot& slot = slots_[found->second];
+  if (slot.builder.size() > NextRow(slot)) slot.builder.Truncate(NextRow(slot));
+  return &slot.builder;
+}
+
+void Table::Abandon() {
+  for (Slot& slot : slots_) slot.builder.Truncate(NextRow(slot));
+}
+
+absl::Status Table::AddRow(absl::string_view id) {
+  if (ids_.size() >= kNoRow)
+    return absl::ResourceExhaustedError("there are more than 2^32 documents");
+  for (size_t i = 0; i < slots_.size(); ++i) {
+    Slot& slot = slots_[i];
+    const bool is_written = slot.builder.size() > NextRow(slot);
+    // What the first document does not supply is left for the host to supply.
+    if (slot.is_feature && ids_.size() == 0) is_supplied_[i] = is_written;
+    if (slot.is_feature && is_supplied_[i] && !is_written) {
+      return Invalid("the document does not supply ", slot.name, ", as those before it do");
     }
-    if (operation.kind == Operation::Kind::kUpdate) {
-      const std::optional<JsonValue> assigned = value.Find("assign");
-      if (!assigned || value.size() != 1) {
-        return Invalid("field ", name, ": of the updates only \"assign\" is supported");
-      }
-      value = *assigned;
-    }
-    values_[found->second] = UnlessEmpty(value);
-    given_[found->second] = true;
-    return absl::OkStatus();
-  });
-}
-
-absl::StatusOr<FieldValue> Table::ValueOf(Source& source, bool for_index) {
-  source.touched = !is_partial_ || given_[source.position];
-  if (source.derivation == nullptr || (!source.field->in_document && given_[source.position])) {
-    return values_[source.position];
+    if (!is_written) slot.builder.AppendNull();
+    if (i < cells_.size()) cells_[i] = {&slot.builder.column(), NextRow(slot)};
   }
-  const std::string* left_out = nullptr;
-  for (const Derivation::Part& part : source.derivation->parts) {
-    const auto found = positions_.find(part.field);
-    if (found == positions_.end()) continue;
-    source.touched = source.touched || given_[found->second];
-    if (!given_[found->second]) left_out = &part.field;
+  RANKEX_RETURN_IF_ERROR(assembler_.Append(cells_));
+  for (auto& [name, reference] : references_) {
+    Slot& slot = slots_[reference.slot];
+    reference.ids.Append(slot.builder.column().String(NextRow(slot)));
   }
-  if (!source.touched) return FieldValue();
-  if (is_partial_ && left_out != nullptr) {
-    return Invalid("it is also made from ", *left_out, ", which the update must assign too");
-  }
-  const auto given = [&](const std::string& name) {
-    const auto found = positions_.find(name);
-    return found == positions_.end() ? std::nullopt : values_[found->second];
-  };
-  return Derive(*source.derivation, schema_, for_index, given, derived_parser_);
-}
-
-absl::Status Table::Append(const Operation& operation, ColumnSlot& slot) {
-  if (slot.field != nullptr) {
-    const absl::StatusOr<FieldValue> value = ValueOf(slot, false);
-    return InField(*slot.field, value.ok() ? slot.need.append(*value, slot.reader, slot.column)
-                                           : value.status());
-  }
-  const auto found = operation.features.find(slot.feature);
-  slot.touched = found != operation.features.end();
-  if (!slot.touched && !is_partial_) {
-    return Invalid("the document does not supply ", slot.feature, ", as those before it do");
-  }
-  if (!slot.touched || found->second.value.is_null()) {
-    const bool is_scalar = slot.need.type.is_scalar();
-    slot.column.Append(is_scalar ? Tensor(std::nan("")) : Tensor::Empty(slot.need.type));
-    return absl::OkStatus();
-  }
-  const absl::Status status = slot.reader.Append(found->second.value, slot.column);
-  return status.ok() ? status : At(absl::StrCat("feature ", slot.feature), status);
-}
-
-// Does everything that can fail.
-absl::Status Table::Stage(const Operation& operation) {
-  RANKEX_RETURN_IF_ERROR(ReadFields(operation));
-  for (ColumnSlot& slot : columns_) RANKEX_RETURN_IF_ERROR(Append(operation, slot));
-  for (IndexSlot& slot : indexes_) {
-    const absl::StatusOr<FieldValue> value = ValueOf(slot, true);
-    RANKEX_RETURN_IF_ERROR(InField(*slot.field, value.status()));
-    slot.text.clear();
-    if (const FieldValue& text = *value) RANKEX_RETURN_IF_ERROR(AppendText(*text, slot.text));
-  }
-  for (ReferenceSlot& slot : references_) {
-    RANKEX_ASSIGN_OR_RETURN(const FieldValue value, ValueOf(slot, false));
-    slot.text = value ? value->ToText() : "";
+  ids_.Append(id);
+  for (Slot& slot : slots_) {
+    if (!slot.keeps_rows) slot.builder.Truncate(0);
   }
   return absl::OkStatus();
 }
 
-absl::Status Table::Apply(const Operation& operation) {
-  const auto existing = documents_.find(absl::string_view(operation.id));
+absl::Status Table::Put(absl::string_view id, bool is_numbered) {
+  const auto existing = documents_.find(id);
   const uint32_t first_row = existing == documents_.end() ? kNoRow : *existing;
-  if (operation.kind == Operation::Kind::kRemove) {
-    if (first_row != kNoRow) documents_.erase(existing);
-    return absl::OkStatus();
-  }
-  const bool is_update = operation.kind == Operation::Kind::kUpdate;
-  if (is_update && first_row == kNoRow && !operation.creates) return absl::OkStatus();
-  if (!is_update && first_row != kNoRow && (operation.is_numbered || is_numbered_[first_row])) {
+  if (first_row != kNoRow && (is_numbered || is_numbered_[first_row])) {
     return Invalid("a document without an id is named by its number, and another is also named ",
-                   Quote(operation.id), "; give every document an id");
+                   Quote(id), "; give every document an id");
   }
-  is_partial_ = is_update && first_row != kNoRow;
-
-  const size_t row = ids_.size();
-  if (row >= kNoRow) return absl::ResourceExhaustedError("there are more than 2^32 documents");
-  // What the first document does not supply is left for the host to supply.
-  if (row == 0) {
-    std::erase_if(columns_, [&](const ColumnSlot& slot) {
-      return slot.field == nullptr && !operation.features.contains(slot.feature);
-    });
-  }
-  if (absl::Status status = Stage(operation); !status.ok()) {
-    for (ColumnSlot& slot : columns_) slot.column.Truncate(row);
-    return status;
-  }
-  ids_.Append(operation.id);
-  is_numbered_.push_back(operation.is_numbered);
-  for (IndexSlot& slot : indexes_) slot.index.Append(slot.text, slot.tokenizer);
-  for (ReferenceSlot& slot : references_) slot.ids.Append(slot.text);
+  const auto row = static_cast<uint32_t>(ids_.size());
+  RANKEX_RETURN_IF_ERROR(AddRow(id));
+  is_numbered_.push_back(is_numbered);
   if (first_row == kNoRow) {
     documents_.insert(row);
-    return absl::OkStatus();
+  } else {
+    later_rows_[first_row] = row;
+    edits_.erase(first_row);
   }
-  const auto note_edits = [&](auto& slots) {
-    for (Source& source : slots) {
-      if (source.touched) source.edits[first_row] = row;
-    }
-  };
-  note_edits(columns_);
-  note_edits(indexes_);
-  note_edits(references_);
   return absl::OkStatus();
 }
 
-std::vector<uint32_t> Table::CurrentRows(const Source& source) const {
-  std::vector<uint32_t> rows = first_rows_;
-  for (uint32_t& row : rows) {
-    if (const auto edit = source.edits.find(row); edit != source.edits.end()) row = edit->second;
+void Table::Remove(absl::string_view id) {
+  const auto existing = documents_.find(id);
+  if (existing == documents_.end()) return;
+  edits_.erase(*existing);
+  documents_.erase(existing);
+}
+
+uint32_t Table::LatestRow(uint32_t first_row) const {
+  const auto later = later_rows_.find(first_row);
+  return later == later_rows_.end() ? first_row : later->second;
+}
+
+Datum Table::Get(absl::string_view id, absl::string_view field) {
+  const uint32_t document = *documents_.find(id);
+  const size_t slot = fields_.at(field);
+  const auto edited = edits_.find(document);
+  if (edited != edits_.end() && edited->second.contains(slot)) return edited->second[slot];
+  const FieldColumn& column = slots_[slot].builder.column();
+  return column.IsSet(LatestRow(document)) ? ToDatum(column, LatestRow(document)) : Datum();
+}
+
+Datum* Table::Edit(absl::string_view id, absl::string_view name, bool is_feature) {
+  const Slots& slots = is_feature ? features_ : fields_;
+  const auto slot = slots.find(name);
+  if (slot == slots.end()) return nullptr;
+  const uint32_t document = *documents_.find(id);
+  const auto [edit, is_new] = edits_[document].try_emplace(slot->second);
+  if (is_new) edit->second = ToDatum(slots_[slot->second].builder.column(), LatestRow(document));
+  return &edit->second;
+}
+
+absl::Status Table::AddEditedRows() {
+  for (auto& [document, edits] : edits_) {
+    const std::string id(ids_[document]);
+    const std::string place = "the document " + Quote(id) + ", once updated";
+    for (size_t i = 0; i < slots_.size(); ++i) {
+      FieldBuilder& builder = slots_[i].builder;
+      const Datum value =
+          edits.contains(i) ? std::move(edits[i]) : ToDatum(builder.column(), LatestRow(document));
+      RANKEX_RETURN_IF_ERROR(At(place, At(slots_[i].name, Append(value, builder))));
+    }
+    later_rows_[document] = ids_.size();
+    RANKEX_RETURN_IF_ERROR(At(place, AddRow(id)));
   }
-  return rows;
+  edits_.clear();
+  return absl::OkStatus();
 }
 
 absl::Status Table::Finish() {
   if (std::exchange(is_finished_, true)) return absl::OkStatus();
-  finished_ = Documents(documents_.size());
+  RANKEX_RETURN_IF_ERROR(AddEditedRows());
   std::vector<bool> is_first(ids_.size());
   for (const uint32_t row : documents_) is_first[row] = true;
+  std::vector<uint32_t> rows;
   first_rows_.reserve(documents_.size());
+  rows.reserve(documents_.size());
   for (uint32_t row = 0; row < ids_.size(); ++row) {
-    if (is_first[row]) first_rows_.push_back(row);
+    if (!is_first[row]) continue;
+    first_rows_.push_back(row);
+    rows.push_back(LatestRow(row));
   }
-  const bool was_edited = documents_.size() != ids_.size();
-  for (ColumnSlot& slot : columns_) {
-    if (was_edited) {
-      const Column all = std::exchange(slot.column, Column(slot.need.type));
-      for (const uint32_t row : CurrentRows(slot)) slot.column.Append(all.view(), row);
-    }
-    finished_.SetColumn(slot.feature, std::move(slot.column));
+  std::vector<std::string> not_supplied;
+  for (size_t i = 0; i < cells_.size(); ++i) {
+    if (slots_[i].is_feature && !is_supplied_[i] && ids_.size() > 0)
+      not_supplied.push_back(slots_[i].name);
+    if (!assembler_.sources()[i].is_lent) continue;
+    const auto tensors = std::make_shared<const Column>(slots_[i].builder.TakeTensors());
+    assembler_.Lend(i, {tensors->type(), tensors->view(), tensors});
   }
-  for (IndexSlot& slot : indexes_) {
-    slot.index.Flush();
-    if (was_edited) slot.index.Select(CurrentRows(slot));
-    finished_.SetIndex(slot.field->name, std::move(slot.index));
-  }
-  for (const ReferenceSlot& slot : references_) RANKEX_RETURN_IF_ERROR(Import(slot));
+  slots_.clear();
+  finished_ = rows.size() == ids_.size() ? assembler_.Finish() : assembler_.Finish(rows);
+  for (const std::string& feature : not_supplied) finished_.RemoveColumn(feature);
+  for (const auto& [name, reference] : references_) RANKEX_RETURN_IF_ERROR(Import(reference, rows));
   return absl::OkStatus();
 }
 
-absl::Status Table::Import(const ReferenceSlot& reference) {
+absl::Status Table::Import(const Reference& reference, absl::Span<const uint32_t> rows) {
   Table& parent = *reference.parent;
   RANKEX_RETURN_IF_ERROR(parent.Finish());
-  std::vector<uint32_t> rows = CurrentRows(reference);
-  for (uint32_t& row : rows) {
-    const auto found = parent.documents_.find(reference.ids[row]);
-    const std::vector<uint32_t>& all = parent.first_rows_;
-    row = found == parent.documents_.end()
-              ? kNoRow
-              : std::lower_bound(all.begin(), all.end(), *found) - all.begin();
-  }
   for (const auto& [feature, need] : reference.imports) {
     const ColumnView source = parent.finished_.FindColumn(feature)->view;
+    FieldBuilder unset(schema_.FindField(need.field)->type, limits_);
+    unset.AppendNull();
     Column column(need.type);
-    JsonTensorReader reader;
     for (const uint32_t row : rows) {
-      if (row != kNoRow) {
-        column.Append(source, row);
+      const auto found = parent.documents_.find(reference.ids[row]);
+      if (found == parent.documents_.end()) {
+        RANKEX_RETURN_IF_ERROR(need.append(unset.column(), 0, column));
       } else {
-        RANKEX_RETURN_IF_ERROR(need.append(std::nullopt, reader, column));
+        column.Append(source, std::ranges::lower_bound(parent.first_rows_, *found) -
+                                  parent.first_rows_.begin());
       }
     }
     finished_.SetColumn(feature, std::move(column));

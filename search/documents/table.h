@@ -1,58 +1,63 @@
-// The documents of one schema while a feed is being read.
+// The documents of one schema while a feed is being read. A reader of any format writes a
+// document's fields into the table's builders, and then ends it:
+//
+//   if (FieldBuilder* price = table.Write("price")) price->AppendText("12");
+//   table.Put(id);
 
 #ifndef RANKEX_SEARCH_DOCUMENTS_TABLE_H_
 #define RANKEX_SEARCH_DOCUMENTS_TABLE_H_
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
-#include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
-#include "search/documents/documents.h"
-#include "search/documents/needs.h"
-#include "search/schema/schema.h"
+#include "search/documents/assembler.h"
+#include "search/documents/datum.h"
 
 namespace rankex {
 
-// Null, and an empty string, list or set, all mean that a field has no value.
-FieldValue UnlessEmpty(JsonValue value);
-
-// One put, update or remove of a feed.
-struct Operation {
-  enum class Kind : uint8_t { kPut, kUpdate, kRemove };
-
-  Kind kind = Kind::kPut;
-  std::string id;
-  FieldValue fields;
-  bool is_numbered = false;  // It has no id of its own.
-  bool creates = false;      // An update makes the document if there is none.
-  // Supplied features by their normal names. Logged ones come from a result, not from the user.
-  struct Feature {
-    JsonValue value;
-    bool logged = false;
-  };
-  absl::flat_hash_map<absl::string_view, Feature> features;
-};
-
-// Every operation adds a row to every column, so reading never moves a row. Finish() then picks
-// each document's latest row for each column, which is no work if no id came twice.
+// Each put adds a row to the features, and the fields are then forgotten. Finish() picks each
+// document's latest row, which is no work if no id came twice.
+//
+// Updates and conditions need a document's earlier values, and so a table with a *history*: one
+// that keeps the fields. A document that is updated gets its last row in Finish().
 class Table {
  public:
-  using ParentTables = absl::FunctionRef<Table&(const std::string& document_type)>;
-
-  Table(const Schema& schema, const Limits& limits, bool ignore_unknown_fields);
+  Table(const Schema& schema, const Limits& limits)
+      : schema_(schema), limits_(limits), assembler_(schema, limits) {}
   Table(const Table&) = delete;
 
-  // An imported field's column is read into its parent's table.
-  void AddColumn(const std::string& feature, const ColumnNeed& need, ParentTables parents);
-  absl::Status AddIndex(const std::string& field, const std::string& stemming);
+  const Schema& schema() const { return schema_; }
 
-  // On failure the table is as it was.
-  absl::Status Apply(const Operation& operation);
+  // Before Start(). An imported field's column is made in its parent's table.
+  using ParentTables = absl::FunctionRef<Table&(const std::string& document_type)>;
+  void AddColumn(const std::string& feature, const ColumnNeed& need, ParentTables parents);
+  absl::Status AddIndex(const std::string& field, const std::string& stemming) {
+    return assembler_.AddIndex(field, stemming);
+  }
+  // `history`, if there is one, names fields to keep besides those that features read.
+  void Start(const std::optional<std::vector<const Field*>>& history);
+
+  bool has_history() const { return has_history_; }
+  bool Reads(absl::string_view field) const { return fields_.contains(field); }
+
+  // Where the next document's value goes; null if nothing reads it. Of two values the later counts.
+  FieldBuilder* Write(absl::string_view field) { return Rewound(fields_, field); }
+  FieldBuilder* WriteFeature(absl::string_view feature) { return Rewound(features_, feature); }
+  // Ends the document that was written. After a failure, of this or before it, call Abandon().
+  absl::Status Put(absl::string_view id, bool is_numbered = false);
+  void Abandon();
+  void Remove(absl::string_view id);
+  bool Contains(absl::string_view id) const { return documents_.contains(id); }
+
+  // With a history, a document's value of a field that the table reads.
+  Datum Get(absl::string_view id, absl::string_view field);
+  // The same to change in place; null if the table does not read it.
+  Datum* Edit(absl::string_view id, absl::string_view name, bool is_feature = false);
 
   // Finishes the parents' tables too.
   absl::StatusOr<Documents> TakeDocuments();
@@ -60,31 +65,21 @@ class Table {
  private:
   static constexpr uint32_t kNoRow = ~uint32_t{0};
 
-  // What a column, an index and a reference have in common.
-  struct Source {
-    const Field* field = nullptr;  // Null for a supplied feature.
-    const Derivation* derivation = nullptr;
-    size_t position = 0;  // Of the field in `values_`.
-    // For each document that an operation has changed here, the row of the last that did.
-    absl::flat_hash_map<uint32_t, uint32_t> edits;
-    bool touched = false;  // By the operation in hand.
+  struct Slot {
+    Slot(const Assembler::Source& source, const Limits& limits)
+        : name(source.name), is_feature(source.is_feature), builder(source.type, limits) {}
+
+    std::string name;
+    bool is_feature;
+    FieldBuilder builder;
+    bool keeps_rows = false;
   };
-  struct ColumnSlot : Source {
-    std::string feature;
-    ColumnNeed need;
-    Column column;
-    JsonTensorReader reader;
-  };
-  struct IndexSlot : Source {
-    TextIndex index;
-    Tokenizer tokenizer;
-    std::string text;
-  };
-  struct ReferenceSlot : Source {
+  using Slots = absl::flat_hash_map<std::string, size_t>;
+  struct Reference {
     Table* parent = nullptr;
-    std::vector<std::pair<std::string, ColumnNeed>> imports;
+    std::map<std::string, ColumnNeed> imports;  // By feature.
+    size_t slot = 0;
     StringColumn ids;
-    std::string text;
   };
 
   struct IdHash {
@@ -100,33 +95,32 @@ class Table {
     const StringColumn* ids;
   };
 
-  Source MakeSource(const Field& field, bool for_index) const;
-  absl::Status ReadFields(const Operation& operation);
-  absl::StatusOr<FieldValue> ValueOf(Source& source, bool for_index);
-  absl::Status Append(const Operation& operation, ColumnSlot& slot);
-  absl::Status Stage(const Operation& operation);
-  std::vector<uint32_t> CurrentRows(const Source& source) const;
+  size_t NextRow(const Slot& slot) const { return slot.keeps_rows ? ids_.size() : 0; }
+  size_t Keep(const Field& field);
+  FieldBuilder* Rewound(const Slots& slots, absl::string_view name);
+  uint32_t LatestRow(uint32_t first_row) const;
+  absl::Status AddRow(absl::string_view id);
+  absl::Status AddEditedRows();
   absl::Status Finish();
-  absl::Status Import(const ReferenceSlot& reference);
+  absl::Status Import(const Reference& reference, absl::Span<const uint32_t> rows);
 
   const Schema& schema_;
   const Limits limits_;
-  const bool ignore_unknown_fields_;
-  JsonParser derived_parser_;
+  Assembler assembler_;
+  bool has_history_ = false;
+  std::deque<Slot> slots_;  // The assembler's sources come first.
+  Slots fields_;
+  Slots features_;
+  std::vector<bool> is_supplied_;  // By slot: whether the first document came with that feature.
+  std::vector<Assembler::Cell> cells_;
+  std::map<std::string, Reference> references_;  // By field.
 
-  // The fields of the operation in hand.
-  absl::flat_hash_map<absl::string_view, size_t> positions_;
-  std::vector<FieldValue> values_;
-  std::vector<bool> given_;
-  bool is_partial_ = false;
-
-  std::deque<ColumnSlot> columns_;
-  std::deque<IndexSlot> indexes_;
-  std::deque<ReferenceSlot> references_;
   StringColumn ids_;
   std::vector<bool> is_numbered_;
-  // The first row of each document that exists.
+  // A document is known by its first row, which is also its place among the others.
   absl::flat_hash_set<uint32_t, IdHash, IdEquals> documents_{0, IdHash{&ids_}, IdEquals{&ids_}};
+  absl::flat_hash_map<uint32_t, uint32_t> later_rows_;
+  std::map<uint32_t, std::map<size_t, Datum>> edits_;  // By document and slot.
 
   std::vector<uint32_t> first_rows_;  // Sorted; made by Finish().
   Documents finished_;

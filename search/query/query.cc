@@ -96,15 +96,6 @@ std::optional<std::string> PropertyOfKey(absl::string_view key) {
   return std::nullopt;
 }
 
-absl::StatusOr<Tensor> ConvertWithoutLoss(const Tensor& value, const TensorType& type) {
-  const bool narrows =
-      type.cell_type() == CellType::kInt8 && value.type().cell_type() != CellType::kInt8;
-  for (size_t i = 0; narrows && i < value.cell_count(); ++i) {
-    RANKEX_RETURN_IF_ERROR(CheckWhole(CellType::kInt8, {value.cell(i)}));
-  }
-  return ConvertCells(value, type);
-}
-
 absl::Status Flatten(JsonValue object, const std::string& prefix, Request& request) {
   return object.ForEachMember([&](absl::string_view name, JsonValue value) {
     const std::string key = absl::StrCat(prefix, name);

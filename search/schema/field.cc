@@ -5,121 +5,18 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
-#include "base/scalars.h"
 #include "base/status.h"
 
 namespace rankex {
 namespace {
 
-constexpr std::pair<absl::string_view, Field::Kind> kKinds[] = {
-    {"string", Field::Kind::kString},     {"uri", Field::Kind::kString},
-    {"bool", Field::Kind::kBool},         {"byte", Field::Kind::kInteger},
-    {"int", Field::Kind::kInteger},       {"long", Field::Kind::kInteger},
-    {"float", Field::Kind::kFloat},       {"double", Field::Kind::kDouble},
-    {"position", Field::Kind::kPosition},
-};
+using Kind = FieldType::Kind;
 
-// Takes `wrapper<` and `>` off a type.
-bool Unwrap(absl::string_view& type, absl::string_view wrapper) {
-  absl::string_view inner = type;
-  if (!absl::ConsumePrefix(&inner, wrapper) || !absl::ConsumePrefix(&inner, "<") ||
-      !absl::ConsumeSuffix(&inner, ">")) {
-    return false;
-  }
-  type = inner;
-  return true;
-}
-
-// The text after `field NAME type`, without blanks.
-std::string TypeText(const Statement& field) {
-  const std::vector<absl::string_view> words =
-      absl::StrSplit(field.head, absl::ByAnyChar(" \t\r\n"), absl::SkipEmpty());
-  std::string type;
-  if (words.size() < 4 || words[2] != "type") return type;
-  for (size_t i = 3; i < words.size(); ++i) absl::StrAppend(&type, words[i]);
-  return type;
-}
-
-absl::Status SetType(absl::string_view type, Field& field) {
-  if (Unwrap(type, "array") || absl::ConsumeSuffix(&type, "[]")) {
-    field.collection = Field::Collection::kArray;
-  } else if (Unwrap(type, "weightedset")) {
-    field.collection = Field::Collection::kWeightedSet;
-  }
-  for (const auto& [name, kind] : kKinds) {
-    if (type == name) field.kind = kind;
-  }
-  if (Unwrap(type, "reference")) {
-    field.kind = Field::Kind::kReference;
-    field.target = std::string(type);
-  } else if (absl::StartsWith(type, "tensor(") || absl::StartsWith(type, "tensor<")) {
-    field.kind = Field::Kind::kTensor;
-    RANKEX_ASSIGN_OR_RETURN(field.tensor_type, TensorType::Parse(type));
-  }
+absl::Status ReadIndexing(const std::string& text, Field& field) {
+  RANKEX_ASSIGN_OR_RETURN(Script script, ParseScript(text, field.in_document ? field.name : ""));
+  if (script.attribute) field.attribute = std::move(script.attribute);
+  if (script.index) field.index = std::move(script.index);
   return absl::OkStatus();
-}
-
-std::optional<std::string> ReadLiteral(absl::string_view text) {
-  if (text.empty() || (text[0] != '"' && text[0] != '\'')) return std::nullopt;
-  return StripQuotes(text);
-}
-
-bool IsBareValue(absl::string_view text) {
-  return text == "true" || text == "false" || ParseNumber(text).has_value();
-}
-
-// `"text"`, `input f`, `(input f || "text")` or `(input f || 1.5)`.
-std::optional<Derivation::Part> ReadPart(absl::string_view text) {
-  if (std::optional<std::string> literal = ReadLiteral(text)) {
-    return Derivation::Part{"", std::move(literal)};
-  }
-  if (absl::ConsumePrefix(&text, "(") && !absl::ConsumeSuffix(&text, ")")) return std::nullopt;
-  const std::pair<absl::string_view, absl::string_view> sides =
-      absl::StrSplit(text, absl::MaxSplits("||", 1));
-  const std::vector<absl::string_view> words = SplitOutsideBrackets(sides.first, " \t\r\n");
-  const absl::string_view other = absl::StripAsciiWhitespace(sides.second);
-  std::optional<std::string> fallback =
-      IsBareValue(other) ? std::string(other) : ReadLiteral(other);
-  if (words.size() != 2 || words[0] != "input" || (!sides.second.empty() && !fallback)) {
-    return std::nullopt;
-  }
-  return Derivation::Part{std::string(words[1]), std::move(fallback)};
-}
-
-// Nothing if the stage is not a concatenation of inputs and literals.
-std::vector<Derivation::Part> ReadParts(absl::string_view stage) {
-  std::vector<Derivation::Part> parts;
-  // A decimal point joins nothing.
-  const bool is_one = IsBareValue(absl::StripAsciiWhitespace(stage.substr(stage.rfind('|') + 1)));
-  for (const absl::string_view text : SplitOutsideBrackets(stage, is_one ? "" : ".")) {
-    std::optional<Derivation::Part> part = ReadPart(text);
-    if (!part) return {};
-    parts.push_back(*std::move(part));
-  }
-  return parts;
-}
-
-void ReadIndexing(absl::string_view script, const Derivation& implied, Field& field) {
-  for (const absl::string_view pipeline : SplitOutsideBrackets(script, ";")) {
-    Derivation so_far = implied;
-    for (const absl::string_view stage : SplitOutsideBrackets(pipeline, "|")) {
-      const std::vector<absl::string_view> words =
-          absl::StrSplit(stage, absl::ByAnyChar(" \t\r\n{}()|;"), absl::SkipEmpty());
-      if (words.empty() || words[0] == "summary" || words[0] == "set_language") continue;
-      if (std::vector<Derivation::Part> parts = ReadParts(stage); !parts.empty()) {
-        so_far = {std::move(parts)};
-        continue;
-      }
-      if (words[0] != "attribute" && words[0] != "index") {
-        so_far.steps.emplace_back(stage);
-        // A step with statements inside, such as `if`, may hold the output itself.
-        if (!absl::StrContains(stage, '{')) continue;
-      }
-      if (std::count(words.begin(), words.end(), "attribute") > 0) field.attribute = so_far;
-      if (std::count(words.begin(), words.end(), "index") > 0) field.index = so_far;
-    }
-  }
 }
 
 // Whether a setting is named in either spelling: `index: a, b` or `index { a b }`.
@@ -146,15 +43,25 @@ absl::Status CheckSpelling(const Statement& field) {
   return absl::OkStatus();
 }
 
-void ReadSettings(const Statement& statement, const Derivation& implied, Field& field) {
+// `source` is the start of a script that gives the field its value, if the document does not.
+absl::Status ReadSettings(const Statement& statement, const std::string& source, Field& field) {
   for (const Statement& child : statement.children) {
     const absl::string_view keyword = child.keyword();
-    if (keyword == "indexing") ReadIndexing(child.value, implied, field);
+    if (keyword == "indexing") {
+      const absl::Status status = ReadIndexing(source + child.value, field);
+      if (!status.ok())
+        return ErrorAt(child.value_range,
+                       absl::StrCat("cannot read the script: ", status.message()));
+    }
     if (keyword == "index" && Mentions(child, "enable-bm25")) field.bm25_enabled = true;
     if (keyword == "stemming") field.stemmed = child.value != "none";
     if (keyword == "match" &&
         (Mentions(child, "exact") || Mentions(child, "word") || Mentions(child, "gram"))) {
       field.indexed_as_text = false;
+    }
+    if (keyword == "weightedset") {
+      field.type.creates_keys = field.type.creates_keys || Mentions(child, "create-if-nonexistent");
+      field.type.removes_zeros = field.type.removes_zeros || Mentions(child, "remove-if-zero");
     }
     if (keyword != "attribute") continue;
     // `distance-metric: angular`, among other settings in a block or after a colon.
@@ -168,61 +75,65 @@ void ReadSettings(const Statement& statement, const Derivation& implied, Field& 
         field.distance_metric = absl::AsciiStrToLower(words[i + 1]);
     }
   }
+  return absl::OkStatus();
 }
 
-// The type of `member` in each element of a struct, an array of structs or a map; empty if unknown.
-std::string MemberType(absl::string_view type, absl::string_view member, const Structs& structs) {
-  if (Unwrap(type, "map")) {
-    const std::pair<absl::string_view, absl::string_view> sides =
-        absl::StrSplit(type, absl::MaxSplits(',', 1));
-    if (absl::ConsumePrefix(&member, "value.")) {
-      return absl::StartsWith(sides.second, "map<") ? ""
-                                                    : MemberType(sides.second, member, structs);
-    }
-    return std::string(member == "key" ? sides.first : sides.second);
+// The view of a member of each of the field's structs, or of a map's keys or values.
+absl::StatusOr<Field> ReadMember(const Statement& statement, const Field& whole) {
+  const bool is_map = whole.type.kind == Kind::kMap;
+  const bool has_many = is_map || whole.is_array();
+  const FieldType* type = is_map ? &whole.type : &whole.element();
+  std::string steps;
+  for (const absl::string_view name : absl::StrSplit(statement.subject(), '.')) {
+    absl::StrAppend(&steps, steps.empty() ? "" : " | ", "get_field ",
+                    is_map && steps.empty() ? "$" : "", name);
+    if (type != nullptr) type = type->Find(name);
   }
-  Unwrap(type, "array");
-  const auto found = structs.find(type);
-  if (found == structs.end()) return "";
-  for (const Statement& child : found->second->children) {
-    const std::vector<std::string> words = child.Words();
-    if (words.size() > 1 && words[1] == member) return TypeText(child);
+  Field member = {.name = absl::StrCat(whole.name, ".", statement.subject()),
+                  .range = statement.head_range,
+                  .type = type != nullptr ? *type : FieldType{.role = FieldType::Role::kUnknown},
+                  .can_be_fed = false};
+  member.type.name.clear();
+  if (has_many) {
+    member.type = FieldType::ListOf(member.type);
+    steps = absl::StrCat("for_each { ", steps, " }");
   }
-  return "";
+  RANKEX_RETURN_IF_ERROR(
+      ReadSettings(statement, absl::StrCat("input ", whole.name, " | ", steps, " | "), member));
+  return member;
+}
+
+// The attribute in which Vespa keeps a field's positions.
+absl::StatusOr<Field> ZCurveOf(const Field& positions) {
+  const FieldType code = {Kind::kInteger};
+  Field field = {.name = positions.name + "_zcurve",
+                 .range = positions.range,
+                 .type = positions.is_array() ? FieldType::ListOf(code) : code,
+                 .can_be_fed = false};
+  const char* step = positions.is_array() ? "for_each { zcurve }" : "zcurve";
+  RANKEX_RETURN_IF_ERROR(
+      ReadIndexing(absl::StrCat("input ", positions.name, " | ", step, " | attribute"), field));
+  return field;
 }
 
 }  // namespace
 
 absl::StatusOr<std::vector<Field>> ReadField(const Statement& statement, bool in_document,
                                              const Structs& structs) {
-  const std::string type = TypeText(statement);
-  if (type.empty()) return ErrorAt(statement.head_range, "expected: field NAME type TYPE");
-  const std::string name = statement.Words()[1];
-  std::vector<Field> fields = {{.name = name, .range = statement.head_range}};
-  fields[0].in_document = in_document;
-  if (const absl::Status status = SetType(type, fields[0]); !status.ok()) {
-    return ErrorAt(statement.head_range, status.message());
-  }
+  RANKEX_ASSIGN_OR_RETURN(FieldType type, ReadFieldType(statement, structs));
+  Field field = {statement.Words()[1], statement.head_range, std::move(type), in_document};
   RANKEX_RETURN_IF_ERROR(CheckSpelling(statement));
-  ReadSettings(statement, {{{name}}}, fields[0]);
+  RANKEX_RETURN_IF_ERROR(ReadSettings(statement, "", field));
   // Vespa has no index of numbers, and makes an attribute instead.
-  const bool is_number =
-      fields[0].kind > Field::Kind::kString && fields[0].kind <= Field::Kind::kDouble;
-  if (is_number && !fields[0].attribute) fields[0].attribute = fields[0].index;
+  if (field.element().is_number() && !field.attribute) field.attribute = field.index;
 
-  const bool is_map = absl::StartsWith(type, "map<");
+  std::vector<Field> fields = {field};
+  if (field.attribute && field.element().role == FieldType::Role::kPosition) {
+    RANKEX_ASSIGN_OR_RETURN(fields.emplace_back(), ZCurveOf(field));
+  }
   for (const Statement& child : statement.children) {
     if (child.keyword() != "struct-field") continue;
-    Field member = {.name = absl::StrCat(name, ".", child.subject()), .range = child.head_range};
-    member.collection = is_map ? Field::Collection::kArray : fields[0].collection;
-    SetType(MemberType(type, child.subject(), structs), member).IgnoreError();
-    Derivation implied = {{{name}}};
-    if (is_map) implied.steps.emplace_back("entries");
-    for (const absl::string_view step : absl::StrSplit(child.subject(), '.')) {
-      implied.steps.push_back(absl::StrCat("member ", step));
-    }
-    ReadSettings(child, implied, member);
-    fields.push_back(std::move(member));
+    RANKEX_ASSIGN_OR_RETURN(fields.emplace_back(), ReadMember(child, field));
   }
   return fields;
 }

@@ -3,48 +3,26 @@
 #ifndef RANKEX_SEARCH_SCHEMA_FIELD_H_
 #define RANKEX_SEARCH_SCHEMA_FIELD_H_
 
-#include <cstdint>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "expression/statement.h"
-#include "tensor/type.h"
+#include "search/schema/field_type.h"
+#include "search/schema/script.h"
 
 namespace rankex {
 
-// How an indexing script makes an attribute or an index from the fields that were fed:
-//
-//   input title . " " . (input body || "") | lowercase | index
-struct Derivation {
-  struct Part {
-    std::string field;                   // Empty for a literal.
-    std::optional<std::string> literal;  // Also what stands in for an absent field.
-  };
-
-  std::vector<Part> parts;         // Concatenated.
-  std::vector<std::string> steps;  // As written. "member x" takes x from each struct.
-};
-
 struct Field {
-  enum class Collection : uint8_t { kSingle, kArray, kWeightedSet };
-  // clang-format off
-  enum class Kind : uint8_t {
-    kString, kBool, kInteger, kFloat, kDouble, kTensor, kPosition, kReference, kOther,
-  };
-  // clang-format on
-
   std::string name;
   SourceRange range;
-  Collection collection = Collection::kSingle;
-  Kind kind = Kind::kOther;  // Of the value, or of each element.
-  TensorType tensor_type;
-  std::string target;  // The document type that a reference names.
+  FieldType type;
 
   // Fields outside the document are derived, but a feed may give their values all the same.
   bool in_document = false;
+  // Or else it is a view of another: a member of its structs, or its positions as numbers.
+  bool can_be_fed = true;
   std::optional<Derivation> attribute;
   std::optional<Derivation> index;
 
@@ -56,11 +34,18 @@ struct Field {
   // An imported field is `parent_field` of the document that the field `reference` names.
   std::string reference;
   std::string parent_field;
+
+  bool is_array() const { return type.kind == FieldType::Kind::kList; }
+  bool is_weighted_set() const { return type.role == FieldType::Role::kWeightedSet; }
+  bool is_single() const { return !is_array() && !is_weighted_set(); }
+  // Its value's type, or that of each element or key.
+  const FieldType& element() const { return is_single() ? type : type.children[0]; }
+  bool holds(FieldType::Kind kind) const {
+    return element().kind == kind && element().role == FieldType::Role::kPlain;
+  }
 };
 
-using Structs = std::map<std::string, const Statement*, std::less<>>;
-
-// The field of a `field` statement, followed by those of its struct fields that are attributes.
+// The field of a `field` statement, followed by the attributes that are views of it.
 absl::StatusOr<std::vector<Field>> ReadField(const Statement& statement, bool in_document,
                                              const Structs& structs);
 

@@ -18,7 +18,7 @@ const Statement* DocumentOf(const Statement& schema) {
 absl::Status CheckSpelling(const Statement& statement) {
   return RefuseMisspelling(
       statement.keyword(), statement.head_range,
-      {"document", "field", "fieldset", "constant", "rank-profile", "onnx-model"});
+      {"document", "documentid", "field", "fieldset", "constant", "rank-profile", "onnx-model"});
 }
 
 class SchemaReader {
@@ -57,8 +57,9 @@ class SchemaReader {
     for (size_t steps = 0; !field->reference.empty(); ++steps) {
       if (steps == kMaxInheritance) return TooDeep(imported.range);
       const Field* reference = schema->FindField(field->reference);
-      const bool refers = reference != nullptr && reference->kind == Field::Kind::kReference;
-      schema = refers ? FindSchema(schemas_, reference->target) : nullptr;
+      const bool refers =
+          reference != nullptr && reference->type.role == FieldType::Role::kReference;
+      schema = refers ? FindSchema(schemas_, reference->type.target) : nullptr;
       field = schema != nullptr ? schema->FindField(field->parent_field) : nullptr;
       if (field == nullptr) {
         return ErrorAt(imported.range, "another field replaces the reference that this one needs");
@@ -177,10 +178,10 @@ class SchemaReader {
     const std::pair<std::string, std::string> path =
         absl::StrSplit(words[2], absl::MaxSplits('.', 1));
     const Field* reference = schema.FindField(path.first);
-    if (reference == nullptr || reference->kind != Field::Kind::kReference) {
+    if (reference == nullptr || reference->type.role != FieldType::Role::kReference) {
       return ErrorAt(statement.head_range, absl::StrCat(path.first, " is not a reference field"));
     }
-    RANKEX_ASSIGN_OR_RETURN(const Schema* const parent, Need(reference->target, statement));
+    RANKEX_ASSIGN_OR_RETURN(const Schema* const parent, Need(reference->type.target, statement));
     if (parent->FindField(path.second) == nullptr) {
       return ErrorAt(statement.head_range,
                      absl::StrCat("the schema ", parent->name, " has no field ", path.second,

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/status.h"
+#include "base/varint.h"
 
 namespace rankex {
 namespace {
@@ -13,34 +14,18 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr char kVersion = 1;
 
-void AppendVarint(uint64_t number, std::string& bytes) {
-  for (; number >= 0x80; number >>= 7) bytes += static_cast<char>(number | 0x80);
-  bytes += static_cast<char>(number);
-}
-
-std::optional<uint32_t> TakeVarint(absl::string_view& bytes) {
-  uint64_t number = 0;
-  for (int shift = 0; shift < 35 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<uint8_t>(bytes[0]);
-    bytes.remove_prefix(1);
-    number |= uint64_t{byte & 0x7Fu} << shift;
-    if (byte < 0x80 && number <= UINT32_MAX) return number;
-  }
-  return std::nullopt;
-}
-
 // How many subspaces there are; nothing if the bytes are damaged.
 std::optional<uint32_t> ReadLabels(absl::string_view bytes, size_t mapped, LabelOwner& owner,
                                    Buffer& labels) {
-  const std::optional<uint32_t> length = TakeVarint(bytes);
-  if (length != bytes.size()) return std::nullopt;
+  if (uint32_t length = 0; !TakeVarint(bytes, length) || length != bytes.size())
+    return std::nullopt;
   if (mapped == 0) return bytes.empty() ? std::optional(1) : std::nullopt;
   size_t count = 0;
   for (; !bytes.empty(); ++count) {
-    const std::optional<uint32_t> code = TakeVarint(bytes);
-    if (!code) return std::nullopt;
-    const uint32_t number = *code / 2;
-    const bool is_number = *code % 2 == 1;
+    uint32_t code = 0;
+    if (!TakeVarint(bytes, code)) return std::nullopt;
+    const uint32_t number = code / 2;
+    const bool is_number = code % 2 == 1;
     if (!is_number && number > bytes.size()) return std::nullopt;
     const LabelId label =
         is_number ? number | kNumberLabelBit : owner.Intern(bytes.substr(0, number));
@@ -76,7 +61,8 @@ std::string Pack(const Column& column, size_t row) {
 
 absl::string_view PackedHead(absl::string_view packed) {
   absl::string_view rest = packed.substr(packed.empty() ? 0 : 1);
-  const size_t length = TakeVarint(rest).value_or(UINT32_MAX);
+  uint32_t length = 0;
+  if (!TakeVarint(rest, length)) return packed;
   return packed.substr(0, packed.size() - rest.size() + length);
 }
 

@@ -278,7 +278,18 @@ OTHERS = {
     "lookup": "(int64[batch,tokens] ids) => (float[batch,tokens] y)"
     "<float[3] table = {1, 2, 3}> { found = Gather(table, ids)  y = Neg(found) }",
     "unsupported": "(float[2,2] x) => (float y, float[2,2] fine)"
-    "{ d = Det(x)  y = example.Mystery(d)  fine = Abs(x) }",
+    "{ d = LRN<size=1>(x)  y = example.Mystery(d)  fine = Abs(x) }",
+    "ids": "(int64[batch] ids) => (int64[batch] bucket, bool[batch] same, bool[batch] above,"
+    "float[batch] found, float[batch] rounded)"
+    "<int64 buckets = {1000}, int64 big = {1234567890123456789}>"
+    "{ bucket = Mod(ids, buckets)  same = Equal(ids, big)  above = Greater(ids, big)"
+    "found = ai.onnx.ml.LabelEncoder<keys_int64s=[1234567890123456790, 7, 1234567890123456789],"
+    "values_floats=[1.0, 2.0, 3.0], default_float=-1.0>(ids)  rounded = Cast<to=1>(ids) }",
+    "compared_ids": "(int64[batch] ids) => (bool[batch] same, bool[batch] large)"
+    "<int64 big = {1234567890123456789}, double limit = {1e18}>"
+    "{ same = Equal(ids, big)  real = Cast<to=11>(ids)  large = Greater(real, limit) }",
+    "determinant": "(float x) => (float y)"
+    "<float[2,2] m = {1, 2, 3, 4}> { d = Det(m)  y = Mul(x, d) }",
     "mismatch": "(float[2] a, float[3] b) => (float[2] sum) { sum = Add(a, b) }",
     "undefined": "(float[1,1] x) => (float[1,2] y) { label, y = ai.onnx.ml.LinearClassifier"
     '<coefficients=[1.0], classlabels_ints=[0, 1], post_transform="SOFTMAX">(x) }',

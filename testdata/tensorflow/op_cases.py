@@ -903,7 +903,20 @@ def ragged() -> Cases:
         yield case("SparseConcat", partial(joined, axis), ints([1, 0, 2], [0, 0, 1]))
 
 
+def matrices() -> Cases:
+    """Of constants, which is all that can be imported of them."""
+    square = f(2, 3, 3) + 3 * np.eye(3, dtype=np.float32)
+    positive = square @ square.transpose(0, 2, 1)
+    yield case("Cholesky", lambda x: x * raw.Cholesky(input=positive), f(2, 3, 3))
+    yield case("MatrixDeterminant", lambda x: x * raw.MatrixDeterminant(input=square), f(2))
+    for adjoint in (False, True):
+        inverse = partial(raw.MatrixInverse, input=square, adjoint=adjoint)
+        yield case("MatrixInverse", lambda x, inverse=inverse: x * inverse(), f(2, 3, 3))
+        solve = partial(raw.MatrixSolve, matrix=square, adjoint=adjoint)
+        yield case("MatrixSolve", lambda x, solve=solve: solve(rhs=x), f(2, 3, 4))
+
+
 def all_cases() -> Cases:
     families = elementwise, reductions, shapes, indexing, layers, sparse, tables, control_flow
-    for family in (*families, crosses, corners, limits, joined_text, ragged, far_corners):
+    for family in (*families, crosses, corners, limits, joined_text, ragged, far_corners, matrices):
         yield from family()

@@ -152,7 +152,7 @@ TEST_F(Shop, ReadsGzipAndUtf16) {
   const std::vector<std::string> flags = {"--profile", "dear", "--format", "trec"};
   EXPECT_EQ(Rank(flags, gzip).out, "1 Q0 1 1 7 dear\n");
   EXPECT_EQ(Rank(flags, utf16).out, "1 Q0 1 1 7 dear\n");
-  EXPECT_THAT(Rank(flags, gzip.substr(0, 28)).err, HasSubstr("cannot read"));
+  EXPECT_THAT(Rank(flags, gzip.substr(0, 28)).err, HasSubstr("gzip file is damaged or cut short"));
 }
 
 TEST_F(Shop, StopsAtABadDocumentOrCountsIt) {
@@ -200,7 +200,7 @@ TEST_F(Shop, RunsManyQueriesAndJudgesThem) {
 TEST_F(Shop, SaysWhyAFileIsNoFeed) {
   for (const auto& [bytes, cause] : {std::pair(std::string("{\0}\0", 4), "byte-order mark"),
                                      {"version https://git-lfs.github.com/spec/v1", "git lfs pull"},
-                                     {"\x1F\x8B\x08", "unexpected end of file"}}) {
+                                     {"\x1F\x8B\x08", "cut short"}}) {
     EXPECT_THAT(RunRankex({"rank", folder_.path(), "--profile", "cheap", "--docs", "-"}, bytes).err,
                 HasSubstr(cause));
   }
@@ -267,6 +267,13 @@ TEST_F(Shop, KeepsSnapshotsAndReportsCoverage) {
               AllOf(HasSubstr("1 of 2 functions and 1 of 2 branches reached"),
                     HasSubstr("item.sd:4:43: the true branch of this if is never reached"),
                     HasSubstr("function unused is never reached")));
+}
+
+TEST(Explain, ShowsTheGraphAfterEachPass) {
+  EXPECT_THAT(
+      RunRankex({"explain", "examples/blog", "--profile", "neural", "--passes"}).out,
+      testing::AllOf(HasSubstr("as bound\n"), HasSubstr("after gather-forests: the same"),
+                     HasSubstr("after split-concat-products\n"), HasSubstr("contraction(")));
 }
 
 }  // namespace

@@ -114,7 +114,7 @@ TEST(Onnx, CutsTheGraphAtInnerValues) {
 TEST(Onnx, NamesEveryOperationThatAnOutputNeedsAndLacks) {
   EXPECT_THAT(
       Refusal(Fixture("unsupported")),
-      AllOf(HasSubstr("\"Det\" is not supported (node \"d\")"), HasSubstr("example.Mystery")));
+      AllOf(HasSubstr("\"LRN\" is not supported (node \"d\")"), HasSubstr("example.Mystery")));
   EXPECT_TRUE(ImportModel(Fixture("unsupported"), {.outputs = {"fine"}}).ok());
   const ModelSummary summary = InspectModel(Fixture("unsupported")).value();
   EXPECT_EQ(summary.format, "ONNX");

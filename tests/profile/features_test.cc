@@ -5,7 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "base/file.h"
-#include "tests/profile/ranking.h"
+#include "tests/ranking.h"
 
 namespace rankex {
 namespace {

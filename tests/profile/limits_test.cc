@@ -13,7 +13,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "base/file.h"
-#include "tests/profile/ranking.h"
+#include "tests/ranking.h"
 
 namespace rankex {
 namespace {

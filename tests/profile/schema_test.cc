@@ -6,7 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "tensor/forms/binary.h"
 #include "tensor/forms/literal.h"
-#include "tests/profile/ranking.h"
+#include "tests/ranking.h"
 
 namespace rankex {
 namespace {

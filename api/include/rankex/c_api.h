@@ -10,6 +10,7 @@
 #ifndef RANKEX_C_API_H_
 #define RANKEX_C_API_H_
 
+#include <rankex/arrow.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -133,11 +134,17 @@ typedef struct {
 } rankex_column;
 
 rankex_error* rankex_documents_new(size_t size, rankex_documents** out);
-/* What the profile needs of Vespa feed JSON. */
+/* What the profile needs of a feed or a table. */
 rankex_error* rankex_documents_read(const char* path, const rankex_profile* profile,
                                     rankex_documents** out);
 rankex_error* rankex_documents_parse(const char* json, size_t size, const rankex_profile* profile,
                                      rankex_documents** out);
+/* The same of an Arrow table. Each takes the structs over, also if it fails. */
+rankex_error* rankex_documents_from_arrow(struct ArrowSchema* schema, struct ArrowArray* batch,
+                                          const rankex_profile* profile, rankex_documents** out);
+rankex_error* rankex_documents_from_arrow_stream(struct ArrowArrayStream* stream,
+                                                 const rankex_profile* profile,
+                                                 rankex_documents** out);
 size_t rankex_documents_size(const rankex_documents* documents);
 /* Nothing is copied, so the memory must stay as it is while the documents are used. */
 rankex_error* rankex_documents_lend(rankex_documents* documents, const char* feature,

@@ -12,6 +12,8 @@
 #ifndef RANKEX_RANKEX_H_
 #define RANKEX_RANKEX_H_
 
+#include <rankex/arrow.h>
+
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -350,11 +352,19 @@ class Documents {
   Documents& operator=(Documents&&) noexcept;
   ~Documents();
 
-  // What these profiles need of Vespa feed JSON, from a file or from text.
+  // What these profiles need of a feed or a table, from a file or from text.
   static Result<Documents> Read(const std::string& path, const std::vector<Profile>& profiles,
                                 const ReadOptions& options = {});
   static Result<Documents> Parse(std::string json, const std::vector<Profile>& profiles,
                                  const ReadOptions& options = {});
+
+  // The same of an Arrow table, whose columns are fields, `id` and supplied features. These take
+  // their arguments over, and share the memory of a single batch where its types allow.
+  static Result<Documents> FromArrow(ArrowArrayStream* stream, const std::vector<Profile>& profiles,
+                                     const ReadOptions& options = {});
+  static Result<Documents> FromArrow(ArrowSchema* schema, ArrowArray* batch,
+                                     const std::vector<Profile>& profiles,
+                                     const ReadOptions& options = {});
 
   size_t size() const;
   std::string id(size_t row) const;

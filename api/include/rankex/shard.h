@@ -75,7 +75,8 @@ rankex_error* rankex_shard_profile_compile(const rankex_application* application
  *    "global_phase": false, "warnings": []}
  *
  * Any field may come as RANKEX_JSON. One whose type is bool, long, float or double may come as
- * RANKEX_NUMBERS, and one of a tensor type as RANKEX_TENSORS. Features are RANKEX_NUMBERS. */
+ * RANKEX_NUMBERS or RANKEX_INTEGERS, a string as RANKEX_STRINGS, and one of a tensor type as
+ * RANKEX_TENSORS. Features are RANKEX_NUMBERS. */
 const char* rankex_shard_profile_describe(const rankex_shard_profile* profile);
 /* Frees the working memory that earlier queries have left for later ones. */
 void rankex_shard_profile_trim(const rankex_shard_profile* profile);
@@ -98,12 +99,16 @@ enum {
   RANKEX_TENSORS = 1,
   /* For each document a uint32_t and that many bytes: none, or an object with the field's sources
    * as they were fed. */
-  RANKEX_JSON = 2
+  RANKEX_JSON = 2,
+  /* An int64_t for each document; the smallest if it has none. */
+  RANKEX_INTEGERS = 3,
+  /* For each document a uint32_t and that many bytes of UTF-8. */
+  RANKEX_STRINGS = 4
 };
 
 typedef struct {
   int form;
-  void* data; /* At a multiple of 8. Ranking may round numbers in place. */
+  void* data; /* At a multiple of 8. */
   size_t size;
   size_t cell_bytes; /* Of RANKEX_TENSORS; otherwise 0. */
 } rankex_values;

@@ -2,6 +2,7 @@
 
 #include <numbers>
 
+#include "importer/array/linear_algebra.h"
 #include "importer/tensorflow/op.h"
 
 namespace rankex::tensorflow {
@@ -235,6 +236,12 @@ constexpr Op kOps[] = {
      [](Call& c) -> Outputs {
        return Einsum(c.node.String("equation"), c.Arrays(0, c.inputs.size()));
      }},
+    {"Cholesky", [](Call& c) -> Outputs { return Cholesky(c[0]); }},
+    {"MatrixDeterminant", [](Call& c) -> Outputs { return Determinant(c[0]); }},
+    {"MatrixInverse",
+     [](Call& c) -> Outputs { return Inverse(Swapped(c[0], c.node.Flag("adjoint"))); }},
+    {"MatrixSolve",
+     [](Call& c) -> Outputs { return Solve(Swapped(c[0], c.node.Flag("adjoint")), c[1]); }},
     {"MatMul SparseMatMul",
      [](Call& c) -> Outputs {
        return MatMul(Swapped(c[0], c.node.Flag("transpose_a")),

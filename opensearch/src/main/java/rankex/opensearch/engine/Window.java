@@ -17,7 +17,9 @@ public final class Window implements Releasable {
   public enum Form {
     NUMBERS,
     TENSORS,
-    JSON
+    JSON,
+    INTEGERS,
+    STRINGS
   }
 
   /** Keeps the windows of earlier searches, since fresh memory costs a fault for each page. */
@@ -71,7 +73,12 @@ public final class Window implements Releasable {
     bytes.putDouble(number);
   }
 
-  /** A length and the bytes, as of JSON. */
+  public void addInteger(long number) {
+    reserve(Long.BYTES);
+    bytes.putLong(number);
+  }
+
+  /** A length and the bytes, as of JSON or a string. */
   public void addSized(BytesRef value) {
     reserve(Integer.BYTES + (long) value.length);
     bytes.putInt(value.length).put(value.bytes, value.offset, value.length);

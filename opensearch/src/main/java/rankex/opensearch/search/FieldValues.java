@@ -1,7 +1,5 @@
 package rankex.opensearch.search;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -9,6 +7,7 @@ import java.util.Set;
 import org.apache.lucene.index.BinaryDocValues;
 import org.apache.lucene.index.DocValues;
 import org.apache.lucene.index.LeafReaderContext;
+import org.apache.lucene.index.SortedNumericDocValues;
 import org.apache.lucene.index.SortedSetDocValues;
 import org.apache.lucene.util.BytesRef;
 import org.opensearch.common.logging.HeaderWarning;
@@ -24,7 +23,6 @@ import org.opensearch.index.mapper.MapperService;
 import org.opensearch.index.mapper.SourceFieldMapper;
 import org.opensearch.index.query.QueryShardContext;
 import org.opensearch.search.lookup.SourceLookup;
-import rankex.opensearch.Json;
 import rankex.opensearch.engine.Profile;
 import rankex.opensearch.engine.Window;
 import rankex.opensearch.field.TensorFieldMapper;
@@ -76,7 +74,11 @@ final class FieldValues {
     if (mapped == null || !isExact(field, mapped)) {
       return fromSource(field);
     }
-    return field.type().equals("string") ? strings(field.name(), mapped.name()) : numbers(mapped);
+    if (field.type().equals("string")) {
+      return strings(mapped.name());
+    }
+    boolean isWhole = field.type().equals("long") && !mapped.typeName().equals("double");
+    return isWhole ? integers(mapped) : numbers(mapped);
   }
 
   private boolean isExact(Profile.Field field, MappedFieldType mapped) {
@@ -117,10 +119,23 @@ final class FieldValues {
         });
   }
 
-  private Values strings(String name, String mappedName) {
-    String start = "{" + Json.quote(name) + ":";
+  private Values integers(MappedFieldType mapped) {
+    IndexNumericFieldData data = shard.getForField(mapped);
     return new Values(
-        Window.Form.JSON,
+        Window.Form.INTEGERS,
+        segment -> {
+          SortedNumericDocValues values = data.load(segment).getLongValues();
+          return (doc, hit, window) -> {
+            boolean isSet = values.advanceExact(doc);
+            expectOne(mapped.name(), isSet ? values.docValueCount() : 0);
+            window.addInteger(isSet ? values.nextValue() : Long.MIN_VALUE);
+          };
+        });
+  }
+
+  private Values strings(String mappedName) {
+    return new Values(
+        Window.Form.STRINGS,
         segment -> {
           SortedSetDocValues values = DocValues.getSortedSet(segment.reader(), mappedName);
           Map<Long, BytesRef> known = new HashMap<>();
@@ -132,8 +147,7 @@ final class FieldValues {
             expectOne(mappedName, values.docValueCount());
             long term = values.nextOrd();
             if (!known.containsKey(term)) {
-              String json = start + Json.quote(values.lookupOrd(term).utf8ToString()) + "}";
-              known.put(term, new BytesRef(json.getBytes(UTF_8)));
+              known.put(term, BytesRef.deepCopyOf(values.lookupOrd(term)));
             }
             window.addSized(known.get(term));
           };

@@ -1,4 +1,4 @@
-#include "tests/profile/ranking.h"
+#include "tests/ranking.h"
 
 #include "absl/strings/str_join.h"
 #include "base/status.h"

@@ -1,7 +1,7 @@
 // Ranks an application that is given as text, and tells the outcome as text.
 
-#ifndef RANKEX_TESTS_PROFILE_RANKING_H_
-#define RANKEX_TESTS_PROFILE_RANKING_H_
+#ifndef RANKEX_TESTS_RANKING_H_
+#define RANKEX_TESTS_RANKING_H_
 
 #include <map>
 #include <string>
@@ -26,4 +26,4 @@ std::string Hits(const Scenario& scenario);
 
 }  // namespace rankex
 
-#endif  // RANKEX_TESTS_PROFILE_RANKING_H_
+#endif  // RANKEX_TESTS_RANKING_H_

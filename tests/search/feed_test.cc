@@ -11,8 +11,9 @@
 #include "absl/strings/str_cat.h"
 #include "relevance/test_runner.h"
 #include "tensor/forms/grid.h"
+#include "tensor/forms/json.h"
 #include "tensor/forms/literal.h"
-#include "tests/profile/ranking.h"
+#include "tests/ranking.h"
 
 namespace rankex {
 namespace {
@@ -79,7 +80,8 @@ TEST(Feed, NamesTheLineAndFieldOfABadDocument) {
       {R"({"v": [1]})", "docs:2: field v: expected 2 values"},
       {R"({"txet": "a"})", "docs:2: the schema item has no field \"txet\"; did you mean 'text'?"},
       {R"({"put": "id:ns:thing::a", "fields": {}})", "docs:2: the id \"id:ns:thing::a\" names"},
-      {R"({"update": "1", "fields": {"n": {"increment": 1}}})", "docs:2: field n: of the updates"},
+      {R"({"update": "1", "fields": {"n": {"add": [1]}}})",
+       "docs:2: field n: the update \"add\" does"},
       {R"({"n": 1, "text": "cut sho)", "docs:2: not valid JSON"},
       {R"({"n": 1, "v": [1,)", "docs:2: not valid JSON"},
       {"{\"n\": 1\n \"v\": 2}", "docs:2: not valid JSON at line 3"},
@@ -141,7 +143,8 @@ TEST(Feed, GivesAnUnsetFieldTheDefaultOfItsScript) {
   };
   EXPECT_EQ(hits("input n || 0.5 | attribute"), "2=2 1=0.5");
   EXPECT_EQ(hits("(input n || -1) | index"), "2=2 1=-1");
-  EXPECT_THAT(hits("input n || input m | attribute"), StartsWith("docs:1: field n: rankex cannot"));
+  EXPECT_EQ(hits("input n || input m | attribute"), "1=3 2=2");
+  EXPECT_THAT(hits("input n || now | attribute"), StartsWith("docs:1: field n: rankex cannot"));
 }
 
 TEST(Feed, TellsLabelsOfEveryLengthApart) {

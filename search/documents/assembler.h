@@ -1,0 +1,104 @@
+// Makes the feature columns and the text indexes that profiles need, from typed fields:
+//
+//   fields that were fed -> derived fields -> feature columns and indexes
+//
+// It takes a document at a time, so a reader need not keep the fields.
+
+#ifndef RANKEX_SEARCH_DOCUMENTS_ASSEMBLER_H_
+#define RANKEX_SEARCH_DOCUMENTS_ASSEMBLER_H_
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "search/documents/documents.h"
+#include "search/documents/field_builder.h"
+#include "search/documents/needs.h"
+#include "search/schema/schema.h"
+
+namespace rankex {
+
+class Assembler {
+ public:
+  // A field that is read, or a feature that documents supply.
+  struct Source {
+    std::string name;
+    FieldType type;
+    bool is_feature = false;
+    // Some feature is these very tensors or doubles. If the caller keeps them all, it may lend them
+    // to Finish() and so save a copy: see Lend().
+    bool can_lend = false;
+    bool is_lent = false;
+    bool is_read_itself = false;  // And not only by the script of a field that may be fed instead.
+  };
+  // One document's value of a source.
+  struct Cell {
+    const FieldColumn* column = nullptr;
+    size_t row = 0;
+  };
+
+  Assembler(const Schema& schema, const Limits& limits) : schema_(schema), limits_(limits) {}
+
+  // These come first. An imported field is read as one of the document's own.
+  void AddColumn(const std::string& feature, const ColumnNeed& need);
+  absl::Status AddIndex(const std::string& field, const std::string& stemming);
+
+  const std::vector<Source>& sources() const { return sources_; }
+  const Limits& limits() const { return limits_; }
+  void WillLend(size_t source) { sources_[source].is_lent = true; }
+
+  // Adds a document, which has a cell for each source. On failure nothing is added.
+  absl::Status Append(absl::Span<const Cell> cells);
+  // All the rows of a source for which WillLend() was called.
+  void Lend(size_t source, const Documents::NamedColumn& column);
+
+  // The documents at these rows, or else all.
+  Documents Finish(std::optional<absl::Span<const uint32_t>> rows = std::nullopt);
+
+ private:
+  static constexpr size_t kNoSource = SIZE_MAX;
+
+  // An attribute, an index's text or a supplied feature.
+  struct Value {
+    std::string place;       // For errors.
+    size_t own = kNoSource;  // Where it may be fed.
+    const Derivation* derivation = nullptr;
+    std::unique_ptr<FieldBuilder> derived;
+    Cell cell;  // Of the document in hand.
+    bool is_for_index = false;
+  };
+  struct Feature {
+    std::string name;
+    ColumnNeed need;
+    Value* value = nullptr;
+    Column column;
+    std::optional<Documents::NamedColumn> lent;
+  };
+  struct Index {
+    std::string field;
+    Value* value = nullptr;
+    TextIndex index;
+    Tokenizer tokenizer;
+  };
+
+  size_t AddSource(const std::string& name, const FieldType& type, bool is_feature);
+  Value& AddValue(const Field& field, bool for_index);
+  absl::Status Find(Value& value, absl::Span<const Cell> cells) const;
+  bool IsLent(const Feature& feature) const;
+
+  const Schema& schema_;
+  const Limits limits_;
+  std::vector<Source> sources_;
+  std::map<std::string, size_t, std::less<>> fields_;     // Their places among the sources.
+  std::map<std::pair<std::string, bool>, Value> values_;  // By name, and whether for an index.
+  std::deque<Feature> features_;
+  std::deque<Index> indexes_;
+  std::string text_;
+  size_t size_ = 0;
+};
+
+}  // namespace rankex
+
+#endif  // RANKEX_SEARCH_DOCUMENTS_ASSEMBLER_H_
