@@ -46,6 +46,16 @@ std::string FeatureOf(absl::string_view heading) {
   return NormalFeatureName(heading).value_or("");
 }
 
+bool NamesTotal(absl::string_view cell) {
+  const std::string word = absl::AsciiStrToLower(absl::StripSuffix(Trimmed(cell), ":"));
+  return word == "total" || word == "totals" || word == "grand total" || word == "sum";
+}
+
+bool HasOnlyBlankRows(TextStream& text) {
+  return !text.Has(TextStream::kChunkBytes) &&
+         text.rest().find_first_not_of(",;| \t\r\n") == absl::string_view::npos;
+}
+
 struct Layout {
   char separator = ',';
   size_t title_bytes = 0;
@@ -171,6 +181,10 @@ absl::Status CsvFeed::Put(Table& table) {
   if (!std::all_of(cells.begin() + shared, cells.end(), IsBlank) ||
       std::any_of(header_.begin() + shared, header_.end(), is_named)) {
     return Invalid("the row has ", cells.size(), " cells, but the header has ", header_.size());
+  }
+  if (count_ > 2 && NamesTotal(cells[0]) && HasOnlyBlankRows(*text_)) {
+    return Invalid("the last row starts with ", Quote(cells[0]),
+                   ", so it may hold totals; delete it, or move it up if it is a document");
   }
   for (size_t i = 0; i < shared; ++i) {
     const Heading& heading = headings_[i];

@@ -53,6 +53,7 @@ TEST(Tables, NameWhatIsWrongOrInDoubt) {
        "docs:2: the schema item has no field \"prise\"; did you mean 'price'?"},
       {"price,Price\n", "docs:1: two columns are named"},
       {"id,price\n,1\n", "docs:2: the row has no id"},
+      {"id,price\nx,1\ny,2\nTotal,3\n,\n", "docs:4: the last row starts with \"Total\""},
       {"x,1\ny,2\n", "docs:1: expected JSON objects, or a table whose header names fields"},
   };
   for (const auto& [table, message] : cases)
