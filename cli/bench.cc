@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_format.h"
 #include "api/access.h"
+#include "base/json_writer.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/workload.h"
@@ -64,10 +65,12 @@ absl::Status Bench(const BenchFlags& flags) {
   const double plain = Median(nanoseconds[0]);
   const double ready = Median(nanoseconds[1]);
   if (flags.format == "json") {
-    std::cout << absl::StrFormat(
-        "{\"ns_per_document\":%.3f,\"ns_per_prepared_document\":%.3f,\"documents\":%d,"
-        "\"rounds\":%d}\n",
-        plain, ready, documents.size(), nanoseconds[0].size());
+    const auto time = [](double value) { return Json::Verbatim(absl::StrFormat("%.3f", value)); };
+    const Json report = Json::Object({{"ns_per_document", time(plain)},
+                                      {"ns_per_prepared_document", time(ready)},
+                                      {"documents", documents.size()},
+                                      {"rounds", nanoseconds[0].size()}});
+    std::cout << report.text() << "\n";
   } else {
     std::cout << absl::StrFormat(
         "%.1f ns per document\n%.1f ns per prepared document\n(median of %d rounds over %d "

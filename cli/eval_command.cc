@@ -8,6 +8,7 @@
 #include "absl/strings/strip.h"
 #include "api/access.h"
 #include "base/encoding.h"
+#include "base/json_writer.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/flags.h"
@@ -54,11 +55,12 @@ void RunBatch(const api::Calculator& calculator, const std::string& format) {
     if (request.empty()) continue;
     const absl::StatusOr<api::Value> value = Answer(calculator, parser, request);
     if (!value.ok()) {
-      std::cout << "{\"error\": " << JsonString(value.status().message()) << "}\n";
+      std::cout << Json::Object({{"error", value.status().message()}}).text() << "\n";
       continue;
     }
     const std::string text = FormatValue(*value, format);
-    std::cout << "{\"value\": " << (format == "json" ? text : JsonString(text)) << "}\n";
+    const Json answer = format == "json" ? Json::Verbatim(text) : Json(text);
+    std::cout << Json::Object({{"value", answer}}).text() << "\n";
   }
 }
 

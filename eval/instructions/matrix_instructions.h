@@ -3,8 +3,8 @@
 #ifndef RANKEX_EVAL_INSTRUCTIONS_MATRIX_INSTRUCTIONS_H_
 #define RANKEX_EVAL_INSTRUCTIONS_MATRIX_INSTRUCTIONS_H_
 
-#include "eval/instructions/product_instructions.h"
 #include "eval/instructions/hash_instructions.h"
+#include "eval/instructions/product_instructions.h"
 
 namespace rankex {
 

@@ -53,7 +53,12 @@ class Documents:
         /,
     ) -> list[str]: ...
     def load_arrow(
-        self, stream: object, profiles: Sequence[Profile], stemming: str, ignore_unknown_fields: bool, /
+        self,
+        stream: object,
+        profiles: Sequence[Profile],
+        stemming: str,
+        ignore_unknown_fields: bool,
+        /,
     ) -> None: ...
     def size(self) -> int: ...
     def id(self, row: int, /) -> str: ...

@@ -43,7 +43,7 @@ TEST(Eval, AnswersEachLineOfABatch) {
   for (const char* flag : {"--batch", "--reference"}) {
     EXPECT_THAT(RunRankex({"eval", "--batch", flag}, requests).out,
                 testing::MatchesRegex(
-                    "\\{\"value\": \"3\"\\}\n\\{\"error\": [^\n]*\n\\{\"value\": \"2\"\\}\n"));
+                    "\\{\"value\":\"3\"\\}\n\\{\"error\":[^\n]*\n\\{\"value\":\"2\"\\}\n"));
   }
 }
 
