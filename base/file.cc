@@ -100,7 +100,7 @@ absl::StatusOr<FileBytes> ReadBytes(const std::string& path) {
   const int file = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return SystemError(path, "open");
   const absl::Cleanup closer = [file] { close(file); };
-  OpenedFiles::Note(path, file);
+  OpenedFiles::Note(path);
 
   struct stat status {};
   if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 && path != "-") {

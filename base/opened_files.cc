@@ -1,6 +1,7 @@
 #include "base/opened_files.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 namespace rankex {
 namespace {
@@ -13,9 +14,11 @@ OpenedFiles::OpenedFiles() : outer_(std::exchange(innermost, this)) {}
 
 OpenedFiles::~OpenedFiles() { innermost = outer_; }
 
-void OpenedFiles::Note(const std::string& path, int descriptor) {
+void OpenedFiles::Note(const std::string& path) {
   struct stat status {};
-  if (innermost == nullptr || fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) return;
+  if (innermost == nullptr) return;
+  const int failed = path == "-" ? fstat(STDIN_FILENO, &status) : stat(path.c_str(), &status);
+  if (failed != 0 || !S_ISREG(status.st_mode)) return;
   for (OpenedFiles* listener = innermost; listener != nullptr; listener = listener->outer_) {
     listener->paths_.insert(path);
     listener->identities_.emplace(status.st_dev, status.st_ino);

@@ -25,7 +25,7 @@ class OpenedFiles {
   // As they were spelt.
   const std::set<std::string>& paths() const { return paths_; }
 
-  static void Note(const std::string& path, int descriptor);
+  static void Note(const std::string& path);
   // Whether a listener on this thread has heard of that file, under any of its names.
   static bool Include(const std::string& path);
 

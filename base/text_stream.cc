@@ -24,7 +24,7 @@ absl::StatusOr<std::unique_ptr<TextStream>> TextStream::Open(const std::string& 
     return absl::NotFoundError(
         absl::StrCat(path, ": cannot open: ", std::generic_category().message(errno)));
   }
-  OpenedFiles::Note(path, file);
+  OpenedFiles::Note(path);
   struct stat status {};
   stream->file_ = file;
   stream->is_regular_ =

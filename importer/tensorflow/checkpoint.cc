@@ -17,6 +17,7 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/file.h"
+#include "base/opened_files.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/unpack.h"
@@ -302,6 +303,7 @@ absl::StatusOr<NdArray> Checkpoint::ReadWhole(const std::string& key,
   RANKEX_RETURN_IF_ERROR(CheckPlace(shard));
   std::ifstream file(shard, std::ios::binary);
   if (!file) return Invalid("cannot read the checkpoint: ", shard, ": ", std::strerror(errno));
+  OpenedFiles::Note(shard);
   std::string start(64, '\0');
   start.resize(file.readsome(start.data(), std::ssize(start)));
   RANKEX_RETURN_IF_ERROR(At(shard, RefuseLfsPointer(start)));

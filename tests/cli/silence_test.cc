@@ -265,7 +265,8 @@ TEST_F(Silence, DeploysOnlyWhatCompilingOpens) {
   const Outcome outcome = RunRankex({"deploy", app_.path(), "--dry-run"});
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_THAT(outcome.out,
-              AllOf(HasSubstr("models/blog/saved_model.pb ("), HasSubstr("schemas/post.sd (")));
+              AllOf(HasSubstr("models/blog/saved_model.pb ("), HasSubstr("/variables.index ("),
+                    HasSubstr("/variables.data-00000-of-00001 ("), HasSubstr("schemas/post.sd (")));
   for (const absl::string_view line : absl::StrSplit(outcome.out, '\n', absl::SkipEmpty())) {
     EXPECT_THAT(std::string(line), testing::ContainsRegex("(\\.pb|\\.sd|/variables\\..*) \\("));
   }
