@@ -85,7 +85,7 @@ std::optional<std::pair<Array, Array>> WideIds::Places(const Array& ids, const A
   if (!integers) return std::nullopt;
   Transform transform = {.kind = Transform::Kind::kPlace, .constants = *integers};
   std::ranges::sort(transform.constants);
-  transform.constants.erase(std::ranges::unique(transform.constants).begin(),
+  transform.constants.erase(std::unique(transform.constants.begin(), transform.constants.end()),
                             transform.constants.end());
   std::vector<double> places;
   places.reserve(integers->size());

@@ -109,21 +109,22 @@ absl::Status OperationApplier::Update(const Operation& operation, Table& table) 
   // nothing.
   for (const bool is_trial : {true, false}) {
     if (!operation.fields) break;
-    RANKEX_RETURN_IF_ERROR(operation.fields->ForEachMember([&](absl::string_view path,
-                                                               JsonValue json) -> absl::Status {
-      const absl::string_view name = FieldOfPath(path);
-      if (!table.Reads(name)) return CheckField(name, table.schema());
-      if (!is_trial && !table.has_history())
-        return absl::FailedPreconditionError("it is an update");
-      const FieldType& type = table.schema().FindField(name)->type;
-      Datum blank;
-      Datum& value = is_trial ? blank : *table.Edit(operation.id, name);
-      if (operation.kind == Kind::kUpdate)
-        return In("field", name, ApplyUpdate(type, path.substr(name.size()), json, limits_, value));
-      absl::StatusOr<Datum> given = typed(type, json);
-      if (given.ok()) Merge(*std::move(given), value);
-      return In("field", name, given.status());
-    }));
+    RANKEX_RETURN_IF_ERROR(operation.fields->ForEachMember(
+        [&](absl::string_view path, JsonValue json) -> absl::Status {
+          const absl::string_view name = FieldOfPath(path);
+          if (!table.Reads(name)) return CheckField(name, table.schema());
+          if (!is_trial && !table.has_history())
+            return absl::FailedPreconditionError("it is an update");
+          const Field& field = *table.schema().FindField(name);
+          Datum blank;
+          Datum& value = is_trial ? blank : *table.Edit(operation.id, name);
+          if (operation.kind == Kind::kUpdate)
+            return In("field", name,
+                      ApplyUpdate(field, path.substr(name.size()), json, limits_, value));
+          absl::StatusOr<Datum> given = typed(field.type, json);
+          if (given.ok()) Merge(*std::move(given), value);
+          return In("field", name, given.status());
+        }));
   }
   for (const auto& [name, feature] : operation.features) {
     const FieldBuilder* builder = table.WriteFeature(name);

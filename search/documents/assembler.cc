@@ -1,7 +1,9 @@
 #include "search/documents/assembler.h"
 
+#include "base/scalars.h"
 #include "base/status.h"
 #include "search/documents/derive.h"
+#include "tensor/cells.h"
 
 namespace rankex {
 namespace {
@@ -95,7 +97,10 @@ absl::Status Assembler::Find(Value& value, absl::Span<const Cell> cells) const {
     const auto found = fields_.find(name);
     if (found == fields_.end()) return Datum();
     const auto& [column, row] = cells[found->second];
-    return column->IsSet(row) ? ToDatum(*column, row) : Datum();
+    if (!column->IsSet(row)) return Datum();
+    if (column->kind != Kind::kFloat) return ToDatum(*column, row);
+    // Vespa's conversions go by a float's shortest digits.
+    return Datum{ParseNumber(PrintNumber(column->Number(row), CellType::kFloat)).value_or(NAN)};
   };
   RANKEX_ASSIGN_OR_RETURN(Datum datum, Derive(*value.derivation, given));
   if (value.is_for_index) {

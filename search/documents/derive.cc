@@ -57,9 +57,13 @@ class ScriptRun {
     if (rule == "STRING") return Datum{StripQuotes(node.text)};
     if (rule == "NUMBER") return ReadNumberLiteral(node.text);
     if (rule == "signedNumber") return ReadNumberLiteral(node[0].text + node[1].text);
-    if (rule == "parentheses" || rule == "block") return Evaluate(node[1], value);
+    if (rule == "parentheses") return Evaluate(node[1], value);
     if (rule == "branch") return Branch(node, value);
-    if (rule == "selection") return Select(node, value);
+    if (rule == "block" || rule == "selection") {
+      // These act by their outputs and variables, and pass on what they were given.
+      const Result last = rule == "block" ? Evaluate(node[1], value) : Select(node, value);
+      return last.ok() ? value : last;
+    }
     if (rule == "sum" || rule == "product") return Arithmetic(node, value);
     if (rule == "concatenation") return Concatenate(node, value);
     Datum result = value;
@@ -95,7 +99,7 @@ class ScriptRun {
       if (is_list(part)) {
         std::ranges::move(*part.As<Datum::List>(), std::back_inserter(list));
       } else if (!of_lists && (part.Number() || part.As<std::string>())) {
-        text += part.Text();
+        text += ScriptText(part);
       } else if (!part.is_null()) {
         return CannotRun(node);
       }
@@ -133,23 +137,23 @@ class ScriptRun {
   }
 
   // A map's entries are structs of $key and $value; a weighted set's keys are replaced.
-  Result ForEach(const ParseTree& block, const Datum& value) {
+  Result ForEach(const ParseTree& body, const Datum& value) {
     Datum::List results;
     if (const auto* list = value.As<Datum::List>()) {
       for (const Datum& element : *list) {
-        RANKEX_ASSIGN_OR_RETURN(results.emplace_back(), Evaluate(block, element));
+        RANKEX_ASSIGN_OR_RETURN(results.emplace_back(), Evaluate(body, element));
       }
       return Datum{std::move(results)};
     }
     const auto* entries = value.As<Datum::Entries>();
     if (entries == nullptr) return Invalid("for_each needs an array, a weighted set or a map");
     const bool takes_entries =
-        absl::StrContains(block.text, "$key") || absl::StrContains(block.text, "$value");
+        absl::StrContains(body.text, "$key") || absl::StrContains(body.text, "$value");
     Datum::Entries weighted;
     for (const auto& [key, weight] : *entries) {
       const Datum entry = {
           Datum::Entries{{{std::string("$key")}, key}, {{std::string("$value")}, weight}}};
-      RANKEX_ASSIGN_OR_RETURN(Datum result, Evaluate(block, takes_entries ? entry : key));
+      RANKEX_ASSIGN_OR_RETURN(Datum result, Evaluate(body, takes_entries ? entry : key));
       takes_entries ? results.push_back(std::move(result))
                     : weighted.push_back({std::move(result), weight});
     }
@@ -166,6 +170,8 @@ class ScriptRun {
     if (name == "input") return Input(first);
     if (name == "get_var") return variables_[first];
     if (name == "set_var") variables_[first] = value;
+    const bool has_block = !node.children.empty() && node.children.back().rule == "block";
+    if (name == "guard" && has_block) return Evaluate(node.children.back(), value);
     if (name == "true" || name == "false") return Datum{name == "true"};
     if (IsAmong(name, "documentid get_language hostname now random")) return CannotRun(node);
     // Most steps make nothing of nothing.
@@ -174,8 +180,7 @@ class ScriptRun {
       return value;
     }
     if (derivation_.output == "index" && IsAmong(name, "chunk normalize tokenize")) return value;
-    const bool has_block = !node.children.empty() && node.children.back().rule == "block";
-    if (name == "for_each" && has_block) return ForEach(node.children.back(), value);
+    if (name == "for_each" && has_block) return ForEach(node.children.back()[1], value);
     const ScriptStep step = FindScriptStep(name);
     return step != nullptr ? step(value, arguments) : CannotRun(node);
   }

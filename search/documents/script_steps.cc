@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "absl/strings/ascii.h"
@@ -109,7 +110,7 @@ Result Split(const Datum& value, const Arguments& arguments) {
 Result Join(const Datum& value, const Arguments& arguments) {
   if (value.As<Datum::List>() == nullptr || arguments.size() != 1)
     return Needs("an array and a separator", value);
-  const auto text = [](std::string* out, const Datum& element) { *out += element.Text(); };
+  const auto text = [](std::string* out, const Datum& element) { *out += ScriptText(element); };
   return Datum{absl::StrJoin(*value.As<Datum::List>(), arguments[0], text)};
 }
 
@@ -137,14 +138,16 @@ Result GetField(const Datum& value, const Arguments& arguments) {
   return member != nullptr ? *member : Datum();
 }
 
-// A tensor with the labels of `value`, each of whose cells is made from `group` cells of it.
+// A tensor with the labels of `value`, each of whose cells is made from up to `group` cells of it.
 Datum Regroup(const Tensor& value, const TensorType& type, size_t group,
-              absl::FunctionRef<double(size_t first)> make) {
+              absl::FunctionRef<double(size_t first, size_t end)> make) {
   TensorBuilder builder(type);
-  for (size_t subspace = 0, first = 0; subspace < value.subspace_count(); ++subspace) {
+  const size_t size = value.type().subspace_size();
+  for (size_t subspace = 0; subspace < value.subspace_count(); ++subspace) {
     const absl::Span<const std::string> labels = value.labels(subspace);
+    size_t first = subspace * size;
     for (double& cell : builder.Subspace({labels.begin(), labels.end()})) {
-      cell = make(first);
+      cell = make(first, std::min(first + group, (subspace + 1) * size));
       first += group;
     }
   }
@@ -155,21 +158,22 @@ Result Binarize(const Datum& value, const Arguments& arguments) {
   const auto* tensor = value.As<Tensor>();
   if (tensor == nullptr) return Needs("a tensor", value);
   const double threshold = arguments.empty() ? 0 : ParseNumber(arguments[0]).value_or(0);
-  return Regroup(*tensor, tensor->type(), 1, [&](size_t i) { return tensor->cell(i) > threshold; });
+  return Regroup(*tensor, tensor->type(), 1,
+                 [&](size_t i, size_t /*end*/) { return tensor->cell(i) > threshold; });
 }
 
+// The last byte is filled up with zeros.
 Result PackBits(const Datum& value, const Arguments&) {
   const auto* tensor = value.As<Tensor>();
-  if (tensor == nullptr || tensor->type().indexed_dimensions().size() != 1 ||
-      tensor->type().subspace_size() % 8 != 0) {
-    return Invalid("pack_bits needs one indexed dimension, whose size is a multiple of 8");
-  }
+  if (tensor == nullptr || tensor->type().indexed_dimensions().size() != 1)
+    return Needs("a tensor with one indexed dimension", value);
   std::vector<Dimension> dimensions = tensor->type().dimensions();
-  for (Dimension& dimension : dimensions) dimension.size /= 8;
+  for (Dimension& dimension : dimensions) dimension.size = (dimension.size + 7) / 8;
   RANKEX_ASSIGN_OR_RETURN(const TensorType type, TensorType::Make(CellType::kInt8, dimensions));
-  return Regroup(*tensor, type, 8, [&](size_t first) {
+  return Regroup(*tensor, type, 8, [&](size_t first, size_t end) {
     int byte = 0;
-    for (size_t bit = 0; bit < 8; ++bit) byte = 2 * byte + (tensor->cell(first + bit) > 0 ? 1 : 0);
+    for (size_t i = first; i < first + 8; ++i)
+      byte = 2 * byte + (i < end && tensor->cell(i) > 0 ? 1 : 0);
     return byte;
   });
 }
@@ -194,7 +198,7 @@ constexpr std::pair<absl::string_view, ScriptStep> kSteps[] = {
     {"to_int", ToWhole},
     {"to_long", ToWhole},
     {"to_string",
-     [](const Datum& value, const Arguments&) -> Result { return Datum{value.Text()}; }},
+     [](const Datum& value, const Arguments&) -> Result { return Datum{ScriptText(value)}; }},
     {"to_wset",
      [](const Datum& value, const Arguments&) -> Result {
        return Datum{Datum::Entries{{value, {1.0}}}};
@@ -204,6 +208,23 @@ constexpr std::pair<absl::string_view, ScriptStep> kSteps[] = {
 };
 
 }  // namespace
+
+std::string ScriptText(const Datum& value) {
+  const auto* number = value.As<double>();
+  if (number == nullptr || !std::isfinite(*number)) return value.Text();
+  const double size = std::fabs(*number);
+  const bool is_plain = size == 0 || (size >= 1e-3 && size < 1e7);
+  char text[32];
+  char* const end =
+      std::to_chars(text, std::end(text), *number,
+                    is_plain ? std::chars_format::fixed : std::chars_format::scientific)
+          .ptr;
+  const std::pair<std::string, std::string> parts =
+      absl::StrSplit(absl::string_view(text, end - text), 'e');
+  const auto& [digits, exponent] = parts;
+  return absl::StrCat(digits, digits.find('.') == std::string::npos ? ".0" : "",
+                      is_plain ? "" : absl::StrCat("E", std::stoi(exponent)));
+}
 
 ScriptStep FindScriptStep(absl::string_view command) {
   for (const auto& [name, step] : kSteps) {

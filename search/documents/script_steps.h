@@ -17,6 +17,9 @@ using ScriptStep = absl::StatusOr<Datum> (*)(const Datum& value,
 // Null for one that needs a model or linguistics, or that rankex does not know.
 ScriptStep FindScriptStep(absl::string_view command);
 
+// As Java spells it, so the double 3 is "3.0".
+std::string ScriptText(const Datum& value);
+
 }  // namespace rankex
 
 #endif  // RANKEX_SEARCH_DOCUMENTS_SCRIPT_STEPS_H_

@@ -47,7 +47,8 @@ void Erase(Datum::Entries& entries, const Datum& key) {
 
 class Updater {
  public:
-  explicit Updater(const Limits& limits) : limits_(limits) {}
+  // Vespa rounds a whole number in an attribute of its own to the nearest, and others toward zero.
+  Updater(const Limits& limits, bool rounds) : limits_(limits), rounds_(rounds) {}
 
   // Follows the path into `value`, and there does each of the update's operations.
   absl::Status Follow(const FieldType& type, absl::string_view path, JsonValue update,
@@ -153,7 +154,7 @@ class Updater {
   }
 
   // A number that is unset stays so, as it does in an attribute of Vespa's.
-  static absl::Status Compute(const FieldType& type, char op, JsonValue operand, Datum& value) {
+  absl::Status Compute(const FieldType& type, char op, JsonValue operand, Datum& value) const {
     RANKEX_ASSIGN_OR_RETURN(const double number, operand.ToNumber());
     if (op == '/' && number == 0) return Invalid("an update divides by zero");
     const bool is_whole = type.kind == Kind::kInteger;
@@ -162,9 +163,12 @@ class Updater {
         std::fabs(number) < 0x1p63) {
       right = {static_cast<int64_t>(number)};
     }
+    if (rounds_ && op == '/') right = {number};
     RANKEX_ASSIGN_OR_RETURN(Datum result, Calculate(value, op, right));
     if (auto* real = result.As<double>(); real != nullptr && type.kind != Kind::kDouble) {
-      *real = is_whole ? std::trunc(*real) : static_cast<float>(*real);
+      *real = !is_whole ? static_cast<float>(*real)
+              : rounds_ ? std::floor(*real + 0.5)
+                        : std::trunc(*real);
     }
     value = std::move(result);
     return absl::OkStatus();
@@ -202,6 +206,7 @@ class Updater {
   }
 
   const Limits& limits_;
+  bool rounds_;
 };
 
 }  // namespace
@@ -210,12 +215,14 @@ absl::string_view FieldOfPath(absl::string_view path) {
   return path.substr(0, path.find_first_of(".[{"));
 }
 
-absl::Status ApplyUpdate(const FieldType& type, absl::string_view path, JsonValue update,
+absl::Status ApplyUpdate(const Field& field, absl::string_view path, JsonValue update,
                          const Limits& limits, Datum& value) {
   if (!update.is_object() || update.size() == 0 || update.Find("element")) {
     return Invalid("expected an update such as {\"assign\": ...}, but found ", update.Excerpt());
   }
-  return Updater(limits).Follow(type, path, update, value);
+  const bool is_attribute = field.attribute && field.attribute->is_as_fed;
+  return Updater(limits, is_attribute && field.type.is_number())
+      .Follow(field.type, path, update, value);
 }
 
 }  // namespace rankex

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/limits.h"
 #include "search/documents/datum.h"
+#include "search/schema/field.h"
 
 namespace rankex {
 
@@ -16,7 +17,7 @@ namespace rankex {
 absl::string_view FieldOfPath(absl::string_view path);
 
 // `path` is the rest of the key.
-absl::Status ApplyUpdate(const FieldType& type, absl::string_view path, JsonValue update,
+absl::Status ApplyUpdate(const Field& field, absl::string_view path, JsonValue update,
                          const Limits& limits, Datum& value);
 
 }  // namespace rankex

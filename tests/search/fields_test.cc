@@ -29,6 +29,7 @@ constexpr char kFields[] = R"(
     field prices type map<string, part> { struct-field key { indexing: attribute }
                                           struct-field value.grade { indexing: attribute } }
     field t type tensor(k{},i[2]) { indexing: attribute }
+    field pairs type tensor(a{},b{}) { indexing: attribute }
     field place type position { indexing: attribute }
   })";
 
@@ -63,7 +64,9 @@ constexpr char kPrices[] = "tensorFromStructs(attribute(prices), key, \"value.gr
 
 TEST(Updates, DoArithmetic) {
   EXPECT_EQ(Updated(kDigits, R"("n": {"increment": 2})"), "tensor(k{}):{9007199254740995: 1}");
-  EXPECT_EQ(Updated("attribute(n)", R"("n": {"assign": 7, "divide": 2})"), "3");
+  EXPECT_EQ(Updated("attribute(n)", R"("n": {"assign": 7, "divide": 2})"), "4");
+  EXPECT_EQ(Updated("attribute(list, 0)", R"("list[0]": {"assign": 7, "divide": 2})"), "3");
+  EXPECT_EQ(Updated("attribute(n)", R"("n": {"assign": -7, "increment": 0.5})"), "-7");
   EXPECT_EQ(Updated("attribute(x)", R"("x": {"multiply": 3, "decrement": 0.5})"), "4");
   EXPECT_EQ(Updated("attribute(x)", R"("x": {"assign": null, "increment": 1})"), "nan");
   EXPECT_THAT(Updated("attribute(x)", R"("x": {"divide": 0})"),
@@ -104,6 +107,10 @@ TEST(Updates, ChangeTensors) {
   };
   EXPECT_EQ(updated(R"({"add": {"blocks": {"b": [0, 0], "c": [5, 6]}}})"),
             "tensor(i[2],k{}):{a: [1, 2], b: [0, 0], c: [5, 6]}");
+  EXPECT_EQ(Updated("attribute(pairs)", R"("pairs": {"assign": [
+      {"address": {"a": "p", "b": "q"}, "value": 1}, {"address": {"a": "p", "b": "r"}, "value": 2}],
+      "remove": {"addresses": [{"b": "q"}]}})"),
+            "tensor(a{},b{}):{{a:p,b:r}: 2}");
   EXPECT_EQ(updated(R"({"remove": {"addresses": [{"k": "a"}]}})"), "tensor(i[2],k{}):{b: [3, 4]}");
   EXPECT_EQ(updated(R"({"modify": {"operation": "multiply", "cells": [
       {"address": {"k": "b", "i": "1"}, "value": 10}, {"address": {"k": "z", "i": "0"}, "value": 2}]}})"),
@@ -123,7 +130,7 @@ TEST(Conditions, DecideWhetherAnOperationApplies) {
         "item.parts[1].grade * 2 == 14", "item.parts.grade == 4", "item.name = \"A*Le?\"",
         "item.name =~ \"n L\"", "item.name.lowercase() == \"ann lee\"",
         "id.specific == \"a\" AND id.group == \"red\"", "item.x < now() - 60",
-        "item.x == 2 or (true and not false)"}) {
+        "item.x == 2 or (true and not false)", "item.name < 'B'", "item.x.abs() == 1.5"}) {
     EXPECT_EQ(applied(holds), "1") << holds;
   }
   for (const char* fails :
@@ -158,9 +165,13 @@ TEST(Scripts, DeriveFields) {
                     "attribute(d) == \"1-2\""),
             "1");
   EXPECT_EQ(derived("double", "input x * 2 + 1", "attribute(d)"), "4");
-  EXPECT_EQ(derived("int", "if (input x > 1) { 5 } else { 6 }", "attribute(d)"), "5");
-  EXPECT_EQ(derived("int", R"(input unread | switch { case "u": 3; default: 4; })", "attribute(d)"),
-            "3");
+  EXPECT_EQ(derived("int", "if (input x > 1) { 5 | set_var v } else { 6 | set_var v }; get_var v",
+                    "attribute(d)"),
+            "5");
+  EXPECT_EQ(
+      derived("string", R"(input unread | switch { case "u": "v"; })", "attribute(d) == \"u\""),
+      "1");
+  EXPECT_EQ(derived("string", "input x * 2 | to_string", "attribute(d) == \"3.0\""), "1");
   EXPECT_EQ(derived("double", "input x | set_var v; get_var v", "attribute(d)"), "1.5");
   EXPECT_EQ(derived("long", R"("1970-01-02T00:00:00Z" | to_epoch_second)", "attribute(d)"),
             "86400");

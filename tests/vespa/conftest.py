@@ -1,4 +1,4 @@
-"""Vespa's own jars, behind Deployer.java. scripts/check-vespa sets the class path."""
+"""Vespa's own jars, behind the Java programs here. scripts/check-vespa sets the class path."""
 
 import json
 import os
@@ -31,6 +31,19 @@ def rankex(*arguments, status=0):
     done = subprocess.run([RANKEX, *map(str, arguments)], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == status, done.stderr
     return done.stdout
+
+
+def java(name):
+    command = ["java", "-XX:+UseSerialGC", Path(__file__).with_name(name)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as run:
+        yield run
+        run.kill()
+
+
+def ask(process, request):
+    print(json.dumps(request), file=process.stdin, flush=True)
+    assert select.select([process.stdout], [], [], 300)[0], "Vespa does not answer"
+    return json.loads(process.stdout.readline())
 
 
 class Application:
@@ -67,9 +80,7 @@ class Application:
             "functions": functions,
             "rows": [{name: spell(*value) for name, value in row.items()} for row in rows],
         }
-        print(json.dumps(request), file=self.process.stdin, flush=True)
-        assert select.select([self.process.stdout], [], [], 300)[0], "Vespa does not answer"
-        answer = json.loads(self.process.stdout.readline())
+        answer = ask(self.process, request)
         if answer["error"]:
             raise Refused(answer["error"])
         self.derived = "\n".join(answer["properties"].values())
@@ -84,12 +95,7 @@ def spell(kind, cells):
 
 @pytest.fixture(scope="session")
 def vespa():
-    command = ["java", "-XX:+UseSerialGC", Path(__file__).with_name("Deployer.java")]
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
-    ) as java:
-        yield java
-        java.kill()
+    yield from java("Deployer.java")
 
 
 @pytest.fixture
