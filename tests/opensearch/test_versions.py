@@ -125,10 +125,9 @@ def test_what_does_not_compile_is_not_accepted(site):
     site.put("kept", stamped(1))
     parts = stored_parts(site)
     broken = schema(first_phase("1") + first_phase("attribute(m)", "other"))
-    cause = r"schemas/doc\.sd:\d+:\d+: .*no field m"
     done = site.deploy(site.folder(broken), "kept")
-    assert done.returncode == 1 and re.search(cause, done.stderr)
-    with refused(400, rf"rank profile doc\.other: {cause}"):
+    assert done.returncode == 1 and re.search(r"schemas/doc\.sd:\d+:\d+: .*no field m", done.stderr)
+    with refused(400, "rank profile doc.other: schemas/doc.sd:", "no field m"):
         site.put("kept", broken)
     for body in ({}, {"files": []}, {"files": {"a": 1}}, {"files": {"a": {"hex": ""}}}):
         with refused(400, "expected"):
