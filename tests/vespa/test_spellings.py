@@ -18,7 +18,7 @@ SPELLINGS = {
     "s && twice": 1,
     "0 * s || twice": 1,
     "3 * (s in [2])": 3,
-    "if(total in [4, 5], 5, 7) + s": 7,
+    "if(total in [4, 5], s, twice)": 2,
     "-(-s)": 2,
     "!(!s)": 1,
     "reduce(30 / t, sum)": 11,
@@ -33,7 +33,7 @@ SPELLINGS = {
 HELPERS = {
     "s": "t{d0:0}",
     "twice": "2 * s",
-    "total": "join(s, twice, f(a, b)(b))",
+    "total": "reduce(t, sum)",
     "tree": "if(twice < 3, 10, 20) + if(s < 1, 100, 0)",
 }
 
