@@ -184,7 +184,7 @@ SCRIPTS = [
     ("string", "input flag | to_string"),
     ("string", 'input name | switch { case "Ann Lee": "a" | OUT; default: "b" | OUT; }'),
     ("string", 'input name | switch { case "Bo": "a" | OUT; default: "b" | OUT; }'),
-    ("string", "select_input { unset: OUT; name: lowercase | OUT; }"),
+    ("string", "input name | select_input { unset: trim | OUT; name: lowercase | OUT; }"),
     ("string", "guard { input name | lowercase | OUT }"),
     ("int", "if (input x > 1) { 5 | OUT } else { 6 | OUT }"),
     ("int", 'if (input name == "Bo") { 5 | OUT } else { 6 | OUT }'),
