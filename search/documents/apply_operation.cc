@@ -122,8 +122,9 @@ absl::Status OperationApplier::Update(const Operation& operation, Table& table) 
             return In("field", name,
                       ApplyUpdate(field, path.substr(name.size()), json, limits_, value));
           absl::StatusOr<Datum> given = typed(field.type, json);
-          if (given.ok()) Merge(*std::move(given), value);
-          return In("field", name, given.status());
+          if (!given.ok()) return In("field", name, given.status());
+          Merge(*std::move(given), value);
+          return absl::OkStatus();
         }));
   }
   for (const auto& [name, feature] : operation.features) {

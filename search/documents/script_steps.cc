@@ -46,7 +46,7 @@ Result ToNumber(const Datum& value) {
 }
 
 Result ToWhole(const Datum& value, const Arguments&) {
-  RANKEX_ASSIGN_OR_RETURN(const Datum number, ToNumber(value));
+  RANKEX_ASSIGN_OR_RETURN(Datum number, ToNumber(value));
   if (number.As<int64_t>() != nullptr) return number;
   if (!(std::fabs(*number.Number()) < 0x1p63)) return Needs("a number of 64 bits", value);
   return Datum{static_cast<int64_t>(*number.Number())};
