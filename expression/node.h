@@ -67,6 +67,10 @@ enum class Op : uint8_t {
   kScan,
   kOrder,
   kScatter,
+  kAttention,
+  kIntegerProduct,
+  kPositions,
+  kSpread,
 };
 
 struct Constant {

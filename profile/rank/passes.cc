@@ -40,8 +40,12 @@ constexpr absl::string_view kOpNames[] = {"number",
                                           "forest",
                                           "scan",
                                           "order",
-                                          "scatter"};
-static_assert(std::size(kOpNames) == static_cast<size_t>(Op::kScatter) + 1);
+                                          "scatter",
+                                          "attention",
+                                          "integer_product",
+                                          "positions",
+                                          "spread"};
+static_assert(std::size(kOpNames) == static_cast<size_t>(Op::kSpread) + 1);
 
 // A line for each node but those of cell lambdas, which are spelt where they are used.
 std::string ListGraph(const Graph& graph) {

@@ -331,6 +331,8 @@ struct ReadOptions {
   std::function<void(const Status&)> on_bad_document;
   // Told now and then how many have been read.
   std::function<void(size_t)> on_progress;
+  // Told now and then how many of a field's values have been embedded, and how many there are.
+  std::function<void(const std::string& field, size_t done, size_t total)> on_embedding;
 };
 
 // The host's own memory as a column. Numbers are doubles; tensors have their type's cells.
