@@ -17,7 +17,8 @@ using trees::Value;
 
 absl::StatusOr<TreeNode> ReadLeaf(Value json) {
   RANKEX_ASSIGN_OR_RETURN(const double value, json["leaf_value"].Number());
-  if (!json["leaf_const"]) return TreeNode{.number = value};
+  if (!json["leaf_const"])
+    return TreeNode{.number = value, .cover = json["leaf_count"].Number().value_or(0)};
   RANKEX_ASSIGN_OR_RETURN(const double intercept, json["leaf_const"].Number());
   RANKEX_ASSIGN_OR_RETURN(const auto features, json["leaf_features"].Numbers());
   RANKEX_ASSIGN_OR_RETURN(const auto weights, json["leaf_coeff"].Numbers());

@@ -61,6 +61,7 @@ class TreeArrays {
   absl::Status Read(const Section& section) {
     RANKEX_ASSIGN_OR_RETURN(leaves_, section.Integer("num_leaves", 1, INT32_MAX));
     RANKEX_ASSIGN_OR_RETURN(values_, section.List("leaf_value", leaves_));
+    counts_ = section.List("leaf_count", leaves_).value_or(Numbers(leaves_));
     for (const auto& [key, array] : {std::pair{"split_feature", &features_},
                                      {"threshold", &thresholds_},
                                      {"decision_type", &decisions_},
@@ -77,7 +78,8 @@ class TreeArrays {
 
   absl::StatusOr<TreeNode> Node(int64_t id) {
     if (id < 0) {
-      return linear_leaves_.empty() ? TreeNode{.number = values_[~id]} : linear_leaves_[~id];
+      return linear_leaves_.empty() ? TreeNode{.number = values_[~id], .cover = counts_[~id]}
+                                    : linear_leaves_[~id];
     }
     // Bit 0 is set for a categorical split, bit 1 for default left; the rest is the missing type.
     RANKEX_ASSIGN_OR_RETURN(const int64_t bits, ToInteger(decisions_[id], 0, 11, "decision_type"));
@@ -143,7 +145,7 @@ class TreeArrays {
   }
 
   int64_t leaves_ = 0;
-  Numbers values_, features_, thresholds_, decisions_, left_, right_;
+  Numbers values_, counts_, features_, thresholds_, decisions_, left_, right_;
   std::vector<std::optional<Numbers>> sets_;  // Each until its split has taken it.
   std::vector<TreeNode> linear_leaves_;
 };

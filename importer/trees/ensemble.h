@@ -48,6 +48,8 @@ struct TreeNode {
   // A leaf with terms gives `intercept` plus their sum, or `number` if one of them is missing.
   double intercept = 0;
   std::vector<LinearTerm> terms;
+  // How much of the training data reached a leaf; 0 if the file does not say.
+  double cover = 0;
 };
 
 struct Tree {

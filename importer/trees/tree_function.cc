@@ -8,6 +8,8 @@
 #include "base/scalars.h"
 #include "base/status.h"
 #include "importer/lightgbm/reader.h"
+#include "importer/trees/contributions.h"
+#include "importer/trees/feature_names.h"
 #include "importer/trees/writer.h"
 #include "importer/vespa/tree_differences.h"
 #include "importer/xgboost/reader.h"
@@ -37,6 +39,35 @@ bool HasRoundedLabels(const trees::TreeFeature& feature) {
          std::ranges::any_of(*feature.labels, [](const trees::CategoryLabel& label) {
            return label.index() == 0 && std::fabs(std::get<double>(label)) >= kMaxExactInteger;
          });
+}
+
+// NaN for a label that training never saw.
+double CodeOf(double given, const std::vector<trees::CategoryLabel>& labels) {
+  const auto found = std::ranges::find_if(labels, [&](const trees::CategoryLabel& label) {
+    const auto* text = std::get_if<std::string>(&label);
+    return given == (text != nullptr ? HashString(*text) : std::get<double>(label));
+  });
+  return found == labels.end() ? NAN : static_cast<double>(found - labels.begin());
+}
+
+absl::StatusOr<std::vector<double>> InputContributions(const trees::Ensemble& ensemble,
+                                                       const TreeFunctionOptions& options,
+                                                       absl::Span<const double> inputs) {
+  const std::vector<bool> used = trees::UsedFeatures(ensemble);
+  std::vector<double> row(used.size());
+  for (size_t i = 0, next = 0; i < used.size(); ++i) {
+    if (!used[i]) continue;
+    row[i] = inputs[next++];
+    if (options.absent_is_zero && std::isnan(row[i])) row[i] = 0;
+    const auto& labels = ensemble.features[i].labels;
+    if (!options.category_codes && labels && !labels->empty()) row[i] = CodeOf(row[i], *labels);
+  }
+  RANKEX_ASSIGN_OR_RETURN(const std::vector<double> all, trees::Contributions(ensemble, row));
+  std::vector<double> shares;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (i == used.size() || used[i]) shares.push_back(all[i]);
+  }
+  return shares;
 }
 
 }  // namespace
@@ -74,7 +105,7 @@ absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::st
                                               const TreeFunctionOptions& options) {
   RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path, options.max_bytes));
   const absl::string_view bytes = file.contents.bytes;
-  const absl::StatusOr<trees::Ensemble> ensemble =
+  absl::StatusOr<trees::Ensemble> ensemble =
       library == TreeLibrary::kXgboost ? xgboost::Read(bytes, path) : lightgbm::Read(bytes);
   RANKEX_RETURN_IF_ERROR(At(path, ensemble.status()));
   absl::StatusOr<TreeFunction> function = MakeTreeFunction(*ensemble, options);
@@ -82,6 +113,16 @@ absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::st
   function->vespa_differences = library == TreeLibrary::kXgboost
                                     ? vespa::XgboostDifferences(file, *ensemble)
                                     : vespa::LightgbmDifferences(file, *ensemble);
+  for (TreeInput& input : function->inputs) {
+    const std::string name =
+        std::exchange(input.feature, trees::UnescapeFeatureName(input.feature));
+    if (name == input.feature) continue;
+    function->vespa_differences.push_back(absl::StrCat(
+        "Vespa does not read the feature name ", name, "; train on a function that gives it"));
+  }
+  function->contributions =
+      [options, kept = std::make_shared<const trees::Ensemble>(*std::move(ensemble))](
+          absl::Span<const double> inputs) { return InputContributions(*kept, options, inputs); };
   return function;
 }
 

@@ -9,6 +9,7 @@
 #ifndef RANKEX_IMPORTER_TREES_TREE_FUNCTION_H_
 #define RANKEX_IMPORTER_TREES_TREE_FUNCTION_H_
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,9 @@ struct TreeFunction {
   std::vector<std::string> warnings;
   // Why Vespa's own import of the file would refuse it or give other scores.
   std::vector<std::string> vespa_differences;
+  // From the value of each input, its share of the margin, and then the margin's mean in training.
+  // It keeps the trees in memory.
+  std::function<absl::StatusOr<std::vector<double>>(absl::Span<const double>)> contributions;
 };
 
 absl::StatusOr<TreeFunction> MakeTreeFunction(const trees::Ensemble& ensemble,

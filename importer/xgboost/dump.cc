@@ -71,7 +71,7 @@ class DumpReader {
     return id;
   }
 
-  absl::StatusOr<TreeNode> ReadLeaf(Value leaf, size_t output) {
+  absl::StatusOr<TreeNode> ReadLeaf(Value leaf, double cover, size_t output) {
     std::vector<double> values(1);
     if (leaf.is_array()) {
       RANKEX_ASSIGN_OR_RETURN(values, leaf.Numbers());
@@ -82,11 +82,11 @@ class DumpReader {
       return Invalid("the leaf has ", values.size(), " values, not ", outputs_.value_or(1));
     }
     outputs_ = values.size();
-    return TreeNode{.number = static_cast<float>(values[output])};
+    return TreeNode{.number = static_cast<float>(values[output]), .cover = cover};
   }
 
   absl::StatusOr<TreeNode> ReadNode(Value json, size_t output) {
-    if (json["leaf"]) return ReadLeaf(json["leaf"], output);
+    if (json["leaf"]) return ReadLeaf(json["leaf"], json["cover"].Number().value_or(0), output);
     TreeNode node;
     RANKEX_ASSIGN_OR_RETURN(node.feature, ReadFeature(json["split"]));
     RANKEX_RETURN_IF_ERROR(ReadChildren(json, node));

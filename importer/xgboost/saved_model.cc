@@ -186,6 +186,8 @@ class TreeArrays {
       }
     }
     if (left_.empty()) return Invalid("it has no nodes");
+    covers_ = json["sum_hessian"].Numbers().value_or(Numbers());
+    covers_.resize(left_.size());
     if (json["split_type"]) RANKEX_RETURN_IF_ERROR(ReadCategories(json));
     if (const Value size = json["tree_param"]["size_leaf_vector"]) {
       RANKEX_ASSIGN_OR_RETURN(leaf_size_, size.Integer(0, trees::kMaxOutputs));
@@ -209,7 +211,8 @@ class TreeArrays {
   absl::StatusOr<TreeNode> Node(int64_t id, int64_t output, double weight) const {
     if (left_[id] == -1) {
       RANKEX_ASSIGN_OR_RETURN(const double value, LeafValue(id, output));
-      return TreeNode{.number = static_cast<float>(value) * static_cast<float>(weight)};
+      return TreeNode{.number = static_cast<float>(value) * static_cast<float>(weight),
+                      .cover = covers_[id]};
     }
     const int64_t last = std::ssize(left_) - 1;
     TreeNode node{.test = Test::kLess, .missing_is_yes = default_left_[id] != 0};
@@ -275,6 +278,7 @@ class TreeArrays {
   Numbers left_, right_, features_, conditions_, default_left_, split_types_, weights_;
   absl::flat_hash_map<int64_t, Numbers> members_;
   int64_t leaf_size_ = 1;
+  Numbers covers_;
   bool has_leaf_weights_ = false;
 };
 
