@@ -26,8 +26,7 @@ class ProfileBinder {
       std::vector<Kind> known = {Kind::kFirstPhase, Kind::kFirstPhaseRank, Kind::kFirstPhaseMax};
       RANKEX_RETURN_IF_ERROR(BindPhase(kSecondPhase, known));
       known.push_back(Kind::kSecondPhase);
-      RANKEX_RETURN_IF_ERROR(BindList("match-features", known, bound_.match_features));
-      RANKEX_RETURN_IF_ERROR(BindList("summary-features", known, bound_.summary_features));
+      RANKEX_RETURN_IF_ERROR(BindLists(known));
       known.push_back(Kind::kRelevanceScore);
       known.push_back(Kind::kNormalizer);
       RANKEX_RETURN_IF_ERROR(BindPhase(kGlobalPhase, known));
@@ -90,6 +89,18 @@ class ProfileBinder {
       }
     }
     return CheckInputs(bound_.scores[phase], known, kPhaseNames[phase]);
+  }
+
+  absl::Status BindLists(const std::vector<Kind>& known) {
+    for (const std::string& text : options_.match_features) {
+      RANKEX_ASSIGN_OR_RETURN(const NodeId node,
+                              scope_.BindText(SourceRange::Of("<feature>", text)));
+      RANKEX_RETURN_IF_ERROR(CheckInputs(node, known, "match-features"));
+      bound_.match_features.push_back({text, node});
+    }
+    if (!options_.match_features.empty()) return absl::OkStatus();
+    RANKEX_RETURN_IF_ERROR(BindList("match-features", known, bound_.match_features));
+    return BindList("summary-features", known, bound_.summary_features);
   }
 
   absl::Status BindList(absl::string_view kind, const std::vector<Kind>& known,

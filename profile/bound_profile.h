@@ -103,6 +103,14 @@ struct ModelUse {
   // gives the same values there.
   std::vector<std::string> vespa_differences;
   std::vector<std::string> import_flags;
+  // Of a forest, in a profile with an outline: as TreeFunction::contributions.
+  std::function<absl::StatusOr<std::vector<double>>(absl::Span<const double>)> contributions;
+};
+
+// A rank property that features read when they are bound, whether or not the profile sets it.
+struct PropertyUse {
+  std::set<std::string> features;
+  std::optional<double> number;  // The value that they took, if they took it for a number.
 };
 
 struct BoundProfile {
@@ -126,6 +134,7 @@ struct BoundProfile {
 
   std::set<std::string, std::less<>> computed;  // The features and functions that are not supplied.
   std::vector<std::string> warnings;
+  std::map<std::string, PropertyUse> properties;
 
   // For explanations and coverage.
   std::array<std::vector<Term>, kPhaseCount> outlines;

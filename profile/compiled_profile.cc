@@ -41,10 +41,15 @@ std::vector<NodeId> ValuesOf(const BoundProfile& bound, size_t part) {
 absl::StatusOr<std::shared_ptr<const CompiledProfile>> CompiledProfile::Compile(
     std::shared_ptr<const Application> application, const ProfileName& name,
     const ProfileOptions& options) {
+  RANKEX_ASSIGN_OR_RETURN(BoundProfile bound, BindProfile(std::move(application), name, options));
+  return Compile(std::move(bound), options);
+}
+
+absl::StatusOr<std::shared_ptr<const CompiledProfile>> CompiledProfile::Compile(
+    BoundProfile given, const ProfileOptions& options) {
   auto profile = std::make_shared<CompiledProfile>();
-  BoundProfile& bound = profile->bound_;
+  const BoundProfile& bound = profile->bound_ = std::move(given);
   profile->options_ = options;
-  RANKEX_ASSIGN_OR_RETURN(bound, BindProfile(std::move(application), name, options));
   std::vector<NodeId> all;
   for (size_t part = 0; part < kPartCount; ++part) {
     const std::vector<NodeId> values = ValuesOf(bound, part);

@@ -36,6 +36,8 @@ class CompiledProfile {
   static absl::StatusOr<std::shared_ptr<const CompiledProfile>> Compile(
       std::shared_ptr<const Application> application, const ProfileName& name,
       const ProfileOptions& options = {});
+  static absl::StatusOr<std::shared_ptr<const CompiledProfile>> Compile(
+      BoundProfile given, const ProfileOptions& options);
 
   const BoundProfile& bound() const { return bound_; }
   const ProfileOptions& options() const { return options_; }

@@ -4,6 +4,7 @@
 #define RANKEX_PROFILE_OPTIONS_H_
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -54,6 +55,10 @@ struct ProfileOptions {
   bool expression_alone = false;
   // Of several with one name, the last counts.
   std::vector<SuppliedFeature> supplied;
+  // Win over the profile's `rank-properties`.
+  std::map<std::string, std::string> properties;
+  // If there are any, these expressions are the match-features, and there are no summary-features.
+  std::vector<std::string> match_features;
   // Also records the parts that each score is made of, for explanations.
   bool outline = false;
   BindOptions bind;

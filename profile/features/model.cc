@@ -356,6 +356,7 @@ absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
                   .path = path,
                   .range = feature.range,
                   .vespa_differences = trees.vespa_differences};
+  if (scope.options().outline) use.contributions = trees.contributions;
   DeclaredInputs inputs;
   for (const TreeInput& input : trees.inputs) {
     const bool by_alias = !scope.HasFunction(input.feature) &&

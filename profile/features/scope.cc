@@ -152,10 +152,11 @@ absl::StatusOr<NodeId> FeatureScope::BindFeature(const Feature& feature) {
   };
   absl::StatusOr<NodeId> node =
       Invalid("features nest deeper than the limit of ", kMaxFeatureDepth);
-  if (++depth_ <= kMaxFeatureDepth) {
+  open_.push_back(name);
+  if (open_.size() <= kMaxFeatureDepth) {
     node = supplied != supplied_.end() ? Supply(watched, *supplied->second) : Compute(watched);
   }
-  --depth_;
+  open_.pop_back();
   if (node.ok() && *node == kNoNode) {
     node = Require(feature);
   } else if (supplied == supplied_.end()) {
@@ -338,6 +339,8 @@ absl::StatusOr<std::optional<TensorType>> FeatureScope::InputType(const std::str
 }
 
 std::optional<std::string> FeatureScope::Property(const std::string& name) const {
+  if (!open_.empty()) bound_.properties[name].features.insert(open_.back());
+  if (options_.properties.contains(name)) return options_.properties.at(name);
   const Statement* statement = profile_.Find("rank-property", name);
   if (statement == nullptr) return std::nullopt;
   return StripQuotes(statement->value);
@@ -346,8 +349,10 @@ std::optional<std::string> FeatureScope::Property(const std::string& name) const
 absl::StatusOr<double> FeatureScope::NumberProperty(const std::string& name,
                                                     double otherwise) const {
   const std::optional<std::string> text = Property(name);
-  if (!text) return otherwise;
-  if (const std::optional<double> number = ParseNumber(*text)) return *number;
+  const std::optional<double> number = text ? ParseNumber(*text) : otherwise;
+  bound_.properties[name].number = number;
+  if (number) return *number;
+  if (options_.properties.contains(name)) return Invalid(name, " must be a number");
   return ErrorAt(profile_.Find("rank-property", name)->value_range, "expected a number");
 }
 

@@ -61,6 +61,7 @@ class FeatureScope : public Features {
   const Binder& binder() const { return binder_; }
   const Module& module() const { return module_; }
   const RankProfile& profile() const { return profile_; }
+  const ProfileOptions& options() const { return options_; }
   const Schema& schema() const { return *bound_.name.schema; }
   const Application& application() const { return *bound_.application; }
   bool IsSupplied(const std::string& feature) const { return supplied_.contains(feature); }
@@ -108,8 +109,8 @@ class FeatureScope : public Features {
   absl::flat_hash_map<std::string, NodeId> nodes_;  // kNoNode while a feature is being bound.
   std::map<std::string, Model> models_;
   std::set<std::string> evaluating_;
-  SourceRange range_;  // Of the feature being bound.
-  size_t depth_ = 0;
+  SourceRange range_;              // Of the feature being bound.
+  std::vector<std::string> open_;  // That feature last, after those that are waiting for it.
   size_t hints_ = 0;
 };
 

@@ -75,6 +75,13 @@ absl::StatusOr<ApplicationFiles> ApplicationFiles::InMemory(
   return files;
 }
 
+ApplicationFiles ApplicationFiles::With(const std::string& path, std::string text) const {
+  ApplicationFiles files = *this;
+  files.contents_[fs::path(path).lexically_normal()] =
+      std::make_shared<const std::string>(std::move(text));
+  return files;
+}
+
 absl::StatusOr<std::vector<std::string>> ApplicationFiles::List(const std::string& folder,
                                                                 absl::string_view suffix,
                                                                 Depth depth) const {
@@ -82,6 +89,7 @@ absl::StatusOr<std::vector<std::string>> ApplicationFiles::List(const std::strin
   if (!root_.empty()) {
     RANKEX_ASSIGN_OR_RETURN(paths, FindFiles(root_ + folder, suffix, depth));
     for (std::string& path : paths) path.erase(0, root_.size());
+    return paths;
   }
   for (const auto& [path, contents] : contents_) {
     const bool is_within =

@@ -24,6 +24,9 @@ class ApplicationFiles {
   static absl::StatusOr<ApplicationFiles> InFolder(const std::string& path);
   static absl::StatusOr<ApplicationFiles> InMemory(std::map<std::string, std::string> contents);
 
+  // The same files, with other text in one of them. Nothing is written.
+  ApplicationFiles With(const std::string& path, std::string text) const;
+
   // The folder, with a slash at its end; empty if the files are in memory.
   const std::string& root() const { return root_; }
 
