@@ -16,7 +16,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Strings = std::vector<std::string>;
 
-constexpr const char* kTransformNames[] = {"fingerprint64", "number", "siphash24", "murmur64a"};
+constexpr const char* kTransformNames[] = {"fingerprint64", "number", "siphash24", "murmur64a",
+                                           "cityhash64v1"};
 
 Json ToJson(const Port& port) {
   Json json = {{"name", port.name}};
@@ -40,6 +41,7 @@ Json ToJson(const Port& port) {
                          {"input", transform->input},
                          {"buckets", transform->buckets},
                          {"key", transform->key}};
+    if (transform->column >= 0) json["transform"]["column"] = transform->column;
   }
   json["type"] = port.type.ToString();
   return json;
@@ -85,6 +87,7 @@ absl::StatusOr<Port> ToPort(const Json& json) {
                       transform.at("input").get<std::string>(),
                       transform.at("buckets").get<uint64_t>(),
                       transform.at("key").get<std::array<uint64_t, 2>>()};
+    port.transform->column = transform.value("column", int64_t{-1});
   }
   return port;
 }

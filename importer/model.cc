@@ -1,5 +1,6 @@
 #include "importer/model.h"
 
+#include <cmath>
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "base/scalars.h"
@@ -42,7 +43,23 @@ absl::StatusOr<NdArray> DefaultInput(const Port& port, const Shape& shape) {
   return NdArray::Of(DataType::kDouble, shape, numbers);
 }
 
+// Whole numbers lose their floating type, so that they are spelt as such.
+static NdArray OneColumn(const NdArray& matrix, int64_t column) {
+  if (matrix.type == DataType::kString || matrix.shape.size() != 2 || column >= matrix.shape[1]) {
+    return matrix;
+  }
+  std::vector<double> cells(matrix.shape[0]);
+  bool is_whole = true;
+  for (size_t row = 0; row < cells.size(); ++row) {
+    cells[row] = matrix.number(row * matrix.shape[1] + column);
+    is_whole &= cells[row] == std::trunc(cells[row]) && std::fabs(cells[row]) < kMaxExactInteger;
+  }
+  return NdArray::Of(is_whole ? DataType::kInt64 : DataType::kDouble, {matrix.shape[0]}, cells);
+}
+
 NdArray WithoutExtraColumns(const Port& port, const NdArray& given) {
+  if (port.transform && port.transform->column >= 0)
+    return OneColumn(given, port.transform->column);
   if (!port.open_columns || given.type == DataType::kString || given.shape.size() != 2 ||
       port.shape.size() != 2 || given.shape[1] <= port.shape[1]) {
     return given;

@@ -22,6 +22,7 @@ struct Transform {
     kNumber,       // The number that the text spells.
     kSipHash,      // SipHash-2-4 under `key`, modulo `buckets`.
     kMurmur,       // MurmurHash64A with TensorFlow's seed, modulo `buckets`.
+    kCityHash,     // FirstCityHash(), modulo `buckets`.
     // Of a whole number of 64 bits, for ImportOptions::is_wide. A written model has neither.
     kRemainder,  // As C's % `buckets`.
     kPlace,      // PlaceAmong(`constants`).
@@ -32,6 +33,8 @@ struct Transform {
   uint64_t buckets = 0;
   std::array<uint64_t, 2> key = {};
   std::vector<int64_t> constants;
+  // If not negative, the input is a matrix of numbers, of which only this column is read.
+  int64_t column = -1;
 
   bool reads_ids() const { return kind >= Kind::kRemainder; }
 
@@ -104,7 +107,7 @@ absl::StatusOr<Port> MakePort(std::string name, std::string identifier, DataType
 // The array that stands for an input with a `default_row` that was left out.
 absl::StatusOr<NdArray> DefaultInput(const Port& port, const Shape& shape);
 
-// `given` without the columns that a port with `open_columns` does not read.
+// `given` without the columns that a port with `open_columns` or a transform does not read.
 NdArray WithoutExtraColumns(const Port& port, const NdArray& given);
 
 // Null if there is none. "x" and "x:0" name the same port, as in TensorFlow.

@@ -12,6 +12,7 @@
 #include "absl/strings/numbers.h"
 #include "base/scalars.h"
 #include "base/status.h"
+#include "importer/city_hash.h"
 
 namespace rankex {
 namespace {
@@ -66,6 +67,7 @@ uint64_t Murmur(absl::string_view text) {
 absl::StatusOr<uint64_t> Hash(const Transform& transform, absl::string_view text) {
   if (transform.kind == Transform::Kind::kSipHash) return SipHash(text, transform.key);
   if (transform.kind == Transform::Kind::kMurmur) return Murmur(text);
+  if (transform.kind == Transform::Kind::kCityHash) return FirstCityHash(text);
 #ifdef RANKEX_WITHOUT_FARMHASH
   return absl::UnimplementedError("this rankex was built without FarmHash, which the model needs");
 #else
@@ -111,11 +113,14 @@ absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_v
 }
 
 std::string Describe(const Transform& transform) {
-  const std::string elements = " each element of " + Quote(transform.input);
+  const std::string column =
+      transform.column < 0 ? "" : absl::StrCat("column ", transform.column, " of ");
+  const std::string elements = " each element of " + column + Quote(transform.input);
   if (transform.kind == Transform::Kind::kNumber) return "the number in" + elements;
-  const char* hash = transform.kind == Transform::Kind::kSipHash  ? "SipHash-2-4"
-                     : transform.kind == Transform::Kind::kMurmur ? "MurmurHash64A"
-                                                                  : "FarmHash Fingerprint64";
+  const char* hash = transform.kind == Transform::Kind::kSipHash    ? "SipHash-2-4"
+                     : transform.kind == Transform::Kind::kMurmur   ? "MurmurHash64A"
+                     : transform.kind == Transform::Kind::kCityHash ? "CityHash64 1.0"
+                                                                    : "FarmHash Fingerprint64";
   return absl::StrCat(hash, " modulo ", transform.buckets, " of", elements);
 }
 
