@@ -27,6 +27,7 @@ dependencies:
   - lz4-c
   - xz
   - nlohmann_json
+  - pcre2
   - pugixml
   - re2
   - simdjson

@@ -97,7 +97,9 @@ absl::StatusOr<Documents> ReadArrow(const ArrowTable& table, const std::vector<P
   Documents documents;
   RANKEX_ASSIGN_OR_RETURN(Access::Of(documents).documents,
                           table.Read(*bound.name.schema, bound.application->limits(), needs,
-                                     {options.stemming, options.ignore_unknown_fields}));
+                                     {.stemming = options.stemming,
+                                      .ignore_unknown_fields = options.ignore_unknown_fields,
+                                      .on_embedding = options.on_embedding}));
   return documents;
 }
 
@@ -321,7 +323,8 @@ Result<Documents> FeedFile::Read(const std::vector<Profile>& profiles, const Rea
     RANKEX_RETURN_IF_ERROR(impl_->Start(bound.application, *bound.name.schema));
     FeedOptions feed_options = {.stemming = options.stemming,
                                 .ignore_unknown_fields = options.ignore_unknown_fields,
-                                .on_progress = options.on_progress};
+                                .on_progress = options.on_progress,
+                                .on_embedding = options.on_embedding};
     if (options.on_bad_document) {
       feed_options.on_bad_document = [&](const absl::Status& error) {
         options.on_bad_document(ToStatus(error));

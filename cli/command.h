@@ -19,8 +19,10 @@ Command ImportCommand();
 Command InspectCommand();
 Command OpsCommand();
 Command RankCommand();
+Command RerankCommand();
 Command RunCommand();
 Command TestCommand();
+Command TokenizeCommand();
 
 // What the library returned, for a command that has more to say or to do about a failure.
 inline absl::Status Checked(const api::Status& status) {

@@ -99,6 +99,9 @@ api::Documents ReadDocuments(const WorkloadFlags& flags, api::FeedFile& feed,
   size_t bad = 0;
   api::ReadOptions options = {flags.stemming, flags.ignore_unknown_fields};
   options.on_progress = [&](size_t count) { progress.Show("reading documents", count); };
+  options.on_embedding = [&](const std::string& field, size_t done, size_t total) {
+    progress.Show("embedding " + field, done, total);
+  };
   if (flags.skip_bad) {
     options.on_bad_document = [&](const api::Status& error) {
       progress.Clear();

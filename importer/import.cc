@@ -6,6 +6,7 @@
 #include "base/scalars.h"
 #include "base/status.h"
 #include "importer/folder.h"
+#include "importer/huggingface/import.h"
 #include "importer/onnx/import.h"
 #include "importer/tensorflow/tensorflow.h"
 #include "importer/trees/tree_model.h"
@@ -26,6 +27,7 @@ struct Format {
 constexpr Format kFormats[] = {
     {"rankex model folder", IsManifest, ImportModelFolder, InspectModelFolder},
     {"ONNX", onnx::Matches, onnx::Import, onnx::Inspect, true},
+    {"Hugging Face", huggingface::Matches, huggingface::Import, huggingface::Inspect, true},
     {"XGBoost", IsXgboost, ImportXgboost, InspectXgboost},
     {"LightGBM", IsLightgbm, ImportLightgbm, InspectLightgbm},
     {"TensorFlow", tensorflow::Matches, tensorflow::Import, tensorflow::Inspect, true},

@@ -51,7 +51,7 @@ constexpr Lookalike kLookalikes[] = {
 
 // The files that stand for the folder that holds them.
 constexpr absl::string_view kFolderFiles[] = {"saved_model.pb", "saved_model.pbtxt",
-                                              "manifest.json"};
+                                              "manifest.json", "config.json"};
 constexpr absl::string_view kModelEndings[] = {".meta", ".onnx", ".pb", ".pbtxt", ".ubj"};
 
 // Empty if there is none.

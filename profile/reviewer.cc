@@ -30,7 +30,11 @@ bool IsHarmless(absl::string_view key) {
 
 // Whether the YQL, or any other value, stands for this key's by @KEY.
 bool IsReferredTo(const std::string& key, const Query& query) {
-  return std::ranges::any_of(query.text_searches,
+  const auto embeds = [&](const auto& input) {
+    return absl::EndsWith(input.second.text, "@" + key + ")");
+  };
+  return std::ranges::any_of(query.inputs, embeds) ||
+         std::ranges::any_of(query.text_searches,
                              [&](const auto& search) { return search.parameter == key; }) ||
          std::ranges::any_of(query.parameters, [&](const auto& parameter) {
            return absl::EqualsIgnoreCase(parameter.first, "yql") &&

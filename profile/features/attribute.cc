@@ -7,6 +7,7 @@
 #include "absl/strings/numbers.h"
 #include "base/scalars.h"
 #include "base/status.h"
+#include "profile/embedders.h"
 #include "profile/features/scope.h"
 
 namespace rankex {
@@ -57,6 +58,17 @@ absl::StatusOr<NodeId> BindElement(const Feature& feature, const Field& field,
   return AddScalarColumn(feature, field, read, scope);
 }
 
+// Null unless the field's script embeds.
+const Embedders* EmbeddersFor(const Field& field, FeatureScope& scope) {
+  if (field.type.kind != Kind::kTensor || !field.attribute || field.attribute->embedders.empty())
+    return nullptr;
+  for (const std::string& id : field.attribute->embedders) {
+    if (const std::optional<std::string> doubt = DoubtEmbedder(scope.application(), id))
+      scope.bound().warnings.push_back(*doubt);
+  }
+  return &EmbeddersOf(scope.application());
+}
+
 absl::StatusOr<NodeId> BindAttribute(const Feature& feature, FeatureScope& scope) {
   if (scope.schema().name.empty()) return kNoNode;
   RANKEX_ASSIGN_OR_RETURN(const Field* const field, scope.Attribute(feature.arguments[0]));
@@ -65,7 +77,8 @@ absl::StatusOr<NodeId> BindAttribute(const Feature& feature, FeatureScope& scope
   const bool is_plain = feature.arguments.size() == 1 && feature.output == "value";
   if (is_plain && (kind == Kind::kTensor || field->type.is_primitive())) {
     const bool is_field_itself = kind == Kind::kTensor || kind == Kind::kDouble;
-    return scope.AddColumn(whole, {field->type.tensor, field->name, AppendValue, is_field_itself});
+    return scope.AddColumn(whole, {field->type.tensor, field->name, AppendValue, is_field_itself,
+                                   EmbeddersFor(*field, scope)});
   }
   if (!field->element().is_primitive())
     return Invalid(feature.ToString(), " does not fit the field's type");

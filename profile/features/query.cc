@@ -8,6 +8,7 @@
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/unpack.h"
+#include "profile/embedders.h"
 #include "profile/features/scope.h"
 #include "tensor/cells.h"
 #include "tensor/forms/binary.h"
@@ -104,8 +105,11 @@ absl::StatusOr<NodeId> BindQuery(const Feature& feature, FeatureScope& scope) {
     if (!value.ok()) return ErrorAt(statement->value_range, value.status().message());
     fallback = *value;
   }
-  const auto read = [=](const QueryContext& context) -> absl::StatusOr<Tensor> {
+  const auto read = [=, application = &scope.application()](
+                        const QueryContext& context) -> absl::StatusOr<Tensor> {
     const std::optional<InputValue> value = FindInput(context.query, name);
+    if (value && !type.is_scalar() && IsEmbedCall(value->text))
+      return EvaluateEmbedCall(value->text, type, context.query, EmbeddersOf(*application));
     if (value) return convert(*value);
     return fallback ? *fallback : Tensor::Empty(type);
   };

@@ -199,7 +199,7 @@ absl::Status LoadField(const IndexField& field, const WindowValues& values,
     RANKEX_RETURN_IF_ERROR(
         AppendColumns(std::move(columns), documents.size(), true, name, assembler));
   }
-  const Documents made = assembler.Finish();
+  RANKEX_ASSIGN_OR_RETURN(const Documents made, assembler.Finish());
   for (const auto& [feature, need] : field.columns)
     documents.SetColumn(feature, *made.FindColumn(feature));
   return absl::OkStatus();

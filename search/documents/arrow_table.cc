@@ -144,7 +144,7 @@ absl::StatusOr<Documents> ArrowTable::Read(const Schema& schema, const Limits& l
         AppendColumns(std::move(views), batch->length, batches_.size() == 1, name, assembler));
     first += batch->length;
   }
-  Documents documents = assembler.Finish();
+  RANKEX_ASSIGN_OR_RETURN(Documents documents, assembler.Finish(options.on_embedding));
   documents.SetIds(std::move(ids));
   return documents;
 }

@@ -68,6 +68,9 @@ void Assembler::AddColumn(const std::string& feature, const ColumnNeed& need) {
   Feature& added = features_.emplace_back(Feature{feature, need, nullptr, Column(need.type)});
   if (const Field* field = schema_.FindField(need.field)) {
     added.value = &AddValue(*field, false);
+    if (need.embedders != nullptr && added.value->derivation != nullptr)
+      added.value->deferred =
+          std::make_unique<DeferredEmbeddings>(*field, *need.embedders, limits_);
   } else {
     added.value = &values_[{"feature " + feature, false}];
     *added.value = {"feature " + feature, AddSource(feature, FieldType::Holding(need.type), true)};
@@ -88,6 +91,7 @@ absl::Status Assembler::AddIndex(const std::string& field_name, const std::strin
 }
 
 absl::Status Assembler::Find(Value& value, absl::Span<const Cell> cells) const {
+  if (value.deferred) value.deferred->Truncate(size_);
   if (value.own != kNoSource) {
     value.cell = cells[value.own];
     if (value.derivation == nullptr || value.cell.column->IsSet(value.cell.row))
@@ -102,7 +106,8 @@ absl::Status Assembler::Find(Value& value, absl::Span<const Cell> cells) const {
     // Vespa's conversions go by a float's shortest digits.
     return Datum{ParseNumber(PrintNumber(column->Number(row), CellType::kFloat)).value_or(NAN)};
   };
-  RANKEX_ASSIGN_OR_RETURN(Datum datum, Derive(*value.derivation, given));
+  RANKEX_ASSIGN_OR_RETURN(Datum datum, value.deferred ? value.deferred->Rehearse(size_, given)
+                                                      : Derive(*value.derivation, given));
   if (value.is_for_index) {
     Datum::List words;
     CollectWords(std::move(datum), words);
@@ -147,10 +152,14 @@ void Assembler::Lend(size_t source, const Documents::NamedColumn& column) {
   }
 }
 
-Documents Assembler::Finish(std::optional<absl::Span<const uint32_t>> rows) {
+absl::StatusOr<Documents> Assembler::Finish(const EmbeddingProgress& progress,
+                                            std::optional<absl::Span<const uint32_t>> rows) {
   Documents documents(rows ? rows->size() : size_);
   for (Feature& feature : features_) {
-    if (rows) {
+    if (const DeferredEmbeddings* deferred = feature.value->deferred.get()) {
+      RANKEX_RETURN_IF_ERROR(At(feature.value->place,
+                                deferred->Complete(feature.need, rows, progress, feature.column)));
+    } else if (rows) {
       const Column all = std::exchange(feature.column, Column(feature.need.type));
       const ColumnView view = feature.lent ? feature.lent->view : all.view();
       for (const uint32_t row : *rows) feature.column.Append(view, row);

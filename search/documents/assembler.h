@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "search/documents/deferred_embeddings.h"
 #include "search/documents/documents.h"
 #include "search/documents/field_builder.h"
 #include "search/documents/needs.h"
@@ -54,8 +55,9 @@ class Assembler {
   // All the rows of a source for which WillLend() was called.
   void Lend(size_t source, const Documents::NamedColumn& column);
 
-  // The documents at these rows, or else all.
-  Documents Finish(std::optional<absl::Span<const uint32_t>> rows = std::nullopt);
+  // The documents at these rows, or else all. Their texts are embedded now, on all cores.
+  absl::StatusOr<Documents> Finish(const EmbeddingProgress& progress = {},
+                                   std::optional<absl::Span<const uint32_t>> rows = std::nullopt);
 
  private:
   static constexpr size_t kNoSource = SIZE_MAX;
@@ -68,6 +70,7 @@ class Assembler {
     std::unique_ptr<FieldBuilder> derived;
     Cell cell;  // Of the document in hand.
     bool is_for_index = false;
+    std::unique_ptr<DeferredEmbeddings> deferred;
   };
   struct Feature {
     std::string name;

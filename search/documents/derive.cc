@@ -27,8 +27,8 @@ absl::Status CannotRun(const ParseTree& step) {
 
 class ScriptRun {
  public:
-  ScriptRun(const Derivation& derivation, absl::FunctionRef<Datum(const std::string&)> given)
-      : derivation_(derivation), given_(given) {}
+  ScriptRun(const Derivation& derivation, GivenFields given, const EmbedStep& embed)
+      : derivation_(derivation), given_(given), embed_(embed) {}
 
   Result Run() {
     for (const ParseTree& statement : derivation_.statements) {
@@ -181,21 +181,23 @@ class ScriptRun {
     }
     if (derivation_.output == "index" && IsAmong(name, "chunk normalize tokenize")) return value;
     if (name == "for_each" && has_block) return ForEach(node.children.back()[1], value);
+    if (name == "embed" && embed_) return embed_(value, arguments);
     const ScriptStep step = FindScriptStep(name);
     return step != nullptr ? step(value, arguments) : CannotRun(node);
   }
 
   const Derivation& derivation_;
-  absl::FunctionRef<Datum(const std::string&)> given_;
+  GivenFields given_;
+  const EmbedStep& embed_;
   std::map<std::string, Datum> variables_;
   std::optional<Datum> output_;
 };
 
 }  // namespace
 
-absl::StatusOr<Datum> Derive(const Derivation& derivation,
-                             absl::FunctionRef<Datum(const std::string&)> given) {
-  return ScriptRun(derivation, given).Run();
+absl::StatusOr<Datum> Derive(const Derivation& derivation, GivenFields given,
+                             const EmbedStep& embed) {
+  return ScriptRun(derivation, given, embed).Run();
 }
 
 }  // namespace rankex

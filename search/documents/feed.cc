@@ -102,7 +102,7 @@ class Feed::Reading {
       if (!more) break;
       if (options_.on_progress && count % kProgressInterval == 0) options_.on_progress(count);
     }
-    absl::StatusOr<Documents> documents = table_->TakeDocuments();
+    absl::StatusOr<Documents> documents = table_->TakeDocuments(options_.on_embedding);
     return documents.ok() ? std::move(documents)
                           : At(feed_.stream_->text().name(), documents.status());
   }

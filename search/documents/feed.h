@@ -27,6 +27,7 @@ struct FeedOptions {
   std::function<void(const absl::Status&)> on_bad_document;
   // Told now and then how many objects or rows have been read.
   std::function<void(size_t)> on_progress;
+  EmbeddingProgress on_embedding;
 };
 
 class Feed {

@@ -11,6 +11,7 @@
 
 #include "absl/status/statusor.h"
 #include "search/documents/field_column.h"
+#include "search/schema/embedders.h"
 #include "tensor/column.h"
 
 namespace rankex {
@@ -23,7 +24,12 @@ struct ColumnNeed {
   std::function<absl::Status(const FieldColumn&, size_t row, Column&)> append;
   // It holds the attribute's tensors or doubles as they are, and so may share their memory.
   bool is_field_itself = false;
+  // For an attribute whose script embeds. They last as long as the application.
+  const Embedders* embedders = nullptr;
 };
+
+// Told now and then how many of a field's values have been embedded, and how many there are.
+using EmbeddingProgress = std::function<void(const std::string& field, size_t done, size_t total)>;
 
 struct DocumentNeeds {
   std::map<std::string, ColumnNeed> columns;  // By feature.

@@ -14,6 +14,7 @@
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "search/documents/chunks.h"
 #include "search/text/text_index.h"
 
 namespace rankex {
@@ -131,6 +132,24 @@ Result Substring(const Datum& value, const Arguments& arguments) {
   return Datum{std::move(kept)};
 }
 
+Result Chunk(const Datum& value, const Arguments& arguments) {
+  const auto* text = value.As<std::string>();
+  if (text == nullptr) return Needs("a string", value);
+  size_t length = 1000;
+  const bool by_length = !arguments.empty() && arguments[0] == "fixed-length";
+  if (by_length ? arguments.size() > 1 && (!absl::SimpleAtoi(arguments[1], &length) || length == 0)
+                : arguments != Arguments{"sentence"}) {
+    return Invalid(
+        "rankex runs `chunk sentence` and `chunk fixed-length [CHARACTERS]`; for another "
+        "chunker, give this field's value in the document");
+  }
+  Datum::List chunks;
+  for (const absl::string_view chunk :
+       by_length ? ChunkByLength(*text, length) : ChunkBySentence(*text))
+    chunks.push_back({std::string(chunk)});
+  return Datum{std::move(chunks)};
+}
+
 Result GetField(const Datum& value, const Arguments& arguments) {
   if (value.As<Datum::Entries>() == nullptr || arguments.size() != 1)
     return Needs("a struct and a member's name", value);
@@ -182,6 +201,7 @@ std::string Trim(absl::string_view text) { return std::string(absl::StripAsciiWh
 
 constexpr std::pair<absl::string_view, ScriptStep> kSteps[] = {
     {"binarize", Binarize},
+    {"chunk", Chunk},
     {"get_field", GetField},
     {"join", Join},
     {"lowercase", [](const Datum& value, const Arguments&) { return Respell(value, Lowercase); }},

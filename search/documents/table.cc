@@ -146,7 +146,7 @@ absl::Status Table::AddEditedRows() {
   return absl::OkStatus();
 }
 
-absl::Status Table::Finish() {
+absl::Status Table::Finish(const EmbeddingProgress& progress) {
   if (std::exchange(is_finished_, true)) return absl::OkStatus();
   RANKEX_RETURN_IF_ERROR(AddEditedRows());
   std::vector<bool> is_first(ids_.size());
@@ -168,15 +168,19 @@ absl::Status Table::Finish() {
     assembler_.Lend(i, {tensors->type(), tensors->view(), tensors});
   }
   slots_.clear();
-  finished_ = rows.size() == ids_.size() ? assembler_.Finish() : assembler_.Finish(rows);
+  RANKEX_ASSIGN_OR_RETURN(finished_, rows.size() == ids_.size()
+                                         ? assembler_.Finish(progress)
+                                         : assembler_.Finish(progress, rows));
   for (const std::string& feature : not_supplied) finished_.RemoveColumn(feature);
-  for (const auto& [name, reference] : references_) RANKEX_RETURN_IF_ERROR(Import(reference, rows));
+  for (const auto& [name, reference] : references_)
+    RANKEX_RETURN_IF_ERROR(Import(reference, rows, progress));
   return absl::OkStatus();
 }
 
-absl::Status Table::Import(const Reference& reference, absl::Span<const uint32_t> rows) {
+absl::Status Table::Import(const Reference& reference, absl::Span<const uint32_t> rows,
+                           const EmbeddingProgress& progress) {
   Table& parent = *reference.parent;
-  RANKEX_RETURN_IF_ERROR(parent.Finish());
+  RANKEX_RETURN_IF_ERROR(parent.Finish(progress));
   for (const auto& [feature, need] : reference.imports) {
     const ColumnView source = parent.finished_.FindColumn(feature)->view;
     FieldBuilder unset(schema_.FindField(need.field)->type, limits_);
@@ -196,8 +200,8 @@ absl::Status Table::Import(const Reference& reference, absl::Span<const uint32_t
   return absl::OkStatus();
 }
 
-absl::StatusOr<Documents> Table::TakeDocuments() {
-  RANKEX_RETURN_IF_ERROR(Finish());
+absl::StatusOr<Documents> Table::TakeDocuments(const EmbeddingProgress& progress) {
+  RANKEX_RETURN_IF_ERROR(Finish(progress));
   if (first_rows_.size() != ids_.size()) {
     const StringColumn all = std::exchange(ids_, {});
     for (const uint32_t row : first_rows_) ids_.Append(all[row]);

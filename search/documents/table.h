@@ -60,7 +60,7 @@ class Table {
   Datum* Edit(absl::string_view id, absl::string_view name, bool is_feature = false);
 
   // Finishes the parents' tables too.
-  absl::StatusOr<Documents> TakeDocuments();
+  absl::StatusOr<Documents> TakeDocuments(const EmbeddingProgress& progress);
 
  private:
   static constexpr uint32_t kNoRow = ~uint32_t{0};
@@ -101,8 +101,9 @@ class Table {
   uint32_t LatestRow(uint32_t first_row) const;
   absl::Status AddRow(absl::string_view id);
   absl::Status AddEditedRows();
-  absl::Status Finish();
-  absl::Status Import(const Reference& reference, absl::Span<const uint32_t> rows);
+  absl::Status Finish(const EmbeddingProgress& progress);
+  absl::Status Import(const Reference& reference, absl::Span<const uint32_t> rows,
+                      const EmbeddingProgress& progress);
 
   const Schema& schema_;
   const Limits limits_;

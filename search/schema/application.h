@@ -7,6 +7,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "base/limits.h"
 #include "search/query/query_profiles.h"
+#include "search/schema/embedders.h"
 #include "search/schema/files.h"
 #include "search/schema/schema.h"
 
@@ -59,6 +61,12 @@ class Application {
   // The request with what its query profile, or else the default one, adds to it.
   absl::StatusOr<Query> MakeQuery(const Request& request) const;
 
+  // Those that `make` gave at the first call. All the profiles share them.
+  const Embedders& embedders(absl::FunctionRef<std::shared_ptr<const Embedders>()> make) const {
+    std::call_once(has_embedders_, [&] { embedders_ = make(); });
+    return *embedders_;
+  }
+
  private:
   absl::StatusOr<const std::vector<Statement>*> Parse(const std::string& path);
   absl::StatusOr<std::vector<std::string>> FindSchemaFiles() const;
@@ -69,6 +77,8 @@ class Application {
   std::deque<std::vector<Statement>> statements_;
   Schemas schemas_;
   QueryProfiles query_profiles_;
+  mutable std::once_flag has_embedders_;
+  mutable std::shared_ptr<const Embedders> embedders_;
 };
 
 }  // namespace rankex

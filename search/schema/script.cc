@@ -66,6 +66,9 @@ std::optional<Derivation> Derive(const ParseTree& script, const std::string& out
     if (CommandOf(*PartsOf(statement, "pipeline")[0]) != "input") add(own);
     Visit(statement, [&](const ParseTree& node) {
       if (CommandOf(node) == "input") add(node.children.empty() ? own : StripQuotes(node[1].text));
+      if (CommandOf(node) == "embed")
+        derivation.embedders.push_back(node.children.empty() ? "" : StripQuotes(node[1].text));
+      if (CommandOf(node) == "pack_bits") derivation.packs_bits = true;
       if (node.rule != "selection" || node[0].text != "select_input") return;
       for (const ParseTree& option : node.children) {
         if (option.rule == "option") add(option[0].text);

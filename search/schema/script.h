@@ -22,7 +22,9 @@ struct Derivation {
   std::vector<std::string> sources;  // The fields that they read.
   // The field of the document whose value each statement starts with, if any.
   std::string own;
-  bool is_as_fed = false;  // The output is that value.
+  bool is_as_fed = false;              // The output is that value.
+  std::vector<std::string> embedders;  // The id in each `embed`, or "" where it names none.
+  bool packs_bits = false;
 };
 
 struct Script {

@@ -132,7 +132,7 @@ TEST(Feed, DerivesFields) {
   EXPECT_EQ(Hits({schema, R"({"a": "x", "vector": [4]} {})", R"({"ranking": "embedded"})"}),
             "1=4 2=0");
   EXPECT_THAT(Hits({schema, R"({"a": "x"})", R"({"ranking": "embedded"})"}),
-              HasSubstr("field vector: rankex cannot run the indexing step \"embed e5\""));
+              HasSubstr("field vector: the application's services.xml declares no embedder"));
 }
 
 TEST(Feed, GivesAnUnsetFieldTheDefaultOfItsScript) {
