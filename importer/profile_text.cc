@@ -44,10 +44,9 @@ std::string PrintProfile(const Model& model, const std::string& name,
     AppendFunction(port.identifier, binding.value, inputs);
   }
   // Vespa refuses a file that starts with a comment.
-  std::string text = absl::StrCat(
-      "rank-profile ", name, " {\n",
-      "    # Written by rankex import. Inherit this profile, override the function of any\n"
-      "    # input, and rank with the function of an output:\n");
+  std::string text = absl::StrCat("rank-profile ", name, " {\n", "    # ", kImportedProfileMark,
+                                  " Inherit this profile, override the function of any\n"
+                                  "    # input, and rank with the function of an output:\n");
   for (const Port& port : model.outputs) {
     absl::StrAppend(&text, "    #   ", port.identifier, ": ", port.type.ToString(), "\n");
   }

@@ -13,6 +13,9 @@
 
 namespace rankex {
 
+// In a comment of each profile that PrintProfile() writes.
+inline constexpr absl::string_view kImportedProfileMark = "Written by rankex import.";
+
 // What feeds an input of a model.
 struct InputBinding {
   Expr value;                                 // Of the port's type.

@@ -93,6 +93,11 @@ class Outliner {
       return AddReferences({function->body}, function->parameters, depth + 1);
     }
     if (!IsFeature(expression)) return AddParts(expression, depth + 1);
+    if (expression->text == "reciprocal_rank_fusion") {
+      for (const Expr& part : expression->children)
+        Add(Call("reciprocal_rank", {part}), depth + 1, '+');
+      return;
+    }
     if (scope_.EvaluatesArguments(expression->text)) {
       return AddReferences(expression->children, {}, depth + 1);
     }

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "base/status.h"
+#include "base/terminal.h"
 #include "base/text.h"
-#include "tensor/cells.h"
+#include "profile/rank/tree_paths.h"
 #include "tensor/forms/json.h"
 #include "tensor/forms/literal.h"
 
@@ -18,167 +19,302 @@ namespace {
 constexpr size_t kValueColumn = 12;
 constexpr size_t kMaxTensorText = 120;
 
-// Follows one document through the `if` trees that a model was imported as.
-class TreeWalker {
- public:
-  TreeWalker(const Graph& graph, const ModelUse& model, const std::vector<Column>& inputs)
-      : graph_(graph), root_(model.output.node) {
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      features_[model.inputs[i].node] = {model.inputs[i].name, inputs[i].Get(0).AsDouble()};
-    }
-  }
+using Line = Explanation::Line;
 
-  void AddPaths(int depth, std::vector<Explanation::Line>& lines) const {
-    size_t number = 0;
-    for (NodeId node : Trees()) {
-      std::vector<std::string> path;
-      while (graph_[node].op == Op::kIf && !features_.contains(node)) {
-        const NodeId condition = graph_[node].operands[0];
-        const bool holds = Value(condition) != 0;
-        path.push_back(absl::StrCat(Text(condition), holds ? ": yes" : ": no"));
-        node = graph_[node].operands[holds ? 1 : 2];
-      }
-      lines.push_back({absl::StrCat("tree ", number++, ": ", absl::StrJoin(path, ", ")),
-                       Tensor(Value(node)), depth});
+std::string Describe(const Tensor& value) {
+  if (value.cell_count() <= kMaxTensorText) {
+    std::string literal = PrintLiteral(value);
+    if (literal.size() <= kMaxTensorText) return literal;
+  }
+  return absl::StrCat(value.type().ToString(), " with ", value.cell_count(), " cells");
+}
+
+std::optional<double> NumberOf(const std::optional<Tensor>& value) {
+  return value && value->type().is_scalar() ? std::optional(value->AsDouble()) : std::nullopt;
+}
+
+// What the first document has over the second; NaN unless both have a number.
+double Lead(const Line& line) {
+  return NumberOf(line.value).value_or(NAN) - NumberOf(line.other).value_or(NAN);
+}
+
+std::string Indent(const Line& line) {
+  return line.depth == 0 ? "" : std::string(4 * line.depth - 2, ' ') + line.sign + ' ';
+}
+
+// Writes the lines for one candidate or for two.
+class Explainer {
+ public:
+  Explainer(Ranker& ranker, std::vector<NamedCandidate> candidates, ExplainOptions options)
+      : ranker_(ranker),
+        bound_(ranker.profile().bound()),
+        candidates_(std::move(candidates)),
+        options_(options) {}
+
+  absl::StatusOr<Explanation> Run() && {
+    const bool ranks = !ranker_.profile().options().expression_alone;
+    if (ranks) AddOutcome();
+    for (size_t phase = 0; phase <= ranker_.last_phase(); ++phase) {
+      if (bound_.scores[phase] == kNoNode) continue;
+      RANKEX_RETURN_IF_ERROR(
+          AddPhase(phase, ranks ? std::string(kPhaseNames[phase]) : "the expression"));
     }
+    if (is_pair()) {
+      explanation_.names = {candidates_[0].name, candidates_[1].name};
+      if (ranks) explanation_.verdict = Verdict();
+    }
+    return std::move(explanation_);
   }
 
  private:
-  // The outermost conditions between the output and the features, from the left.
-  std::vector<NodeId> Trees() const {
-    std::vector<NodeId> trees;
-    absl::flat_hash_set<NodeId> seen;
-    for (std::vector<NodeId> stack = {root_}; !stack.empty();) {
-      const NodeId node = stack.back();
-      stack.pop_back();
-      if (features_.contains(node)) continue;
-      if (graph_[node].op == Op::kIf) {
-        trees.push_back(node);
-      } else if (seen.insert(node).second) {
-        stack.insert(stack.end(), graph_[node].operands.rbegin(), graph_[node].operands.rend());
+  bool is_pair() const { return candidates_.size() == 2; }
+
+  // A line with the value of each candidate that is `present_`, by its number among those.
+  void Add(std::string label, int depth, char sign, absl::FunctionRef<Tensor(size_t)> value) {
+    Line line = {.label = std::move(label), .depth = depth, .sign = sign};
+    for (size_t i = 0; i < present_.size(); ++i)
+      (present_[i] == 0 ? line.value : line.other) = value(i);
+    explanation_.lines.push_back(std::move(line));
+  }
+
+  std::string Each(absl::FunctionRef<std::string(size_t)> text) const {
+    return present_.size() == 1 ? text(0) : absl::StrCat(text(0), " against ", text(1));
+  }
+
+  std::string Whose(size_t candidate) const {
+    return is_pair() ? candidates_[candidate].name + " is " : "";
+  }
+
+  void AddOutcome() {
+    std::vector<std::pair<double, size_t>> outcomes;
+    for (size_t i = 0; i < candidates_.size(); ++i) {
+      const auto outcome = ranker_.Outcome(candidates_[i].position);
+      if (outcome) {
+        present_.push_back(i);
+        outcomes.push_back(*outcome);
+      } else {
+        explanation_.lines.push_back({Whose(i) + "dropped by a rank-score-drop-limit"});
       }
     }
-    return trees;
+    if (outcomes.empty()) return;
+    Add("relevance, at rank " + Each([&](size_t i) { return absl::StrCat(outcomes[i].second); }), 0,
+        ' ', [&](size_t i) { return Tensor(outcomes[i].first); });
   }
 
-  // A condition or a leaf is a few operations deep, or as deep as a linear leaf has features.
-  double Value(NodeId id) const {
-    if (const auto feature = features_.find(id); feature != features_.end()) {
-      return feature->second.second;
+  absl::Status AddPhase(size_t phase, const std::string& whole) {
+    const std::vector<uint32_t> window = ranker_.Window(phase);
+    present_.clear();
+    positions_.clear();
+    for (size_t i = 0; i < candidates_.size(); ++i) {
+      if (std::ranges::count(window, candidates_[i].position) > 0) {
+        present_.push_back(i);
+        positions_.push_back(candidates_[i].position);
+        continue;
+      }
+      explanation_.lines.push_back(
+          {absl::StrCat(kPhaseNames[phase], ": ", Whose(i), "not among the ", window.size(),
+                        " hits that it reranked, so at most rescaled to stay below them")});
     }
-    const Node& node = graph_[id];
-    const auto operand = [&](size_t i) { return Value(node.operands[i]); };
-    switch (node.op) {
-      case Op::kNumber:
-        return node.number;
-      case Op::kApply:
-        return Info(node.scalar_op).evaluate(operand(0), node.operands.size() > 1 ? operand(1) : 0);
-      case Op::kIn:
-        return std::count(node.Get<Members>().begin(), node.Get<Members>().end(), operand(0));
-      case Op::kIf:
-        return operand(operand(0) != 0 ? 1 : 2);
-      default:
-        return NAN;
+    if (present_.empty()) return absl::OkStatus();
+    if (present_.size() == 2) last_shared_ = explanation_.lines.size();
+    lone_window_ = present_.size() == 1
+                       ? absl::StrCat("only ", Whose(present_[0]), "among the ", window.size(),
+                                      " hits that ", whole, " reranked")
+                       : "";
+    std::vector<Term> terms = bound_.outlines[phase];
+    terms.insert(terms.begin(), Term{.value = {whole, bound_.scores[phase]}});
+    std::vector<NodeId> nodes;
+    nodes.reserve(terms.size());
+    for (const Term& term : terms) nodes.push_back(term.value.node);
+    RANKEX_ASSIGN_OR_RETURN(const std::vector<Column> values, ranker_.Inspect(nodes, positions_));
+    for (size_t i = 0; i < terms.size(); ++i) {
+      const Term& term = terms[i];
+      const std::string label = term.value.name + RanksBehind(term, values[i], window.size());
+      Add(label, term.depth, term.sign, [&](size_t row) { return values[i].Get(row); });
+      RANKEX_RETURN_IF_ERROR(AddForest(term));
+    }
+    return absl::OkStatus();
+  }
+
+  // Empty unless the term is a reciprocal rank.
+  std::string RanksBehind(const Term& term, const Column& values, size_t window) const {
+    const Node& node = bound_.graph[term.value.node];
+    if (node.op != Op::kInput || !term.value.name.starts_with("reciprocal_rank(")) return "";
+    const InputSource& source = bound_.sources.at(node.Get<Input>().name);
+    if (source.kind != InputSource::Kind::kNormalizer) return "";
+    const double offset = bound_.normalizers[source.normalizer].rank_offset.value_or(0);
+    const auto rank = [&](size_t i) {
+      return absl::StrCat(std::llround(1 / values.Get(i).AsDouble() - offset));
+    };
+    return absl::StrCat(": rank ", Each(rank), " of ", window);
+  }
+
+  absl::Status AddForest(const Term& term) {
+    const auto model = std::ranges::find_if(bound_.models, [&](const ModelUse& use) {
+      return use.is_forest && use.output.node == term.value.node &&
+             term.value.name.starts_with(use.output.name.substr(0, use.output.name.find('(') + 1));
+    });
+    if (model == bound_.models.end() || !(options_.tree_paths || options_.contributions))
+      return absl::OkStatus();
+    std::vector<NodeId> nodes;
+    for (const NamedNode& input : model->inputs) nodes.push_back(input.node);
+    RANKEX_ASSIGN_OR_RETURN(const std::vector<Column> columns, ranker_.Inspect(nodes, positions_));
+    std::vector<std::vector<double>> inputs(positions_.size());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      for (const Column& column : columns) inputs[i].push_back(column.Get(i).AsDouble());
+    }
+    if (options_.contributions && model->contributions)
+      AddContributions(*model, inputs, term.depth + 1);
+    if (options_.tree_paths) AddTreePaths(*model, inputs, term.depth + 1);
+    return absl::OkStatus();
+  }
+
+  // The largest first, or those in which two candidates differ most.
+  void AddContributions(const ModelUse& model, const std::vector<std::vector<double>>& inputs,
+                        int depth) {
+    std::vector<std::vector<double>> shares;
+    for (const std::vector<double>& row : inputs) {
+      absl::StatusOr<std::vector<double>> some = model.contributions(row);
+      if (!some.ok()) {
+        explanation_.lines.push_back(
+            {absl::StrCat("no contributions: ", some.status().message()), {}, depth});
+        return;
+      }
+      shares.push_back(*std::move(some));
+    }
+    Add("the margin, by contribution (TreeSHAP)", depth, ' ',
+        [&](size_t i) { return Tensor(std::accumulate(shares[i].begin(), shares[i].end(), 0.0)); });
+    std::vector<size_t> order(model.inputs.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](size_t input) {
+      return std::fabs(shares[0][input] - (shares.size() == 2 ? shares[1][input] : 0));
+    });
+    for (const size_t input : order) {
+      Add("from " + model.inputs[input].name, depth + 1, '+',
+          [&](size_t i) { return Tensor(shares[i][input]); });
+    }
+    Add("the mean in training", depth + 1, '+', [&](size_t i) { return Tensor(shares[i].back()); });
+  }
+
+  void AddTreePaths(const ModelUse& model, const std::vector<std::vector<double>>& inputs,
+                    int depth) {
+    std::vector<std::vector<TreePath>> paths;
+    paths.reserve(inputs.size());
+    for (const std::vector<double>& row : inputs)
+      paths.push_back(FindTreePaths(bound_.graph, model, row));
+    for (size_t tree = 0; tree < paths[0].size(); ++tree) {
+      const bool is_shared = paths[0][tree].decisions == paths.back()[tree].decisions;
+      const auto way = [&](size_t i) { return paths[i][tree].decisions; };
+      Add(absl::StrCat("tree ", tree, ": ", is_shared ? way(0) : Each(way)), depth, ' ',
+          [&](size_t i) { return Tensor(paths[i][tree].leaf); });
     }
   }
 
-  std::string Text(NodeId id, bool nested = false) const {
-    if (const auto feature = features_.find(id); feature != features_.end()) {
-      return feature->second.first;
+  // Follows the summand that favours the winner most, for as long as that is a sum itself or only
+  // stands for one.
+  std::string LargestPart(size_t line, double favour) const {
+    const std::vector<Line>& lines = explanation_.lines;
+    std::string text;
+    while (true) {
+      std::optional<size_t> largest;
+      double most = 0;
+      for (size_t i = line + 1; i < lines.size() && lines[i].depth > lines[line].depth; ++i) {
+        const bool is_same =
+            lines[i].value == lines[line].value && lines[i].other == lines[line].other;
+        if (lines[i].depth != lines[line].depth + 1 || (lines[i].sign == ' ' && !is_same)) continue;
+        const double lead = Lead(lines[i]) * (lines[i].sign == '-' ? -favour : favour);
+        if (lead > most) std::tie(largest, most) = std::pair(i, lead);
+      }
+      if (!largest) return text;
+      line = *largest;
+      if (lines[line].sign == ' ') continue;
+      if (lines[line].sign == '-') favour = -favour;
+      text = absl::StrCat(", and gains most, ", most, ", from ", lines[line].label);
     }
-    const Node& node = graph_[id];
-    if (node.op == Op::kNumber) return PrintNumber(node.number);
-    std::vector<std::string> parts;
-    const bool is_operator = node.op == Op::kApply && !Info(node.scalar_op).symbol.empty();
-    for (const NodeId operand : node.operands) parts.push_back(Text(operand, is_operator));
-    if (node.op == Op::kIn) {
-      return absl::StrCat(nested ? "(" : "", parts[0], " in a set of ", node.Get<Members>().size(),
-                          nested ? ")" : "");
-    }
-    if (!is_operator) {
-      const absl::string_view name = node.op == Op::kApply ? Info(node.scalar_op).name : "if";
-      return absl::StrCat(name, "(", absl::StrJoin(parts, ", "), ")");
-    }
-    const absl::string_view symbol = Info(node.scalar_op).symbol;
-    if (parts.size() == 1) return absl::StrCat(symbol, parts[0]);
-    return absl::StrCat(nested ? "(" : "", parts[0], " ", symbol, " ", parts[1], nested ? ")" : "");
   }
 
-  const Graph& graph_;
-  const NodeId root_;
-  absl::flat_hash_map<NodeId, std::pair<std::string, double>> features_;
+  std::string Verdict() const {
+    const auto one = ranker_.Outcome(candidates_[0].position);
+    const auto other = ranker_.Outcome(candidates_[1].position);
+    if (!one && !other) return "neither is a hit";
+    const bool first_wins = !other || (one && one->second < other->second);
+    const std::string& loser = candidates_[first_wins ? 1 : 0].name;
+    const std::string order =
+        absl::StrCat(candidates_[first_wins ? 0 : 1].name, " is above ", loser);
+    if (!one || !other) return absl::StrCat(order, ", which is not a hit");
+    if (one->first == other->first)
+      return order + " only as the earlier of two with the same score";
+    const Line& deciding = explanation_.lines[last_shared_];
+    const double favour = first_wins ? 1 : -1;
+    const double lead = Lead(deciding) * favour;
+    const std::string why =
+        std::isnan(lead)
+            ? absl::StrCat("in ", deciding.label, ", a score that is not finite ranks last")
+        : lead > 0 ? absl::StrCat("it leads by ", lead, " in ", deciding.label,
+                                  LargestPart(last_shared_, favour))
+                   : absl::StrCat("it has no lead in ", deciding.label);
+    return absl::StrCat(order, ": ", why, lone_window_.empty() ? "" : "; ", lone_window_);
+  }
+
+  Ranker& ranker_;
+  const BoundProfile& bound_;
+  const std::vector<NamedCandidate> candidates_;
+  const ExplainOptions options_;
+  Explanation explanation_;
+
+  // The candidates that the current lines are about, and their positions.
+  std::vector<size_t> present_;
+  std::vector<uint32_t> positions_;
+  // The line of the last phase that scored both, and what to say of a later one that scored one.
+  size_t last_shared_ = 0;
+  std::string lone_window_;
 };
 
-absl::Status AddTreePaths(Ranker& ranker, const Term& term, uint32_t position,
-                          Explanation& explanation) {
-  const BoundProfile& bound = ranker.profile().bound();
-  const auto model = std::find_if(bound.models.begin(), bound.models.end(), [&](const auto& use) {
-    return use.is_forest && use.output.node == term.value.node &&
-           term.value.name.starts_with(use.output.name.substr(0, use.output.name.find('(') + 1));
-  });
-  if (model == bound.models.end()) return absl::OkStatus();
-  std::vector<NodeId> nodes;
-  for (const NamedNode& input : model->inputs) nodes.push_back(input.node);
-  RANKEX_ASSIGN_OR_RETURN(const std::vector<Column> inputs, ranker.Inspect(nodes, {position}));
-  TreeWalker(bound.graph, *model, inputs).AddPaths(term.depth + 1, explanation.lines);
-  return absl::OkStatus();
+std::string PairText(const Explanation& explanation) {
+  std::vector<std::vector<std::string>> rows = {
+      {explanation.names[0], explanation.names[1], "difference"}};
+  for (const Line& line : explanation.lines) {
+    const auto cell = [](std::optional<double> number) {
+      return number ? absl::StrCat(*number) : "";
+    };
+    const double lead = Lead(line);
+    rows.push_back({cell(NumberOf(line.value)), cell(NumberOf(line.other)),
+                    std::isnan(lead) || lead == 0 ? "" : absl::StrFormat("%+g", lead),
+                    Indent(line) + line.Caption()});
+  }
+  const std::string& verdict = explanation.verdict;
+  return absl::StrCat(EscapeControls(verdict), verdict.empty() ? "" : "\n\n",
+                      FormatTable(rows, "rrr"));
 }
 
 }  // namespace
 
-absl::StatusOr<Explanation> Explain(Ranker& ranker, uint32_t position, bool tree_paths) {
-  const BoundProfile& bound = ranker.profile().bound();
-  const bool ranks = !ranker.profile().options().expression_alone;
-  Explanation explanation;
-  if (const auto outcome = ranker.Outcome(position)) {
-    explanation.lines.push_back(
-        {absl::StrCat("relevance, at rank ", outcome->second), Tensor(outcome->first)});
-  } else if (ranks) {
-    explanation.lines.push_back({"dropped by a rank-score-drop-limit"});
-  }
-  for (size_t phase = 0; phase <= ranker.last_phase(); ++phase) {
-    if (bound.scores[phase] == kNoNode) continue;
-    const std::vector<uint32_t> window = ranker.Window(phase);
-    if (std::count(window.begin(), window.end(), position) == 0) {
-      explanation.lines.push_back(
-          {absl::StrCat(kPhaseNames[phase], ": not among the ", window.size(),
-                        " hits that it reranked, so at most rescaled to stay below them")});
-      continue;
-    }
-    std::vector<Term> terms = bound.outlines[phase];
-    const std::string whole = ranks ? std::string(kPhaseNames[phase]) : "the expression";
-    terms.insert(terms.begin(), Term{.value = {whole, bound.scores[phase]}});
-    std::vector<NodeId> nodes;
-    nodes.reserve(terms.size());
-    for (const Term& term : terms) nodes.push_back(term.value.node);
-    RANKEX_ASSIGN_OR_RETURN(const std::vector<Column> values, ranker.Inspect(nodes, {position}));
-    for (size_t i = 0; i < terms.size(); ++i) {
-      const Term& term = terms[i];
-      explanation.lines.push_back({term.value.name, values[i].Get(0), term.depth, term.sign});
-      if (tree_paths) RANKEX_RETURN_IF_ERROR(AddTreePaths(ranker, term, position, explanation));
-    }
-  }
-  return explanation;
+absl::StatusOr<Explanation> Explain(Ranker& ranker, uint32_t position, ExplainOptions options) {
+  return Explainer(ranker, {{"", position}}, options).Run();
+}
+
+absl::StatusOr<Explanation> ExplainOrder(Ranker& ranker, const NamedCandidate& first,
+                                         const NamedCandidate& second, ExplainOptions options) {
+  if (first.position == second.position) return Invalid("both are the document ", first.name);
+  return Explainer(ranker, {first, second}, options).Run();
 }
 
 std::string Explanation::Line::Caption() const {
-  if (!value || is_number()) return label;
-  if (value->cell_count() <= kMaxTensorText) {
-    const std::string literal = PrintLiteral(*value);
-    if (literal.size() <= kMaxTensorText) return absl::StrCat(label, " = ", literal);
+  std::vector<std::string> tensors;
+  for (const std::optional<Tensor>& one : {value, other}) {
+    if (one && !one->type().is_scalar()) tensors.push_back(Describe(*one));
   }
-  return absl::StrCat(label, " = ", value->type().ToString(), " with ", value->cell_count(),
-                      " cells");
+  tensors.erase(std::unique(tensors.begin(), tensors.end()), tensors.end());
+  return tensors.empty() ? label : absl::StrCat(label, " = ", absl::StrJoin(tensors, " against "));
 }
 
 std::string Explanation::ToText() const {
+  if (!names.empty()) return PairText(*this);
   std::string text;
   for (const Line& line : lines) {
     std::string number = line.is_number() ? absl::StrCat(line.value->AsDouble()) : "";
     number.resize(std::max(number.size() + 1, kValueColumn), ' ');
-    const std::string indent =
-        line.depth == 0 ? "" : std::string(4 * line.depth - 2, ' ') + line.sign + ' ';
-    absl::StrAppend(&text, indent, number, line.Caption(), "\n");
+    absl::StrAppend(&text, Indent(line), number, line.Caption(), "\n");
   }
   return EscapeControls(text);
 }
@@ -189,6 +325,7 @@ std::string Explanation::ToJson() const {
     const Line& line = lines[i];
     absl::StrAppend(&json, "{\"label\":", JsonString(line.label));
     if (line.value) absl::StrAppend(&json, ",\"value\":", PrintJsonTensor(*line.value));
+    if (line.other) absl::StrAppend(&json, ",\"other\":", PrintJsonTensor(*line.other));
     if (line.sign != ' ') absl::StrAppend(&json, ",\"sign\":\"", std::string(1, line.sign), "\"");
     const int next = i + 1 < lines.size() ? lines[i + 1].depth : 0;
     json += next > line.depth ? ",\"parts\":[" : "}";
