@@ -87,6 +87,7 @@ struct Access {
 };
 
 Value ToValue(Tensor tensor);
+Profile ToProfile(const std::shared_ptr<const CompiledProfile>& compiled, int threads);
 Status ToStatus(const absl::Status& status);
 // That `cells` are so many subspaces of the type, and aligned.
 absl::Status CheckCells(const TensorType& type, size_t subspaces, const void* cells, size_t bytes);
@@ -101,6 +102,10 @@ absl::Status RunSearch(Ranker& ranker, const Documents& documents, const Query& 
 // The same on a ranker that an earlier query has warmed, if one is idle.
 absl::Status WithRanker(const Profile& profile, const Documents& documents, const Query& query,
                         Work work);
+
+// What the query gives the profile in vain, or fails to give it.
+std::vector<Doubt> FindDoubts(const CompiledProfile& profile, const Query& query,
+                              const Search& search);
 
 // Turns both a failure and an exception into a Status.
 Status Guard(absl::FunctionRef<absl::Status()> work);

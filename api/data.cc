@@ -5,6 +5,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "api/access.h"
 #include "base/status.h"
+#include "relevance/quality/query_file.h"
 #include "search/documents/arrow_table.h"
 
 namespace rankex::api {
@@ -61,10 +62,10 @@ absl::Status SupplyColumn(const Query& query, const std::string& feature, Column
   return absl::OkStatus();
 }
 
-absl::StatusOr<Query> ToQuery(JsonValue body) {
+absl::StatusOr<Query> ToQuery(Request request) {
   Query query;
   auto& impl = Access::Of(query);
-  RANKEX_ASSIGN_OR_RETURN(impl.request, ReadRequest(body));
+  impl.request = std::move(request);
   RANKEX_RETURN_IF_ERROR(impl.query.Set(impl.request));
   return query;
 }
@@ -131,22 +132,23 @@ Result<Query> Query::FromJson(const std::string& body) {
     RANKEX_ASSIGN_OR_RETURN(const std::string text, DecodeText(body));
     JsonParser parser;
     RANKEX_ASSIGN_OR_RETURN(const JsonValue json, parser.Parse(text));
-    return ToQuery(json);
+    RANKEX_ASSIGN_OR_RETURN(Request request, ReadQueryBody(json));
+    return ToQuery(std::move(request));
   });
 }
 
 Result<std::vector<Query>> Query::ReadAll(const std::string& path) {
   return GuardResult<std::vector<Query>>([&]() -> absl::StatusOr<std::vector<Query>> {
-    RANKEX_ASSIGN_OR_RETURN(const auto stream, JsonStream::Open(path));
+    RANKEX_ASSIGN_OR_RETURN(auto stream, TextStream::Open(path));
+    RANKEX_ASSIGN_OR_RETURN(auto requests, ReadQueryFile(std::move(stream)));
     std::vector<Query> queries;
-    while (true) {
-      RANKEX_ASSIGN_OR_RETURN(const std::optional<JsonValue> body, stream->Next());
-      if (!body) return queries;
-      absl::StatusOr<Query> query = ToQuery(*body);
-      if (!query.ok()) return At(stream->Place(), query.status());
-      query->impl_->place = stream->Place();
+    for (auto& [place, request] : requests) {
+      absl::StatusOr<Query> query = ToQuery(std::move(request));
+      if (!query.ok()) return At(place, query.status());
+      query->impl_->place = place;
       queries.push_back(*std::move(query));
     }
+    return queries;
   });
 }
 

@@ -5,7 +5,6 @@
 #include "absl/strings/match.h"
 #include "api/access.h"
 #include "base/status.h"
-#include "profile/rank/explanation.h"
 #include "profile/rank/listing.h"
 #include "profile/vespa/differences.h"
 
@@ -55,13 +54,10 @@ absl::StatusOr<Profile> MakeProfile(const std::shared_ptr<const rankex::Applicat
       feature.stage = StageByName(feature.name);
     }
   }
-  auto [handle, impl] = Access::Make<Profile>();
-  RANKEX_ASSIGN_OR_RETURN(impl->compiled, CompiledProfile::Compile(application, name, options));
-  if (file != nullptr) RANKEX_RETURN_IF_ERROR(CheckNeeds(*impl->compiled));
-  if (options.outline) impl->outlined = impl->compiled;
-  impl->threads = threads;
-  impl->features = ListFeatures(*impl->compiled);
-  return handle;
+  RANKEX_ASSIGN_OR_RETURN(const auto compiled,
+                          CompiledProfile::Compile(application, name, options));
+  if (file != nullptr) RANKEX_RETURN_IF_ERROR(CheckNeeds(*compiled));
+  return ToProfile(compiled, threads);
 }
 
 absl::StatusOr<Application> MakeApplication(absl::StatusOr<ApplicationFiles> files,
@@ -87,18 +83,6 @@ absl::Status CheckSupplied(const BoundProfile& profile, const std::vector<std::s
   return absl::OkStatus();
 }
 
-std::vector<std::string> ReviewSearch(const CompiledProfile& profile, const Query& query,
-                                      const Search& search) {
-  const auto& given = Access::Of(query);
-  std::vector<Doubt> doubts =
-      profile.reviewer().Review(given.query, search.query, search.documents);
-  for (const std::string& name : given.supplied_names) {
-    if (profile.bound().sources.contains(name)) continue;
-    doubts.push_back({name, absl::StrCat(name, " is supplied, but the profile does not read it")});
-  }
-  return ToWarnings(doubts);
-}
-
 std::vector<std::string> Names(const std::vector<NamedNode>& nodes) {
   std::vector<std::string> names(nodes.size());
   std::ranges::transform(nodes, names.begin(), &NamedNode::name);
@@ -112,19 +96,28 @@ std::map<std::string, Value> ByName(const std::vector<NamedNode>& names,
   return named;
 }
 
-absl::StatusOr<std::shared_ptr<const CompiledProfile>> Outlined(const Profile& profile) {
-  const auto& impl = Access::Of(profile);
-  const std::lock_guard lock(impl.outlined_mutex);
-  if (impl.outlined != nullptr) return impl.outlined;
-  ProfileOptions options = impl.compiled->options();
-  options.outline = true;
-  const BoundProfile& bound = impl.compiled->bound();
-  RANKEX_ASSIGN_OR_RETURN(impl.outlined,
-                          CompiledProfile::Compile(bound.application, bound.name, options));
-  return impl.outlined;
+}  // namespace
+
+Profile ToProfile(const std::shared_ptr<const CompiledProfile>& compiled, int threads) {
+  auto [handle, impl] = Access::Make<Profile>();
+  impl->compiled = compiled;
+  if (compiled->options().outline) impl->outlined = compiled;
+  impl->threads = threads;
+  impl->features = ListFeatures(*compiled);
+  return handle;
 }
 
-}  // namespace
+std::vector<Doubt> FindDoubts(const CompiledProfile& profile, const Query& query,
+                              const Search& search) {
+  const auto& given = Access::Of(query);
+  std::vector<Doubt> doubts =
+      profile.reviewer().Review(given.query, search.query, search.documents);
+  for (const std::string& name : given.supplied_names) {
+    if (profile.bound().sources.contains(name)) continue;
+    doubts.push_back({name, absl::StrCat(name, " is supplied, but the profile does not read it")});
+  }
+  return doubts;
+}
 
 absl::Status RunSearch(Ranker& ranker, const Documents& documents, const Query& query, Work work) {
   const auto& given = Access::Of(query);
@@ -256,7 +249,7 @@ Result<Ranking> Profile::Rank(const Documents& documents, const Query& query) co
     const BoundProfile& bound = ranker.profile().bound();
     result.total = ranking.total;
     result.offset = search.query.offset;
-    result.warnings = ReviewSearch(ranker.profile(), query, search);
+    result.warnings = ToWarnings(FindDoubts(ranker.profile(), query, search));
     for (const rankex::Hit& hit : ranking.hits) {
       result.hits.push_back({hit.row, documents.id(hit.row), hit.score,
                              ByName(bound.match_features, hit.match_features),
@@ -293,34 +286,12 @@ Result<std::vector<std::string>> Profile::Review(const Documents& documents,
                                                  const Query& query) const {
   std::vector<std::string> warnings;
   const auto review = [&](Ranker& ranker, const Search& search) {
-    warnings = ReviewSearch(ranker.profile(), query, search);
+    warnings = ToWarnings(FindDoubts(ranker.profile(), query, search));
     return absl::OkStatus();
   };
   Status status = Guard([&] { return WithRanker(*this, documents, query, review); });
   if (!status.ok()) return status;
   return warnings;
-}
-
-Result<Explanation> Profile::Explain(const Documents& documents, const Query& query, uint32_t row,
-                                     bool tree_paths) const {
-  Explanation result;
-  const auto explain = [&](Ranker& ranker, const Search& search) -> absl::Status {
-    const bool alone = ranker.profile().options().expression_alone;
-    RANKEX_RETURN_IF_ERROR(alone ? ranker.Evaluate(search).status() : ranker.Rank(search).status());
-    uint32_t position = 0;
-    while (position < search.size() && search.row(position) != row) ++position;
-    if (position == search.size()) return Invalid("row ", row, " is not among the candidates");
-    RANKEX_ASSIGN_OR_RETURN(const auto explanation, rankex::Explain(ranker, position, tree_paths));
-    result = {explanation.ToText(), explanation.ToJson()};
-    return absl::OkStatus();
-  };
-  Status status = Guard([&]() -> absl::Status {
-    RANKEX_ASSIGN_OR_RETURN(const auto outlined, Outlined(*this));
-    Ranker ranker(outlined, impl_->threads);
-    return RunSearch(ranker, documents, query, explain);
-  });
-  if (!status.ok()) return status;
-  return result;
 }
 
 std::string Profile::Program() const { return ListPrograms(*impl_->compiled); }

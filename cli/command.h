@@ -17,12 +17,15 @@ Command EvalCommand();
 Command ExplainCommand();
 Command ImportCommand();
 Command InspectCommand();
+Command LogCommand();
+Command MeasureCommand();
 Command OpsCommand();
 Command RankCommand();
 Command RerankCommand();
 Command RunCommand();
 Command TestCommand();
 Command TokenizeCommand();
+Command TuneCommand();
 
 // What the library returned, for a command that has more to say or to do about a failure.
 inline absl::Status Checked(const api::Status& status) {

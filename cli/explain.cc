@@ -1,5 +1,6 @@
 // rankex explain: the program that a profile or an expression becomes, or how one score came about.
 
+#include <rankex/relevance.h>
 #include <sys/stat.h>
 
 #include <iostream>
@@ -25,7 +26,7 @@ constexpr int kTimedQueries = 5;
 struct ExplainFlags {
   WorkloadFlags workload;
   std::vector<std::string> declarations;
-  std::string document;
+  std::vector<std::string> documents;
   std::string format = "text";
   bool trees = false;
   bool measure = false;
@@ -73,20 +74,33 @@ absl::StatusOr<std::string> ShowProgram(const ExplainFlags& flags, const api::Pr
   return show(*api::Access::Of(profile).compiled, times);
 }
 
-absl::StatusOr<std::string> ShowScore(const ExplainFlags& flags, const api::Profile& profile,
-                                      const api::Documents& documents, const api::Query& query) {
+absl::StatusOr<std::string> ShowScore(const ExplainFlags& flags, const Workload& workload,
+                                      const Workload::Job& job) {
+  const api::Profile& profile = workload.profiles[job.profile];
+  const api::Documents& documents = workload.documents;
   if (documents.size() == 0) return Invalid(flags.workload.documents, ": there are no documents");
-  std::optional<uint32_t> row = flags.document.empty() ? 0 : documents.Find(flags.document);
-  if (!row) return Invalid("there is no document ", Quote(flags.document));
-  if (flags.document.empty() && !profile.name().empty()) {
-    const api::Ranking ranking = profile.Rank(documents, query).value();
-    if (!ranking.hits.empty()) row = ranking.hits[0].row;
+  std::vector<uint32_t> rows;
+  for (const std::string& id : flags.documents) {
+    const std::optional<uint32_t> row = documents.Find(id);
+    if (!row) return Invalid("there is no document ", Quote(id));
+    rows.push_back(*row);
   }
-  const api::Explanation explanation = profile.Explain(documents, query, *row, flags.trees).value();
-  const std::string id = documents.id(*row);
-  if (flags.format == "text") return absl::StrCat(Printable(id), "\n", explanation.text);
-  return Json::Object({{"id", id}, {"explanation", Json::Verbatim(explanation.json)}}).text() +
-         '\n';
+  if (rows.empty()) {
+    const api::Ranking ranking =
+        profile.name().empty() ? api::Ranking() : profile.Rank(documents, job.query).value();
+    rows = {ranking.hits.empty() ? 0 : ranking.hits[0].row};
+  }
+  const api::ScoreAccount account =
+      api::ExplainScores(profile, documents, job.query, rows, flags.trees).value();
+  const std::string id = documents.id(rows[0]);
+  if (flags.format == "text")
+    return absl::StrCat(rows.size() == 1 ? Printable(id) + "\n" : "", account.text);
+  Json::Members members = {{"id", id}};
+  if (rows.size() == 2)
+    members.insert(members.end(), {{"other", documents.id(rows[1])}, {"verdict", account.verdict}});
+  members.emplace_back("explanation", Json::Verbatim(account.json));
+  if (workload.jobs.size() > 1 || !job.query.id().empty()) members.emplace_back("query_id", job.id);
+  return Json::Object(members).text() + '\n';
 }
 
 absl::Status RunExplain(ExplainFlags flags) {
@@ -96,16 +110,16 @@ absl::Status RunExplain(ExplainFlags flags) {
   if (flags.passes && (has_documents || flags.format != "text"))
     return UsageError("--passes shows the graph, as text and without --docs");
   if (!has_documents && flags.measure) return UsageError("--measure needs --docs");
-  if (!of_score && (flags.trees || !flags.document.empty() || flags.format == "json")) {
+  if (!of_score && (flags.trees || !flags.documents.empty() || flags.format == "json")) {
     return UsageError("--doc, --trees and --format json explain a score, which needs --docs");
   }
+  if (flags.documents.size() > 2) return UsageError("--doc names one document, or two to compare");
   const bool alone = given.profile.empty() && IsExpression(given.application);
   if (alone) given.expression = given.application;
   given.compile.supplied.insert(given.compile.supplied.end(), flags.declarations.begin(),
                                 flags.declarations.end());
   RANKEX_ASSIGN_OR_RETURN(const Workload workload,
                           LoadWorkload(given, {.explain = of_score, .expression_alone = alone}));
-  const auto show = of_score ? ShowScore : ShowProgram;
   std::string text;
   std::set<size_t> listed;
   for (const Workload::Job& job : workload.jobs) {
@@ -113,7 +127,9 @@ absl::Status RunExplain(ExplainFlags flags) {
     const bool is_per_query = of_score || flags.measure;
     if (!is_per_query && !listed.insert(job.profile).second) continue;
     const absl::StatusOr<std::string> part =
-        show(flags, workload.profiles[job.profile], workload.documents, job.query);
+        of_score
+            ? ShowScore(flags, workload, job)
+            : ShowProgram(flags, workload.profiles[job.profile], workload.documents, job.query);
     const std::string name = workload.jobs.size() > 1 ? "query " + Printable(job.id) : "";
     if (!part.ok()) return name.empty() ? part.status() : At(name, part.status());
     if (flags.format == "text" && !text.empty()) text += '\n';
@@ -135,21 +151,25 @@ Command ExplainCommand() {
           "  rankex explain examples/blog --query examples/blog/query.json\n"
           "  rankex explain app --profile hybrid --format dot | dot -Tsvg > hybrid.svg\n"
           "  rankex explain app --docs docs.jsonl --query query.json --doc id:shop:item::7\n"
+          "  rankex explain app --docs docs.jsonl --query query.json --doc 7 --doc 12\n"
           "  rankex explain 'sum(query(q) * attribute(d))' --let 'query(q)=tensor(x[8])' \\\n"
           "      --let 'attribute(d)=tensor(x[8])'",
-      .options =
-          {{"APP", &flags->workload.application,
-            "The folder of a Vespa application, or an expression", true},
-           {"--let", &flags->declarations, "FEATURE=TYPE: the type of an expression's feature"},
-           {"--doc", &flags->document, "With --docs: explain this id instead of the best hit"},
-           {"--trees", &flags->trees, "With --docs: show the path and leaf in each tree"},
-           {"--passes", &flags->passes, "Show the graph after each pass of the optimizer"},
-           {"--measure", &flags->measure, "With --docs: show the program with measured times"},
-           {"--format",
-            &flags->format,
-            "dot is a Graphviz picture of the program",
-            false,
-            {"text", "dot", "json"}}},
+      .options = {{"APP", &flags->workload.application,
+                   "The folder of a Vespa application, or an expression", true},
+                  {"--let", &flags->declarations,
+                   "FEATURE=TYPE: the type of an expression's feature"},
+                  {"--doc", &flags->documents,
+                   "With --docs: explain this id instead of the best hit; given twice, why one is "
+                   "above the other"},
+                  {"--trees", &flags->trees, "With --docs: show the path and leaf in each tree"},
+                  {"--passes", &flags->passes, "Show the graph after each pass of the optimizer"},
+                  {"--measure", &flags->measure,
+                   "With --docs: show the program with measured times"},
+                  {"--format",
+                   &flags->format,
+                   "dot is a Graphviz picture of the program",
+                   false,
+                   {"text", "dot", "json"}}},
       .run = [flags] { return RunExplain(*flags); }};
   flags->workload.AddTo(command.options, false);
   return command;

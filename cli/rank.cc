@@ -1,28 +1,20 @@
 // rankex rank: orders documents by a rank profile, and judges the order.
 
-#include <algorithm>
 #include <iostream>
 
-#include "absl/strings/str_format.h"
-#include "absl/strings/str_join.h"
 #include "base/json_writer.h"
-#include "base/scalars.h"
 #include "base/status.h"
 #include "base/terminal.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/output.h"
-#include "cli/workload.h"
-#include "relevance/judgments.h"
+#include "cli/judged_workload.h"
+#include "relevance/quality/trec_run.h"
 #include "search/documents/documents.h"
-#include "tensor/cells.h"
 #include "tensor/forms/json.h"
 
 namespace rankex::cli {
 namespace {
 
-// Preparing pays from the second query on, but must not cost the machine its memory.
-constexpr size_t kPreparedBytes = size_t{1} << 30;
 constexpr size_t kMaxCellText = 40;
 
 struct RankFlags {
@@ -33,11 +25,6 @@ struct RankFlags {
   std::string rival;
   int64_t depth = 10;
 };
-
-// Without the schema.
-std::string ShortName(const api::Profile& profile) {
-  return profile.name().substr(profile.name().find('.') + 1);
-}
 
 std::string Cell(const api::Value& value) {
   if (value.type() == "double") return absl::StrCat(value.AsDouble());
@@ -67,8 +54,9 @@ std::string Table(const api::Ranking& ranking, const api::Profile& profile) {
 
 Json Number(double value) { return Json::Verbatim(JsonNumber(value)); }
 
-// Vespa's result, on one line.
-std::string Result(const api::Ranking& ranking, const api::Profile& profile) {
+// Vespa's result on one line, with the query's id if it is not empty.
+std::string Result(const api::Ranking& ranking, const api::Profile& profile,
+                   const std::string& query) {
   const auto child = [&](const api::Hit& hit) {
     Json::Members fields;
     const auto add = [&](const char* key, const std::vector<std::string>& names,
@@ -87,145 +75,78 @@ std::string Result(const api::Ranking& ranking, const api::Profile& profile) {
                                   {"relevance", Json::Verbatim("1.0")},
                                   {"fields", Json::Object({{"totalCount", ranking.total}})},
                                   {"children", Json::Array(ranking.hits, child)}});
-  return Json::Object({{"root", root}}).text() + '\n';
-}
-
-// A column of a TREC run can hold no blanks, so they are written as in a URL.
-std::string TrecWord(absl::string_view text) {
-  std::string word;
-  for (const unsigned char c : text) {
-    c <= ' ' || c == 0x7F ? void(absl::StrAppendFormat(&word, "%%%02X", c)) : word.push_back(c);
-  }
-  return word.empty() ? "%00" : EscapeControls(word);
+  Json::Members result = {{"root", root}};
+  if (!query.empty()) result.emplace_back("query_id", query);
+  return Json::Object(result).text() + '\n';
 }
 
 std::string TrecRun(const api::Ranking& ranking, const api::Profile& profile,
                     const std::string& query) {
+  std::vector<RunHit> hits;
+  hits.reserve(ranking.hits.size());
+  for (const api::Hit& hit : ranking.hits)
+    hits.push_back({std::string(SplitDocumentId(hit.id).key), hit.score});
+  return TrecLines(query, hits, ShortName(profile), ranking.offset + 1);
+}
+
+absl::StatusOr<std::string> Results(const RankFlags& flags) {
+  RANKEX_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(flags.workload));
+  RANKEX_RETURN_IF_ERROR(workload.Prepare());
+  const bool has_many = workload.jobs.size() > 1;
+  Progress progress;
+  size_t done = 0;
   std::string text;
-  size_t rank = ranking.offset;
-  for (const api::Hit& hit : ranking.hits) {
-    absl::StrAppend(&text, TrecWord(query), " Q0 ", TrecWord(SplitDocumentId(hit.id).key), " ",
-                    ++rank, " ", PrintNumber(hit.score), " ", TrecWord(ShortName(profile)), "\n");
+  for (const Workload::Job& job : workload.jobs) {
+    const api::Profile& profile = workload.profiles[job.profile];
+    const api::Result<api::Ranking> result = profile.Rank(workload.documents, job.query);
+    if (has_many) {
+      progress.Show("ranking", ++done, workload.jobs.size());
+      RANKEX_RETURN_IF_ERROR(At("query " + Printable(job.id), Checked(result.status())));
+    }
+    const api::Ranking& ranking = result.value();
+    if (flags.format == "json") {
+      text += Result(ranking, profile, has_many ? job.id : job.query.id());
+    } else if (flags.format == "trec") {
+      text += TrecRun(ranking, profile, job.id);
+    } else {
+      if (has_many)
+        absl::StrAppend(&text, text.empty() ? "" : "\n", "query ", Printable(job.id), "\n");
+      text += Table(ranking, profile);
+    }
   }
   return text;
 }
 
-class RankRun {
- public:
-  RankRun(const RankFlags& flags, Workload workload)
-      : flags_(flags), workload_(std::move(workload)) {}
-
-  absl::Status Prepare() {
-    if (workload_.jobs.size() == 1) return absl::OkStatus();
-    for (const api::Profile& profile : workload_.profiles) {
-      RANKEX_RETURN_IF_ERROR(
-          Checked(workload_.documents.PrepareFirstPhase(profile, kPreparedBytes)));
-    }
-    return absl::OkStatus();
+// A short form of `rankex measure`.
+absl::StatusOr<std::string> Quality(const RankFlags& flags) {
+  LoadOptions load;
+  if (!flags.rival.empty()) load.rivals = {{flags.rival}};
+  RANKEX_ASSIGN_OR_RETURN(const JudgedWorkload judged,
+                          LoadJudgedWorkload({flags.workload, flags.qrels}, load));
+  std::vector<api::Contender> contenders = {judged.OwnProfiles()};
+  if (!flags.workload.expression.empty()) contenders[0].name = "(expression)";
+  if (!flags.rival.empty()) contenders.push_back({flags.rival, {judged.workload.profiles.back()}});
+  Progress progress;
+  const api::MeasureOptions options = {
+      .metrics = {absl::StrCat("nDCG@", flags.depth), absl::StrCat("MRR@", flags.depth)},
+      .on_progress = ShowOn(progress, "ranking")};
+  const api::Measurement result = api::Measure(judged.collection(), contenders, options).value();
+  Warn(result.warnings);
+  if (flags.format != "json") return result.summary;
+  std::vector<Json> profiles;
+  for (size_t i = 0; i < contenders.size(); ++i) {
+    const auto mean = [&](size_t column) {
+      return Number(std::get<std::vector<double>>(result.means[column].second)[i]);
+    };
+    profiles.push_back(
+        Json::Object({{"name", contenders[i].name}, {"ndcg", mean(1)}, {"mrr", mean(2)}}));
   }
-
-  absl::StatusOr<std::string> Results() {
-    std::string text;
-    for (const Workload::Job& job : workload_.jobs) {
-      const api::Profile& profile = workload_.profiles[job.profile];
-      RANKEX_ASSIGN_OR_RETURN(const api::Ranking ranking, Rank(profile, job));
-      if (flags_.format == "json") {
-        text += Result(ranking, profile);
-      } else if (flags_.format == "trec") {
-        text += TrecRun(ranking, profile, job.id);
-      } else {
-        if (workload_.jobs.size() > 1) {
-          absl::StrAppend(&text, text.empty() ? "" : "\n", "query ", Printable(job.id), "\n");
-        }
-        text += Table(ranking, profile);
-      }
-    }
-    return text;
-  }
-
-  absl::StatusOr<std::string> Quality(const Judgments& judgments) {
-    // For the queries' own profile and for the rival.
-    std::vector<Judgments::Quality> sums(flags_.rival.empty() ? 1 : 2);
-    size_t judged = 0;
-    for (Workload::Job& job : workload_.jobs) {
-      if (!judgments.Covers(job.id)) continue;
-      ++judged;
-      RANKEX_RETURN_IF_ERROR(Checked(job.query.Set("offset", "0")));
-      RANKEX_RETURN_IF_ERROR(Checked(job.query.Set("hits", absl::StrCat(flags_.depth))));
-      for (size_t side = 0; side < sums.size(); ++side) {
-        const auto& profile =
-            side == 0 ? workload_.profiles[job.profile] : workload_.profiles.back();
-        RANKEX_ASSIGN_OR_RETURN(const api::Ranking ranking, Rank(profile, job));
-        std::vector<std::string> ids;
-        ids.reserve(ranking.hits.size());
-        for (const api::Hit& hit : ranking.hits) ids.push_back(hit.id);
-        const Judgments::Quality quality = judgments.Judge(job.id, ids, flags_.depth);
-        sums[side].ndcg += quality.ndcg;
-        sums[side].reciprocal_rank += quality.reciprocal_rank;
-      }
-    }
-    if (judged == 0) {
-      return Invalid(flags_.qrels,
-                     ": no judgment is for any of the queries, the first of which is ",
-                     Quote(workload_.jobs[0].id), "; a query's \"id\" names it");
-    }
-    for (Judgments::Quality& sum : sums) sum = {sum.ndcg / judged, sum.reciprocal_rank / judged};
-    return Report(sums, judged);
-  }
-
- private:
-  absl::StatusOr<api::Ranking> Rank(const api::Profile& profile, const Workload::Job& job) {
-    api::Result<api::Ranking> ranking = profile.Rank(workload_.documents, job.query);
-    if (workload_.jobs.size() > 1) {
-      progress_.Show("ranking", ++done_, workload_.jobs.size() * (flags_.rival.empty() ? 1 : 2));
-      RANKEX_RETURN_IF_ERROR(At("query " + Printable(job.id), Checked(ranking.status())));
-    }
-    return std::move(ranking).value();
-  }
-
-  std::string Report(const std::vector<Judgments::Quality>& means, size_t judged) const {
-    const size_t own_profiles = workload_.profiles.size() - (means.size() - 1);
-    const std::string names[] = {!flags_.workload.expression.empty() ? "(expression)"
-                                 : own_profiles > 1                  ? "(several)"
-                                                    : ShortName(workload_.profiles[0]),
-                                 flags_.rival};
-    std::vector<std::vector<std::string>> rows = {
-        {""}, {absl::StrCat("nDCG@", flags_.depth)}, {absl::StrCat("MRR@", flags_.depth)}};
-    std::vector<Json> profiles;
-    for (size_t i = 0; i < means.size(); ++i) {
-      rows[0].push_back(names[i]);
-      rows[1].push_back(absl::StrFormat("%.4f", means[i].ndcg));
-      rows[2].push_back(absl::StrFormat("%.4f", means[i].reciprocal_rank));
-      profiles.push_back(Json::Object({{"name", names[i]},
-                                       {"ndcg", Number(means[i].ndcg)},
-                                       {"mrr", Number(means[i].reciprocal_rank)}}));
-    }
-    if (flags_.format == "json") {
-      return Json::Object({{"queries", judged},
-                           {"depth", flags_.depth},
-                           {"profiles", Json::Array(profiles)}})
-                 .text() +
-             '\n';
-    }
-    return absl::StrCat(FormatTable(rows, "lrr"), judged, " of ", workload_.jobs.size(),
-                        " queries have judgments\n");
-  }
-
-  const RankFlags& flags_;
-  Workload workload_;
-  Progress progress_;
-  size_t done_ = 0;
-};
-
-absl::StatusOr<std::string> RankToText(const RankFlags& flags) {
-  std::optional<Judgments> judgments;
-  if (!flags.qrels.empty()) {
-    RANKEX_ASSIGN_OR_RETURN(judgments, Judgments::Read(flags.qrels));
-  }
-  RANKEX_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(flags.workload, {.rival = flags.rival}));
-  RankRun run(flags, std::move(workload));
-  RANKEX_RETURN_IF_ERROR(run.Prepare());
-  return judgments ? run.Quality(*judgments) : run.Results();
+  const size_t queries =
+      std::get<std::vector<std::string>>(result.values[0].second).size() / contenders.size();
+  return Json::Object(
+             {{"queries", queries}, {"depth", flags.depth}, {"profiles", Json::Array(profiles)}})
+             .text() +
+         '\n';
 }
 
 absl::Status Rank(const RankFlags& flags) {
@@ -235,7 +156,8 @@ absl::Status Rank(const RankFlags& flags) {
   }
   if (flags.depth < 1) return UsageError("--depth must be at least 1");
   // Nothing is written until every query has succeeded.
-  RANKEX_ASSIGN_OR_RETURN(const std::string text, RankToText(flags));
+  RANKEX_ASSIGN_OR_RETURN(const std::string text,
+                          flags.qrels.empty() ? Results(flags) : Quality(flags));
   if (!flags.output.empty()) return WriteOutput(flags.output, text);
   std::cout << text;
   return absl::OkStatus();

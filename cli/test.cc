@@ -16,6 +16,7 @@
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/output.h"
+#include "relevance/mutation.h"
 #include "relevance/test_runner.h"
 
 namespace rankex::cli {
@@ -59,6 +60,18 @@ absl::Status Summarize(const std::vector<TestResult>& results, size_t failed) {
                  Shorten(first.substr(0, first.find('\n')), 300));
 }
 
+absl::Status Mutate(TestRunner& runner) {
+  Progress progress;
+  RANKEX_ASSIGN_OR_RETURN(const Mutations mutations,
+                          RunMutants(runner, [&](size_t done, size_t total) {
+                            progress.Show("trying changes", done, total);
+                            return absl::OkStatus();
+                          }));
+  progress.Clear();
+  std::cout << EscapeControls(mutations.Text());
+  return absl::OkStatus();
+}
+
 absl::Status Test(const TestFlags& flags) {
   RANKEX_RETURN_IF_ERROR(CheckReplaceable(flags.junit));
   TestOptions options = flags.options;
@@ -94,7 +107,8 @@ absl::Status Test(const TestFlags& flags) {
   std::cout << EscapeControls(runner.CoverageReport()) << results.size() - failed << " of "
             << results.size() << " tests passed\n";
   if (!flags.junit.empty()) RANKEX_RETURN_IF_ERROR(WriteOutput(flags.junit, JunitXml(results)));
-  return Summarize(results, failed);
+  RANKEX_RETURN_IF_ERROR(Summarize(results, failed));
+  return flags.options.remembers ? Mutate(runner) : absl::OkStatus();
 }
 
 }  // namespace
@@ -106,6 +120,7 @@ Command TestCommand() {
       .summary = "Run tests of expressions, functions and rank profiles",
       .examples =
           "  rankex test examples --coverage\n"
+          "  rankex test examples/hybrid --mutate\n"
           "  rankex test app/tests/price.test.yaml --filter discount --junit results.xml",
       .options = {{"PATH", &flags->paths, "Test files, or folders to search for *.test.yaml", true},
                   {"--filter", &flags->options.filter,
@@ -114,6 +129,8 @@ Command TestCommand() {
                    "Store the results of snapshot tests"},
                   {"--coverage", &flags->options.coverage,
                    "List the functions and branches of `if` that no test reached"},
+                  {"--mutate", &flags->options.remembers,
+                   "List the small changes to the profiles that no test notices"},
                   {"--junit", &flags->junit, "Also write the results to this file as JUnit XML"},
                   {"--verbose", &flags->verbose, "Also list the tests that pass"}},
       .run = [flags] { return Test(*flags); }};

@@ -14,6 +14,8 @@ namespace rankex::cli {
 namespace {
 
 constexpr size_t kBadDocumentsShown = 10;
+// Preparing pays from the second query on, but must not cost the machine its memory.
+constexpr size_t kPreparedBytes = size_t{1} << 30;
 
 // What the flags say wins over what the query says.
 absl::Status Override(const WorkloadFlags& flags, api::Query& query) {
@@ -61,9 +63,9 @@ void Warn(const Workload& workload) {
   }
 }
 
-// Compiles each profile that a query names, and then the rival.
+// Compiles each profile that a query names, and then the rivals.
 absl::Status Compile(const api::Application& application, api::Options options,
-                     const std::string& rival, Workload& workload) {
+                     const std::vector<LoadOptions::Rival>& rivals, Workload& workload) {
   std::vector<std::string> names;
   for (Workload::Job& job : workload.jobs) {
     const std::string name = application.ProfileFor(job.query).value();
@@ -72,9 +74,10 @@ absl::Status Compile(const api::Application& application, api::Options options,
   }
   const size_t own = names.size();
   const auto schema = [](const std::string& name) { return name.substr(0, name.find('.')); };
-  if (!rival.empty()) {
+  for (const LoadOptions::Rival& rival : rivals) {
     api::Query query;
-    RANKEX_RETURN_IF_ERROR(Checked(query.Set("ranking.profile", rival)));
+    RANKEX_RETURN_IF_ERROR(
+        Checked(query.Set("ranking.profile", rival.profile.empty() ? names[0] : rival.profile)));
     RANKEX_RETURN_IF_ERROR(Checked(query.Set("model.restrict", schema(names[0]))));
     names.push_back(application.ProfileFor(query).value());
   }
@@ -84,7 +87,8 @@ absl::Status Compile(const api::Application& application, api::Options options,
       return Invalid("one run ranks one schema, but the queries name both ", schema(names[0]),
                      " and ", schema(name));
     }
-    if (workload.profiles.size() == own) options.expression.clear();
+    if (const size_t next = workload.profiles.size(); next >= own)
+      options.expression = rivals[next - own].expression;
     const auto& profile =
         workload.profiles.emplace_back(application.Compile(name, options).value());
     warnings.insert(profile.warnings().begin(), profile.warnings().end());
@@ -124,7 +128,8 @@ void WorkloadFlags::AddTo(std::vector<Option>& options, bool needs_documents) {
       options.end(),
       {{"--docs", &documents, "Documents as feed JSON, a bulk file or CSV; - for standard input",
         needs_documents},
-       {"--query", &queries, "A Vespa query body as JSON, or a file of many"},
+       {"--query", &queries,
+        "A Vespa query body as JSON or a file of many, BEIR's queries, or TSV topics"},
        {"--profile", &profile, "The rank profile, instead of the one that the query names"},
        {"--expression", &expression, "Another expression for the first phase"},
        {"--input", &inputs, "'query(NAME)=VALUE': an input of the profile"},
@@ -161,14 +166,27 @@ absl::StatusOr<Workload> LoadWorkload(const WorkloadFlags& flags, const LoadOpti
     options.feed = &feed.emplace(api::FeedFile::Open(flags.documents).value());
   }
   if (application) {
-    RANKEX_RETURN_IF_ERROR(Compile(*application, options, load.rival, workload));
+    RANKEX_RETURN_IF_ERROR(Compile(*application, options, load.rivals, workload));
   } else {
     workload.profiles = {api::Profile::FromExpression(flags.expression, options, limits).value()};
   }
+  if (load.adapt) std::ranges::transform(workload.profiles, workload.profiles.begin(), load.adapt);
   if (!feed) return workload;
   workload.documents = ReadDocuments(flags, *feed, workload.profiles);
-  Warn(workload);
+  if (load.reviews) Warn(workload);
   return workload;
+}
+
+absl::Status Workload::Prepare() {
+  if (jobs.size() == 1) return absl::OkStatus();
+  for (const api::Profile& profile : profiles) {
+    RANKEX_RETURN_IF_ERROR(Checked(documents.PrepareFirstPhase(profile, kPreparedBytes)));
+  }
+  return absl::OkStatus();
+}
+
+std::string ShortName(const api::Profile& profile) {
+  return profile.name().substr(profile.name().find('.') + 1);
 }
 
 }  // namespace rankex::cli

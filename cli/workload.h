@@ -3,6 +3,7 @@
 #ifndef RANKEX_CLI_WORKLOAD_H_
 #define RANKEX_CLI_WORKLOAD_H_
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -37,20 +38,34 @@ struct Workload {
     size_t profile = 0;  // Among `profiles`.
   };
 
+  // Does the first phases' work that needs no query, if that pays.
+  absl::Status Prepare();
+
   std::vector<api::Profile> profiles;
   std::vector<Job> jobs;  // At least one.
   api::Documents documents;
 };
 
 struct LoadOptions {
-  // A further profile to compile and to read the documents for. It comes last.
-  std::string rival;
+  struct Rival {
+    std::string profile;  // By default the first query's.
+    std::string expression;
+  };
+
+  // Further profiles to compile and to read the documents for. They come last.
+  std::vector<Rival> rivals;
   bool explain = false;
   // There is no application, and `expression` stands alone.
   bool expression_alone = false;
+  bool reviews = true;  // Whether to warn about the queries.
+  // If set, gives the profile to use in the place of each, before the documents are read.
+  std::function<api::Profile(const api::Profile&)> adapt;
 };
 
 absl::StatusOr<Workload> LoadWorkload(const WorkloadFlags& flags, const LoadOptions& options = {});
+
+// Without the schema.
+std::string ShortName(const api::Profile& profile);
 
 }  // namespace rankex::cli
 

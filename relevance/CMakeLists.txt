@@ -4,4 +4,4 @@ if(NOT TARGET yaml-cpp::yaml-cpp)
   add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
 endif()
 
-rankex_folder(relevance PUBLIC rankex_profile PRIVATE pugixml::pugixml yaml-cpp::yaml-cpp)
+rankex_folder(relevance PUBLIC rankex_profile PRIVATE Eigen3::Eigen pugixml::pugixml yaml-cpp::yaml-cpp)

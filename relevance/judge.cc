@@ -77,20 +77,36 @@ absl::Status Judge::ExpectScore(const std::string& id, const std::string& score)
   return absl::OkStatus();
 }
 
-absl::Status Judge::ExpectHits(const std::vector<std::string>& ids) {
-  bool agree = ids.size() == hits().size();
+absl::Status Judge::ExpectHits(const std::vector<std::string>& ids, absl::Span<const Hit> actual) {
+  bool agree = ids.size() == actual.size();
   std::vector<std::string> expected;
   for (size_t place = 0; place < ids.size(); ++place) {
     RANKEX_ASSIGN_OR_RETURN(const uint32_t row, Row(ids[place]));
     expected.push_back(Name(row));
-    if (place < hits().size() && hits()[place].row == row) continue;
+    if (place < actual.size() && actual[place].row == row) continue;
     agree = false;
     Suspect(row);
   }
   if (agree) return absl::OkStatus();
   const auto name = [this](std::string* out, const Hit& hit) { *out += Name(hit.row); };
   faults_.push_back(absl::StrCat("expected the hits [", absl::StrJoin(expected, ", "),
-                                 "], but got [", absl::StrJoin(hits(), ", ", name), "]"));
+                                 "], but got [", absl::StrJoin(actual, ", ", name), "]"));
+  return absl::OkStatus();
+}
+
+absl::Status Judge::ExpectInTop(const std::string& id, size_t places) {
+  RANKEX_ASSIGN_OR_RETURN(const uint32_t row, Row(id));
+  const auto outcome = outcome_.ranker.Outcome(row);
+  if (!outcome) return FindHit(id).status();
+  // A tie is no order, so it must not be what keeps the hit there.
+  const auto [score, place] = *outcome;
+  const bool is_tied = places < hits().size() && hits()[places].score == score;
+  if (place <= places && !is_tied) return absl::OkStatus();
+  faults_.push_back(absl::StrCat("expected ", Name(row), " in the top ", places, ", but it ",
+                                 place <= places ? "ties with " + Name(hits()[places].row)
+                                                 : absl::StrCat("is at rank ", place)));
+  Suspect(row);
+  if (places <= hits().size()) Suspect(hits()[places - 1].row);
   return absl::OkStatus();
 }
 
@@ -131,10 +147,10 @@ absl::StatusOr<std::string> Judge::Snapshot() {
     RANKEX_ASSIGN_OR_RETURN(const auto value, Value());
     return PrintJsonTensor(value.second);
   }
-  const auto member = [this](const Hit& hit) {
-    return std::pair(outcome_.documents.id(hit.row), Json::Verbatim(JsonNumber(hit.score)));
+  const auto element = [this](const Hit& hit) {
+    return Json::Object({{outcome_.documents.id(hit.row), Json::Verbatim(JsonNumber(hit.score))}});
   };
-  return Json::Object(hits(), member).text();
+  return Json::Array(page(), element).text();
 }
 
 absl::Status Judge::ExpectSnapshot(const std::string& snapshot) {
@@ -147,10 +163,15 @@ absl::Status Judge::ExpectSnapshot(const std::string& snapshot) {
     return absl::OkStatus();
   }
   std::vector<std::string> ids;
-  RANKEX_RETURN_IF_ERROR(json.ForEachMember([&](absl::string_view id, JsonValue score) {
-    return ExpectScore(ids.emplace_back(id), score.ToText());
-  }));
-  return ExpectHits(ids);
+  const auto expect_scores = [&](JsonValue scores) {
+    return scores.ForEachMember([&](absl::string_view id, JsonValue score) {
+      return ExpectScore(ids.emplace_back(id), score.ToText());
+    });
+  };
+  // Version 1 has all the hits, in one object.
+  RANKEX_RETURN_IF_ERROR(json.is_array() ? json.ForEachElement(expect_scores)
+                                         : expect_scores(json));
+  return ExpectHits(ids, json.is_array() ? page() : hits());
 }
 
 absl::Status Judge::Compare(const std::string& snapshot) {
@@ -165,7 +186,8 @@ absl::Status Judge::Compare(const std::string& snapshot) {
     RANKEX_ASSIGN_OR_RETURN(const auto value, Value());
     Expect("", value.first, value.second, *expected);
   }
-  if (test_.hits) RANKEX_RETURN_IF_ERROR(ExpectHits(*test_.hits));
+  if (test_.hits) RANKEX_RETURN_IF_ERROR(ExpectHits(*test_.hits, hits()));
+  for (const auto& [id, places] : test_.tops) RANKEX_RETURN_IF_ERROR(ExpectInTop(id, places));
   for (const std::vector<std::string>& order : test_.orders) {
     for (size_t i = 1; i < order.size() && faults_.size() <= kFaultsShown; ++i) {
       RANKEX_RETURN_IF_ERROR(ExpectAbove(order[i - 1], order[i]));

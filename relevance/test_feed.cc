@@ -4,9 +4,9 @@
 
 namespace rankex {
 
-absl::StatusOr<std::unique_ptr<JsonStream>> OpenSource(const JsonSource& source, const char* key) {
-  if (!source.path.empty()) return JsonStream::Open(source.path);
-  return std::make_unique<JsonStream>(key, source.json ? *source.json : "");
+absl::StatusOr<std::unique_ptr<TextStream>> OpenSource(const JsonSource& source, const char* key) {
+  if (!source.path.empty()) return TextStream::Open(source.path);
+  return std::make_unique<TextStream>(key, source.json ? *source.json : "");
 }
 
 bool TestFeed::Serves(const TestCase& test, const Schema& schema) const {
@@ -17,10 +17,12 @@ bool TestFeed::Serves(const TestCase& test, const Schema& schema) const {
 absl::StatusOr<std::vector<FedFeature>> TestFeed::Supplied() {
   if (supplied_) return *supplied_;
   RANKEX_ASSIGN_OR_RETURN(auto stream, OpenSource(source_, "documents"));
-  return supplied_.emplace(Feed(std::move(stream), application_, schema_).Supplied());
+  return supplied_.emplace(
+      Feed(std::make_unique<JsonStream>(std::move(stream)), application_, schema_).Supplied());
 }
 
-absl::Status TestFeed::Provide(const DocumentNeeds& needs) {
+absl::Status TestFeed::Provide(const std::shared_ptr<const CompiledProfile>& profile) {
+  const DocumentNeeds needs = profile->document_needs();
   DocumentNeeds all = provided_.value_or(DocumentNeeds());
   if (!all.Add(needs).ok()) {
     all = needs;
@@ -28,10 +30,11 @@ absl::Status TestFeed::Provide(const DocumentNeeds& needs) {
     return absl::OkStatus();
   }
   RANKEX_ASSIGN_OR_RETURN(auto stream, OpenSource(source_, "documents"));
-  Feed feed(std::move(stream), application_, schema_);
+  Feed feed(std::make_unique<JsonStream>(std::move(stream)), application_, schema_);
   RANKEX_ASSIGN_OR_RETURN(documents_, feed.Read(all, {stemming_}));
   rows_ = RowFinder(documents_);
   provided_ = std::move(all);
+  needers_.push_back(profile);
   return absl::OkStatus();
 }
 

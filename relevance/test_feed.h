@@ -7,13 +7,14 @@
 #include <string>
 #include <vector>
 
+#include "profile/compiled_profile.h"
 #include "relevance/test_file.h"
 #include "search/documents/feed.h"
 
 namespace rankex {
 
 // `key` is what errors call JSON that stands in the test itself.
-absl::StatusOr<std::unique_ptr<JsonStream>> OpenSource(const JsonSource& source, const char* key);
+absl::StatusOr<std::unique_ptr<TextStream>> OpenSource(const JsonSource& source, const char* key);
 
 class TestFeed {
  public:
@@ -27,8 +28,8 @@ class TestFeed {
 
   // As Feed::Supplied().
   absl::StatusOr<std::vector<FedFeature>> Supplied();
-  // Reads the feed again only if it lacks some of these.
-  absl::Status Provide(const DocumentNeeds& needs);
+  // Reads the feed again only if it lacks some of what the profile needs.
+  absl::Status Provide(const std::shared_ptr<const CompiledProfile>& profile);
 
   const Documents& documents() const { return documents_; }
   const RowFinder& rows() const { return rows_; }
@@ -40,6 +41,7 @@ class TestFeed {
   const Schema& schema_;
   std::optional<std::vector<FedFeature>> supplied_;
   std::optional<DocumentNeeds> provided_;
+  std::vector<std::shared_ptr<const CompiledProfile>> needers_;  // `provided_` refers to them.
   Documents documents_;
   RowFinder rows_{documents_};
 };

@@ -5,13 +5,16 @@
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <sstream>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
 #include "base/json_writer.h"
 #include "base/scalars.h"
 #include "base/status.h"
@@ -28,6 +31,7 @@ constexpr size_t kLeastBudget = size_t{1} << 24;
 constexpr size_t kBytesPerValue = 16;
 constexpr int kMaxDepth = 100;
 constexpr int kMaxFoldersUp = 3;
+constexpr size_t kMaxCases = 10'000'000;
 
 bool IsFolder(const std::string& path) {
   struct stat status {};
@@ -59,6 +63,8 @@ class TestReader {
       if (test.name.empty() && test.snapshot) Fail(node, "a test with a snapshot needs a name");
       if (test.name.empty()) test.name = absl::StrCat("test ", tests.size());
       if (!names_.insert(test.name).second) Fail(node, "another test has this name");
+      if (test.gate.compares() && test.gate.metrics.empty())
+        test.gate.metrics = {*Metric::Parse("nDCG@10")};
       Validate(node, test);
     }
   }
@@ -68,12 +74,44 @@ class TestReader {
     throw YAML::Exception(node.Mark(), message);
   }
 
+  template <typename T>
+  static T Require(const YAML::Node& node, absl::StatusOr<T> result) {
+    if (!result.ok()) Fail(node, std::string(result.status().message()));
+    return *std::move(result);
+  }
+
+  static void ValidateGate(const YAML::Node& node, const TestCase& test) {
+    if (!test.gate.compares() && !test.gate.metrics.empty()) {
+      Fail(node, "`measure` goes with `not-worse-than` or `better-than`; `at-least` names its own");
+    }
+    if (test.gate.empty()) {
+      if (node["qrels"])
+        Fail(node, "`qrels` goes with `at-least`, `not-worse-than` or `better-than`");
+    } else if (test.qrels.empty() || test.documents.empty() || test.query.empty()) {
+      Fail(node, "a quality gate needs `documents`, `query` and `qrels`");
+    }
+  }
+
+  static void ValidateClaims(const YAML::Node& node, const TestCase& test) {
+    if (test.claims.empty()) {
+      if (node["for-all"] || node["cases"]) Fail(node, "`for-all` and `cases` go with `property`");
+    } else if (node["documents"]) {
+      Fail(node, "a property makes up its documents; give their values under `for-all`");
+    }
+  }
+
   static void Validate(const YAML::Node& node, const TestCase& test) {
-    const bool about_result =
+    ValidateGate(node, test);
+    ValidateClaims(node, test);
+    const bool about_one_query =
         test.is_about_hits() || test.value || !test.type.empty() || test.snapshot;
+    const std::array kinds = {about_one_query, !test.gate.empty(), !test.claims.empty()};
+    const auto about_result = std::ranges::count(kinds, true);
+    if (about_result > 1) Fail(node, "a quality gate or a property needs a test of its own");
     if (!about_result && !test.error) {
       Fail(node,
-           "the test expects nothing; add expect, type, order, hits, scores, error or snapshot");
+           "the test expects nothing; add expect, type, order, hits, scores, error, snapshot, "
+           "property or at-least");
     }
     if (about_result && test.error) Fail(node, "a test that expects an error can expect no more");
     if (node["function"] && node["expression"])
@@ -89,11 +127,14 @@ class TestReader {
       if (is_file && key == "tests") continue;
       if (ReadSetting(key, entry.second, test)) continue;
       if (!is_file && ReadExpectation(key, entry.second, test)) continue;
+      if (!is_file && ReadGate(key, entry.second, test.gate)) continue;
+      if (!is_file && ReadProperty(key, entry.second, test)) continue;
       const std::vector<std::string> keys = absl::StrSplit(
-          absl::StrCat("application profile features documents query stem tolerance ",
+          absl::StrCat("application profile features documents query qrels stem tolerance ",
                        is_file ? "tests"
                                : "name expression function document expect type order hits scores "
-                                 "match-features error snapshot"),
+                                 "match-features error snapshot at-least not-worse-than "
+                                 "better-than measure property for-all cases"),
           ' ');
       Fail(entry.first, absl::StrCat("unknown key ", Quote(key), Suggest(key, keys)));
     }
@@ -105,6 +146,8 @@ class TestReader {
       test.application = Path(value);
     } else if (key == "profile") {
       test.profile = Scalar(value);
+    } else if (key == "qrels") {
+      test.qrels = Path(value);
     } else if (key == "stem") {
       test.stemming = Scalar(value);
     } else if (key == "tolerance") {
@@ -152,13 +195,62 @@ class TestReader {
     } else if (key == "hits") {
       test.hits = Scalars(value);
     } else if (key == "order") {
-      test.orders = Orders(value);
+      ReadOrders(value, test);
     } else if (key == "scores") {
       test.scores = Values(value);
     } else if (key == "match-features") {
       if (!value.IsMap()) Fail(value, "expected the features of each hit under its id");
       for (const auto& hit : Entries(value))
         test.hit_features[Scalar(hit.first)] = Values(hit.second);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool ReadGate(const std::string& key, const YAML::Node& value, Gate& gate) {
+    if (key == "at-least") {
+      if (!value.IsMap())
+        Fail(value, "expected measures with their least values, as {nDCG@10: 0.4}");
+      for (const auto& [name, least] : Entries(value)) {
+        const double number = ParseNumber(Scalar(least)).value_or(-1);
+        if (!(number >= 0 && number <= 1)) Fail(least, "expected a number from 0 to 1");
+        gate.floors.emplace_back(Require(name, Metric::Parse(name.Scalar())), number);
+      }
+    } else if (key == "not-worse-than") {
+      gate.not_worse_than = Scalar(value);
+    } else if (key == "better-than") {
+      gate.better_than = Scalar(value);
+    } else if (key == "measure") {
+      gate.metrics = Require(value, Metric::ParseAll(OneOrMore(value)));
+      if (std::ranges::count(gate.metrics, Metric::Kind::kJudged, &Metric::kind) > 0) {
+        Fail(value, "more judged hits are neither better nor worse; use `at-least` for Judged");
+      }
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool ReadProperty(const std::string& key, const YAML::Node& value, TestCase& test) {
+    if (key == "property") {
+      for (const std::string& sentence : OneOrMore(value))
+        test.claims.push_back(Require(value, Claim::Parse(sentence)));
+    } else if (key == "for-all") {
+      for (const auto& [feature, values] : Entries(value)) {
+        const std::string name = Require(feature, NormalFeatureName(feature.Scalar()));
+        const std::vector<std::string> pieces =
+            values.IsScalar() ? std::vector<std::string>(absl::StrSplit(Scalar(values), " or "))
+                              : Scalars(values);
+        if (!test.for_all.emplace(name, Require(values, Allowed::Parse(pieces))).second) {
+          Fail(feature, Quote(name) + " is given twice");
+        }
+      }
+    } else if (key == "cases") {
+      if (!absl::SimpleAtoi(Scalar(value), &test.cases) || test.cases == 0 ||
+          test.cases > kMaxCases) {
+        Fail(value, absl::StrCat("expected a whole number from 1 to ", kMaxCases));
+      }
     } else {
       return false;
     }
@@ -218,19 +310,31 @@ class TestReader {
     return scalars;
   }
 
-  // [a, b, c], "a above b above c", or a list of such sentences.
-  std::vector<std::vector<std::string>> Orders(const YAML::Node& node) {
-    std::vector<std::string> items = node.IsScalar() ? std::vector{node.Scalar()} : Scalars(node);
-    if (items.empty() || !absl::StrContains(items[0], " above ")) {
+  std::vector<std::string> OneOrMore(const YAML::Node& node) {
+    return node.IsScalar() ? std::vector{Scalar(node)} : Scalars(node);
+  }
+
+  // [a, b, c], "a above b above c", "a is in the top 3", or a list of such sentences.
+  void ReadOrders(const YAML::Node& node, TestCase& test) {
+    constexpr absl::string_view kTop = " in the top ";
+    std::vector<std::string> items = OneOrMore(node);
+    if (items.empty() ||
+        !(absl::StrContains(items[0], " above ") || absl::StrContains(items[0], kTop))) {
       items = {absl::StrJoin(items, " above ")};
     }
-    std::vector<std::vector<std::string>> orders;
-    for (const std::string& sentence : items) {
-      orders.push_back(absl::StrSplit(sentence, " above "));
-      if (orders.back().size() < 2)
-        Fail(node, "expected `A above B`, or a list of two ids or more");
+    for (const absl::string_view sentence : items) {
+      const size_t top = sentence.rfind(kTop);
+      size_t place = 0;
+      if (top != absl::string_view::npos &&
+          absl::SimpleAtoi(sentence.substr(top + kTop.size()), &place) && place > 0) {
+        test.tops.emplace_back(absl::StripSuffix(sentence.substr(0, top), " is"), place);
+        continue;
+      }
+      test.orders.push_back(absl::StrSplit(sentence, " above "));
+      if (test.orders.back().size() < 2) {
+        Fail(node, "expected `A above B`, `A is in the top N`, or a list of two ids or more");
+      }
     }
-    return orders;
   }
 
   std::string Path(const YAML::Node& node) {

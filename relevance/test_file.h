@@ -11,7 +11,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "relevance/claim.h"
 #include "relevance/difference.h"
+#include "relevance/quality/metric.h"
+#include "relevance/variable.h"
 
 namespace rankex {
 
@@ -26,6 +29,18 @@ struct JsonSource {
   bool empty() const { return json == nullptr && path.empty(); }
 };
 
+// What the queries' mean must reach.
+struct Gate {
+  std::vector<std::pair<Metric, double>> floors;
+  // Other profiles, and what they are compared by.
+  std::string not_worse_than;
+  std::string better_than;
+  std::vector<Metric> metrics;
+
+  bool compares() const { return !not_worse_than.empty() || !better_than.empty(); }
+  bool empty() const { return floors.empty() && !compares(); }
+};
+
 struct TestCase {
   std::string name;
   int line = 0;
@@ -37,6 +52,7 @@ struct TestCase {
   NamedValues features;
   JsonSource documents;
   JsonSource query;
+  std::string qrels;     // A path.
   std::string document;  // Which of the documents `value` is about.
   std::string stemming;
   // Where each of `features`, and then the query, is written. Tests may share them.
@@ -47,15 +63,22 @@ struct TestCase {
   double tolerance = kDefaultTolerance;
   std::optional<std::string> value;
   std::string type;
-  std::vector<std::vector<std::string>> orders;  // In each, an id ranks above the next.
+  std::vector<std::vector<std::string>> orders;      // In each, an id ranks above the next.
+  std::vector<std::pair<std::string, size_t>> tops;  // An id, and the last place that it may have.
   std::optional<std::vector<std::string>> hits;
   NamedValues scores;
   std::map<std::string, NamedValues> hit_features;
   std::optional<std::string> error;
   bool snapshot = false;
+  Gate gate;
+
+  // What must hold in so many cases of made-up features.
+  std::vector<Claim> claims;
+  std::map<std::string, Allowed> for_all;
+  size_t cases = 1000;
 
   bool is_about_hits() const {
-    return !orders.empty() || hits || !scores.empty() || !hit_features.empty();
+    return !orders.empty() || !tops.empty() || hits || !scores.empty() || !hit_features.empty();
   }
 };
 

@@ -8,7 +8,9 @@
 #include "absl/strings/str_join.h"
 #include "base/scalars.h"
 #include "base/status.h"
+#include "relevance/gate.h"
 #include "relevance/judge.h"
+#include "relevance/property.h"
 #include "search/documents/feed.h"
 #include "tensor/forms/json.h"
 #include "tensor/forms/literal.h"
@@ -18,21 +20,10 @@ namespace {
 
 constexpr size_t kFeedsKept = 4;
 
-struct PlacedRequest {
-  std::string place;
-  Request request;
-};
-
 // At least one.
 absl::StatusOr<std::vector<PlacedRequest>> ReadRequests(const TestCase& test) {
-  RANKEX_ASSIGN_OR_RETURN(const auto stream, OpenSource(test.query, "query"));
-  std::vector<PlacedRequest> requests;
-  while (true) {
-    RANKEX_ASSIGN_OR_RETURN(const std::optional<JsonValue> body, stream->Next());
-    if (!body) break;
-    RANKEX_ASSIGN_OR_RETURN(Request request, ReadRequest(*body));
-    requests.push_back({stream->Place(), std::move(request)});
-  }
+  RANKEX_ASSIGN_OR_RETURN(auto stream, OpenSource(test.query, "query"));
+  RANKEX_ASSIGN_OR_RETURN(std::vector<PlacedRequest> requests, ReadQueryFile(std::move(stream)));
   if (requests.empty() && !test.query.path.empty()) {
     return Invalid(test.query.path, ": the file holds no query");
   }
@@ -40,11 +31,12 @@ absl::StatusOr<std::vector<PlacedRequest>> ReadRequests(const TestCase& test) {
   return requests;
 }
 
-absl::StatusOr<Query> MakeQuery(const TestCase& test, const Request& given,
+// For all the hits, unless the request says.
+absl::StatusOr<Query> MakeQuery(const std::string& profile, const Request& given,
                                 const Application& application) {
   Request request = {{"hits", absl::StrCat(UINT32_MAX)}};
   request.insert(request.end(), given.begin(), given.end());
-  if (!test.profile.empty()) request.push_back({"ranking.profile", test.profile});
+  if (!profile.empty()) request.push_back({"ranking.profile", profile});
   return application.MakeQuery(request);
 }
 
@@ -161,87 +153,154 @@ TestFeed& TestRunner::FeedOf(const TestCase& test, const Application& applicatio
   return feeds_.front();
 }
 
-absl::StatusOr<std::string> TestRunner::Run(Trial& trial) {
+absl::StatusOr<TestRunner::Subject> TestRunner::Prepare(Trial& trial, const Request& request,
+                                                        const std::string& baseline) {
   const TestCase& test = trial.test;
-  RANKEX_ASSIGN_OR_RETURN(Loaded* const loaded, Load(test.application));
-  const Application& application = *loaded->application;
-  RANKEX_ASSIGN_OR_RETURN(Query query, MakeQuery(test, trial.request, application));
+  Subject subject;
+  RANKEX_ASSIGN_OR_RETURN(subject.loaded, Load(test.application));
+  Loaded& loaded = *subject.loaded;
+  const Application& original = *loaded.application;
+  const bool is_changed = stand_in_.original == &original;
+  const auto& application = is_changed ? stand_in_.application : loaded.application;
+  RANKEX_ASSIGN_OR_RETURN(subject.query,
+                          MakeQuery(baseline.empty() ? test.profile : baseline, request, original));
   RANKEX_ASSIGN_OR_RETURN(const ProfileName name,
-                          application.FindProfile(query.profile, query.schema()));
+                          application->FindProfile(subject.query.profile, subject.query.schema()));
   ProfileOptions options = options_.profile;
-  options.expression = test.expression;
+  if (baseline.empty()) options.expression = test.expression;
   // An expression whose test is about hits stands in for the first phase.
-  options.expression_alone = !test.expression.empty() && !test.is_about_hits();
-  options.outline = true;
-  TestFeed* feed = test.documents.empty() ? nullptr : &FeedOf(test, application, *name.schema);
-  if (feed != nullptr) {
-    RANKEX_ASSIGN_OR_RETURN(const std::vector<FedFeature> fed, feed->Supplied());
+  options.expression_alone = !test.expression.empty() && !test.is_about_hits() && test.gate.empty();
+  options.outline = !is_changed;
+  if (!test.documents.empty() && test.claims.empty()) {
+    subject.feed = &FeedOf(test, original, original.schemas().at(name.schema->name));
+    RANKEX_ASSIGN_OR_RETURN(const std::vector<FedFeature> fed, subject.feed->Supplied());
     options.AddFed(fed);
   }
-  RANKEX_RETURN_IF_ERROR(SupplyFeatures(test, query, options));
+  RANKEX_RETURN_IF_ERROR(SupplyFeatures(test, subject.query, options));
+  SupplyVariables(test, options);
 
-  std::shared_ptr<const CompiledProfile>& profile = loaded->profiles[CompileKey(name, options)];
+  trial.application = &original;
+  trial.reach.profiles.insert(*loaded.tested.insert(name.ToString()).first);
+  auto& profile = (is_changed ? stand_in_.profiles : loaded.profiles)[CompileKey(name, options)];
   if (profile == nullptr) {
-    RANKEX_ASSIGN_OR_RETURN(profile, CompiledProfile::Compile(loaded->application, name, options));
+    auto compiled = CompiledProfile::Compile(application, name, options);
+    if (is_changed && !test.error) stand_in_.compiles.Update(compiled.status());
+    RANKEX_ASSIGN_OR_RETURN(profile, std::move(compiled));
   }
-  RANKEX_RETURN_IF_ERROR(feed != nullptr ? feed->Provide(profile->document_needs())
-                                         : CheckNeedsNoDocuments(*profile));
+  for (const BoundCall& call : profile->bound().calls) trial.reach.functions.insert(call.function);
+  if (subject.feed != nullptr) RANKEX_RETURN_IF_ERROR(subject.feed->Provide(profile));
+  subject.profile = profile;
+  return subject;
+}
+
+absl::StatusOr<std::string> TestRunner::RunQuery(Trial& trial, const Request& request,
+                                                 std::string& snapshot) {
+  const TestCase& test = trial.test;
+  RANKEX_ASSIGN_OR_RETURN(const Subject subject, Prepare(trial, request));
+  const auto& [loaded, query, profile, feed] = subject;
+  if (feed == nullptr && test.claims.empty())
+    RANKEX_RETURN_IF_ERROR(CheckNeedsNoDocuments(*profile));
   const Documents lone(1);
   const RowFinder lone_row(lone);
   const Search search = {feed != nullptr ? feed->documents() : lone, query};
-  Review(test, trial.request, search, *profile, trial.unread.emplace(), trial.warnings);
+  if (!trial.unread) trial.unread.emplace();
   Ranker ranker(profile);
-  TestOutcome outcome = {ranker, search.documents, feed != nullptr ? feed->rows() : lone_row,
-                         std::nullopt, Column()};
-  if (options.expression_alone) {
+  if (!test.claims.empty()) {
+    std::vector<std::string> lacking;  // The made-up features stand in for all that.
+    Review(test, request, search, *profile, *trial.unread, lacking);
+    return CheckClaims(test, ranker, query);
+  }
+  Review(test, request, search, *profile, *trial.unread, trial.warnings);
+  RANKEX_ASSIGN_OR_RETURN(const Query own, loaded->application->MakeQuery(request));
+  TestOutcome outcome = {ranker,       search.documents, feed != nullptr ? feed->rows() : lone_row,
+                         std::nullopt, Column(),         own.hits};
+  if (profile->options().expression_alone) {
     RANKEX_ASSIGN_OR_RETURN(outcome.values, ranker.Evaluate(search));
   } else {
     RANKEX_ASSIGN_OR_RETURN(outcome.ranking, ranker.Rank(search));
   }
-  if (std::optional<Coverage>& coverage = loaded->coverage) {
-    RANKEX_RETURN_IF_ERROR(coverage->Record(ranker));
-  }
+  const bool is_first_run = stand_in_.original == nullptr;
+  if (loaded->coverage && is_first_run) RANKEX_RETURN_IF_ERROR(loaded->coverage->Record(ranker));
   Judge judge(test, outcome);
-  if (test.snapshot && options_.update_snapshots) {
-    RANKEX_ASSIGN_OR_RETURN(trial.snapshot, judge.Snapshot());
+  if (test.snapshot && options_.update_snapshots && is_first_run) {
+    RANKEX_ASSIGN_OR_RETURN(snapshot, judge.Snapshot());
   }
-  return judge.Verdict(trial.snapshot);
+  return judge.Verdict(snapshot);
 }
 
-TestResult TestRunner::RunTest(const TestCase& test, size_t number, Snapshots& snapshots,
-                               UnreadValues& unread) {
-  TestResult result = {.line = test.line, .name = test.name};
+absl::StatusOr<std::string> TestRunner::RunGate(Trial& trial,
+                                                const std::vector<PlacedRequest>& requests) {
+  const TestCase& test = trial.test;
+  RANKEX_ASSIGN_OR_RETURN(const Judgments judgments, Judgments::Read(test.qrels));
+  std::vector<Contender> contenders(1);
+  for (const std::string& name : BaselinesOf(test.gate)) contenders.push_back({name});
+  std::vector<Topic> topics;
+  const TestFeed* feed = nullptr;
+  for (const auto& [place, request] : requests) {
+    RANKEX_ASSIGN_OR_RETURN(const Subject subject, Prepare(trial, request));
+    contenders[0].profiles.push_back(subject.profile);
+    for (Contender& baseline : absl::MakeSpan(contenders).subspan(1)) {
+      RANKEX_ASSIGN_OR_RETURN(const Subject other, Prepare(trial, request, baseline.name));
+      if (other.profile == subject.profile)
+        return Invalid("the gate compares ", baseline.name, " with itself");
+      if (other.feed != subject.feed) return Invalid("a gate ranks the documents of one schema");
+      baseline.profiles.push_back(other.profile);
+    }
+    if (feed != nullptr && feed != subject.feed)
+      return Invalid("a gate ranks the documents of one schema");
+    feed = subject.feed;
+    const Query& query = subject.query;
+    const std::string id = query.id.empty() ? absl::StrCat(topics.size() + 1) : query.id;
+    if (judgments.by_query().contains(id)) {
+      if (!trial.unread) trial.unread.emplace();
+      Review(test, request, {feed->documents(), query}, *subject.profile, *trial.unread,
+             trial.warnings);
+    }
+    const auto search = [feed, query](Ranker& ranker, Topic::Work work) {
+      return work(ranker, {feed->documents(), query});
+    };
+    topics.push_back({id, place, query.text, search});
+  }
+  contenders[0].name =
+      test.expression.empty() ? contenders[0].profiles[0]->bound().name.profile : "(expression)";
+  RANKEX_ASSIGN_OR_RETURN(const Collection collection,
+                          Collection::Make(feed->documents(), std::move(topics), &judgments));
+  trial.warnings.insert(trial.warnings.end(), collection.warnings().begin(),
+                        collection.warnings().end());
+  return JudgeGate(test, collection, contenders);
+}
+
+std::string TestRunner::RunTest(Trial& trial, size_t number, Snapshots& snapshots,
+                                UnreadValues& unread) {
+  const TestCase& test = trial.test;
   const absl::StatusOr<std::vector<PlacedRequest>> requests = ReadRequests(test);
+  std::string failure;
   if (!requests.ok()) {
-    unread.Excuse(test);
-    result.failure = Failure(test, requests.status());
-    return result;
+    failure = Failure(test, requests.status());
+  } else if (!test.gate.empty()) {
+    failure = Failure(test, RunGate(trial, *requests));
+  } else {
+    for (size_t i = 0; i < requests->size() && failure.empty(); ++i) {
+      const auto& [place, request] = (*requests)[i];
+      failure = Failure(test, RunQuery(trial, request, snapshots.Of(test, i + 1)));
+      if (!failure.empty() && requests->size() > 1) failure.insert(0, place + ": ");
+    }
   }
-  // What any of its queries leaves unread.
-  std::optional<std::map<UnreadValues::Value, std::string>> values;
-  for (size_t i = 0; i < requests->size() && result.failure.empty(); ++i) {
-    const auto& [place, request] = (*requests)[i];
-    Trial trial = {test, request, snapshots.Of(test, i + 1)};
-    result.failure = Failure(test, Run(trial));
-    if (!result.failure.empty() && requests->size() > 1) result.failure.insert(0, place + ": ");
-    if (trial.unread && !values) values.emplace();
-    if (trial.unread) values->merge(*trial.unread);
-    std::ranges::move(trial.warnings, std::back_inserter(result.warnings));
-  }
-  values ? unread.AddRun(number, test, *values) : unread.Excuse(test);
-  return result;
+  trial.unread ? unread.AddRun(number, test, *trial.unread) : unread.Excuse(test);
+  return failure;
 }
 
 std::vector<TestResult> TestRunner::RunFile(const std::string& path) {
   const auto failed_file = [&](const absl::Status& status) {
     return TestResult{path, 1, "the file", std::string(status.message())};
   };
-  const absl::StatusOr<std::vector<TestCase>> tests = ReadTestFile(path);
+  absl::StatusOr<std::vector<TestCase>> tests = ReadTestFile(path);
   if (!tests.ok()) return {failed_file(tests.status())};
   absl::StatusOr<Snapshots> snapshots = Snapshots::Read(path);
   if (!snapshots.ok()) return {failed_file(snapshots.status())};
 
   std::vector<TestResult> results;
+  std::vector<TestFile::Run> runs;
   UnreadValues unread;
   for (const TestCase& test : *tests) {
     if (!absl::StrContains(test.name, options_.filter)) {
@@ -249,10 +308,13 @@ std::vector<TestResult> TestRunner::RunFile(const std::string& path) {
       continue;
     }
     const auto start = std::chrono::steady_clock::now();
-    TestResult& result = results.emplace_back(RunTest(test, results.size(), *snapshots, unread));
-    result.file = path;
-    result.seconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    Trial trial = {test};
+    const std::string failure = RunTest(trial, results.size(), *snapshots, unread);
+    const std::chrono::duration<double> time = std::chrono::steady_clock::now() - start;
+    results.push_back(
+        {path, test.line, test.name, failure, time.count(), std::move(trial.warnings)});
+    runs.push_back({static_cast<size_t>(&test - tests->data()), time.count(), trial.application,
+                    std::move(trial.reach)});
   }
   for (const auto& [number, complaint] : unread.Complaints()) {
     std::string& failure = results[number].failure;
@@ -262,7 +324,48 @@ std::vector<TestResult> TestRunner::RunFile(const std::string& path) {
     const absl::Status status = snapshots->Write(*tests, options_.filter.empty());
     if (!status.ok()) results.push_back(failed_file(status));
   }
+  if (options_.remembers) {
+    std::ranges::stable_sort(runs, {}, &TestFile::Run::seconds);
+    files_.push_back({*std::move(tests), *std::move(snapshots), std::move(runs)});
+  }
   return results;
+}
+
+std::string TestRunner::RunFileAgain(TestFile& file,
+                                     absl::FunctionRef<bool(const TestReach&)> affected) {
+  UnreadValues unread;
+  std::vector<bool> is_run(file.tests.size());
+  for (const TestFile::Run& run : file.runs) {
+    if (run.application != stand_in_.original || !affected(run.reach)) continue;
+    Trial trial = {file.tests[run.test]};
+    if (!RunTest(trial, run.test, file.snapshots, unread).empty()) return trial.test.name;
+    is_run[run.test] = true;
+  }
+  for (size_t i = 0; i < file.tests.size(); ++i) {
+    if (!is_run[i]) unread.Excuse(file.tests[i]);
+  }
+  const auto complaints = unread.Complaints();
+  return complaints.empty() ? "" : file.tests[complaints[0].first].name;
+}
+
+absl::StatusOr<std::string> TestRunner::RunAgain(
+    const Application& original, std::shared_ptr<const Application> changed,
+    absl::FunctionRef<bool(const TestReach&)> affected) {
+  stand_in_ = {&original, std::move(changed)};
+  std::string failed;
+  for (size_t i = 0; i < files_.size() && failed.empty(); ++i)
+    failed = RunFileAgain(files_[i], affected);
+  RANKEX_RETURN_IF_ERROR(std::exchange(stand_in_, {}).compiles);
+  return failed;
+}
+
+std::vector<std::pair<std::shared_ptr<const Application>, std::set<std::string>>>
+TestRunner::TestedProfiles() const {
+  std::vector<std::pair<std::shared_ptr<const Application>, std::set<std::string>>> all;
+  for (const auto& [path, loaded] : applications_) {
+    if (loaded.application != nullptr) all.emplace_back(loaded.application, loaded.tested);
+  }
+  return all;
 }
 
 std::string TestRunner::CoverageReport() const {

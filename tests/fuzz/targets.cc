@@ -21,7 +21,9 @@
 #include "model/model_runner.h"
 #include "profile/rank/explanation.h"
 #include "profile/rank/ranker.h"
-#include "relevance/judgments.h"
+#include "relevance/quality/judgments.h"
+#include "relevance/quality/metric.h"
+#include "relevance/quality/query_file.h"
 #include "relevance/test_runner.h"
 #include "search/documents/feed.h"
 #include "tensor/forms/binary.h"
@@ -236,7 +238,7 @@ void Rank(const std::shared_ptr<const Application>& application, const ProfileNa
   Ranker ranker(*profile);
   const Search search = {*documents, query};
   if (!ranker.Rank(search).ok() || documents->size() == 0) return;
-  const absl::StatusOr<Explanation> explanation = Explain(ranker, 0, true);
+  const absl::StatusOr<Explanation> explanation = Explain(ranker, 0, {true, true});
   if (explanation.ok()) Require(JsonParser().Parse(explanation->ToJson()).ok(), "JSON parses");
 }
 
@@ -310,18 +312,26 @@ void ReadFeed(const std::string& path, const std::string& text) {
 
 void ReadJudgments(const std::string& path) {
   const absl::StatusOr<Judgments> judgments = Judgments::Read(path);
-  if (!judgments.ok() || !judgments->Covers("q")) return;
-  const Judgments::Quality quality = judgments->Judge("q", {"id:x:s::a", "b", "c"}, 2);
-  Require(quality.reciprocal_rank >= 0 && quality.reciprocal_rank <= 1, "a rank is 1 or more");
+  // Such text may as well be a table of queries.
+  if (auto text = TextStream::Open(path); text.ok()) ReadQueryFile(*std::move(text)).IgnoreError();
+  if (!judgments.ok()) return;
+  std::vector<double> grades;
+  for (const auto& [document, grade] : judgments->by_query().begin()->second)
+    grades.push_back(grade);
+  std::vector<double> judged = grades;
+  std::ranges::sort(judged, std::greater());
+  const double precision = Metric::Parse("AP")->Of(grades, judged);
+  Require(precision >= 0 && precision <= 1, "a precision is a share");
 }
 
 // A test may name any path, so only those that stay in the scratch folder are run.
 bool StaysIn(const std::string& folder, const TestCase& test) {
-  return std::ranges::all_of(std::array{test.application, test.documents.path, test.query.path},
-                             [&](absl::string_view path) {
-                               return path.empty() || (absl::ConsumePrefix(&path, folder) &&
-                                                       !absl::StrContains(path, ".."));
-                             });
+  return std::ranges::all_of(
+      std::array{test.application, test.documents.path, test.query.path, test.qrels},
+      [&](absl::string_view path) {
+        return path.empty() ||
+               (absl::ConsumePrefix(&path, folder) && !absl::StrContains(path, ".."));
+      });
 }
 
 void RunTests(const std::string& path) {
