@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import rankex
+from rankex._profile import to_core_query
 
 ROUNDS = 1000
 
@@ -30,7 +31,7 @@ def measure(prepared: bool) -> None:
     if prepared:
         documents.prepare(profile)
     inputs = {"reader": factors[0]}
-    query, scores = profile._query(rankex.Query(inputs=inputs)), np.empty(len(documents))
+    query, scores = to_core_query(rankex.Query(inputs=inputs), [profile]), np.empty(len(documents))
     trivial = rankex.Profile.from_expression("1")
     nothing, no_scores = rankex.Documents.from_columns(trivial, {}), np.empty(0)
     calls: list[Callable[[], object]] = [

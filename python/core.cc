@@ -12,18 +12,15 @@
 #include <rankex/rankex.h>
 
 #include <algorithm>
-#include <shared_mutex>
 
-namespace nb = nanobind;
+#include "bindings.h"
 
 namespace rankex::api {
 namespace {
 
-using Bytes = nb::ndarray<const uint8_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 template <typename T>
 using Numbers = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using BytesOut = nb::ndarray<nb::numpy, const uint8_t, nb::ndim<1>>;
-using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 void Check(const Status& status) {
   if (!status.ok()) throw Error(status);
@@ -62,15 +59,6 @@ struct DenseInput {
   std::string type;
   nb::dlpack::dtype dtype;
   std::vector<int64_t> shape;
-};
-
-// Python threads may change documents while others rank them.
-struct SharedDocuments {
-  explicit SharedDocuments(Documents documents) : documents(std::move(documents)) {}
-
-  Documents documents;
-  std::map<std::string, Bytes> lent;
-  mutable std::shared_mutex mutex;
 };
 
 Options ToOptions(const std::string& expression, const std::map<std::string, std::string>& features,
@@ -253,6 +241,7 @@ void BindProfiles(nb::module_& module) {
              }
              return features;
            })
+      .def("name", &Profile::name)
       .def("is_text", &Profile::IsText)
       .def("warnings", &Profile::warnings)
       .def("program", &Profile::Program)
@@ -398,4 +387,5 @@ NB_MODULE(_core, module) {
   rankex::api::BindDocuments(module);
   rankex::api::BindProfiles(module);
   rankex::api::BindModels(module);
+  rankex::api::BindRelevance(module);
 }

@@ -1,4 +1,5 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,6 +80,7 @@ class Profile:
         expression: str, features: Mapping[str, str], threads: int, limits: Limits, /
     ) -> Profile: ...
     def features(self) -> list[tuple[str, str, int]]: ...
+    def name(self) -> str: ...
     def is_text(self, feature: str, /) -> bool: ...
     def warnings(self) -> list[str]: ...
     def program(self) -> str: ...
@@ -135,3 +137,101 @@ class Model:
     def outputs(self) -> list[tuple[str, str, list[int]]]: ...
     def run(self, inputs: Mapping[str, Array], /) -> dict[str, Array]: ...
     def write(self, folder: str, /) -> None: ...
+
+_Table: TypeAlias = list[tuple[str, list[Any]]]
+_Progress: TypeAlias = Callable[[int, int], object]
+
+class Judgments:
+    @staticmethod
+    def read(path: str, /) -> Judgments: ...
+    @staticmethod
+    def from_columns(
+        queries: Sequence[str], documents: Sequence[str], grades: Sequence[float], /
+    ) -> Judgments: ...
+
+class Measurement:
+    text: str
+    means: _Table
+    values: _Table
+    comparisons: _Table
+    losses: _Table
+    windows: _Table
+    hits: _Table
+    runs: list[str]
+    warnings: list[str]
+
+class Tuning:
+    text: str
+    best: list[tuple[str, float]]
+    lines: str
+    before: float
+    held_out: float
+    trials: _Table
+    queries: _Table
+    warnings: list[str]
+
+class FeatureLogger:
+    @staticmethod
+    def make(profile: Profile, features: Sequence[str], /) -> FeatureLogger: ...
+    def profile(self) -> Profile: ...
+    def log(
+        self,
+        documents: Documents,
+        queries: Sequence[Query],
+        judgments: Judgments | None,
+        hits: int,
+        judged_only: bool,
+        progress: _Progress,
+        /,
+    ) -> tuple[_Table, list[str]]: ...
+
+class TestReport:
+    passed: bool
+    results: _Table
+    mutants: _Table
+    warnings: list[str]
+
+class ScoreAccount:
+    text: str
+    verdict: str
+    lines: _Table
+
+def read_queries(path: str, /) -> list[Query]: ...
+def find_row(documents: Documents, id: str, /) -> int | None: ...
+def measure(
+    profiles: Sequence[tuple[str, Profile]],
+    documents: Documents,
+    queries: Sequence[Query],
+    judgments: Judgments,
+    metrics: Sequence[str],
+    hits: int,
+    windows: Sequence[int],
+    runs: bool,
+    progress: _Progress,
+    /,
+) -> Measurement: ...
+def tune(
+    profile: Profile,
+    documents: Documents,
+    queries: Sequence[Query],
+    judgments: Judgments,
+    parameters: Sequence[tuple[str, str]],
+    metric: str,
+    trials: int,
+    folds: int,
+    seed: int,
+    progress: _Progress,
+    /,
+) -> Tuning: ...
+def run_tests(
+    paths: Sequence[str],
+    filter: str,
+    update: bool,
+    mutate: bool,
+    limits: Limits,
+    progress: _Progress,
+    /,
+) -> TestReport: ...
+def explain(
+    profile: Profile, documents: Documents, query: Query, rows: Sequence[int], tree_paths: bool, /
+) -> ScoreAccount: ...

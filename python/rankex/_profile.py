@@ -102,6 +102,8 @@ class Profile:
 
     def __init__(self, core: _core.Profile) -> None:
         self._core = core
+        self.name = core.name()
+        """As "schema.profile"; empty for a lone expression."""
         self.features = {
             name: Feature(name, type_, _SOURCES[source]) for name, type_, source in core.features()
         }
@@ -133,7 +135,7 @@ class Profile:
 
     def rank(self, documents: Documents, query: QueryLike = None) -> Ranking:
         """All phases, and the features of the hits."""
-        total, hits, doubts = self._core.rank(documents._core, self._query(query))
+        total, hits, doubts = self._core.rank(documents._core, to_core_query(query, (self,)))
         self._warn(doubts)
         ranking = Ranking(
             Hit(id_, score, row, _named(match), _named(more))
@@ -146,13 +148,13 @@ class Profile:
         """The first phase's score for each candidate."""
         rows = query.candidates if isinstance(query, Query) else None
         scores = np.empty(documents._size if rows is None else np.size(rows))
-        if doubts := self._core.score(documents._core, self._query(query), scores):
+        if doubts := self._core.score(documents._core, to_core_query(query, (self,)), scores):
             self._warn(doubts)
         return scores
 
     def evaluate(self, documents: Documents, query: QueryLike = None) -> list[float | Tensor]:
         """The same for an expression that may be a tensor."""
-        core = self._query(query)
+        core = to_core_query(query, (self,))
         self._warn(self._core.review(documents._core, core))
         return [from_value(value) for value in self._core.evaluate(documents._core, core)]
 
@@ -160,7 +162,7 @@ class Profile:
         self, documents: Documents, query: QueryLike, row: int, tree_paths: bool = False
     ) -> str:
         """How the score of one row came about."""
-        core = self._query(query)
+        core = to_core_query(query, (self,))
         self._warn(self._core.review(documents._core, core))
         return self._core.explain(documents._core, core, row, tree_paths)
 
@@ -172,39 +174,45 @@ class Profile:
         for message in messages:
             warnings.warn(message, stacklevel=3)
 
-    def _query(self, query: QueryLike) -> _core.Query:
-        if not isinstance(query, Query):
-            query = Query(query)
-        body = query.body
-        core = (
-            _core.Query.from_json(body if isinstance(body, str) else to_json(dict(body)))
-            if body
-            else _core.Query()
-        )
-        for key, value in query.inputs.items():
-            dense = self._dense.get(key)
-            if dense and type(value) is np.ndarray and dense.set(core, value):
-                continue
-            name = _input_name(key)
-            feature = self.features.get(name)
-            if feature and isinstance(value, np.ndarray | Tensor):
-                core.set_input(name, to_value(value, feature.type))
-            else:
-                core.set(name, value if isinstance(value, str) else to_json(value))
-        if query.candidates is not None:
-            rows = np.asarray(query.candidates).reshape(-1)
-            if rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= 2**32):
-                raise _core.Error("candidates are rows: whole numbers from 0")
-            core.set_candidates(np.ascontiguousarray(rows, np.uint32))
-        for name, values in query.supplied.items():
-            type_ = self.features[name].type if name in self.features else "double"
-            if type_ == "double":
-                core.supply_numbers(name, np.ascontiguousarray(values, np.float64))
-            else:
-                core.supply_values(name, [to_value(value, type_) for value in values])
-        if query.timeout is not None:
-            core.set_timeout(query.timeout)
-        return core
+
+def _feature(name: str, profiles: Sequence[Profile]) -> Feature | None:
+    return next((one.features[name] for one in profiles if name in one.features), None)
+
+
+def to_core_query(query: QueryLike, profiles: Sequence[Profile]) -> _core.Query:
+    """The profiles say of which types its inputs and supplied features are."""
+    if not isinstance(query, Query):
+        query = Query(query)
+    body = query.body
+    core = (
+        _core.Query.from_json(body if isinstance(body, str) else to_json(dict(body)))
+        if body
+        else _core.Query()
+    )
+    for key, value in query.inputs.items():
+        dense = profiles[0]._dense.get(key)
+        if dense and type(value) is np.ndarray and dense.set(core, value):
+            continue
+        name = _input_name(key)
+        feature = _feature(name, profiles)
+        if feature and isinstance(value, np.ndarray | Tensor):
+            core.set_input(name, to_value(value, feature.type))
+        else:
+            core.set(name, value if isinstance(value, str) else to_json(value))
+    if query.candidates is not None:
+        rows = np.asarray(query.candidates).reshape(-1)
+        if rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= 2**32):
+            raise _core.Error("candidates are rows: whole numbers from 0")
+        core.set_candidates(np.ascontiguousarray(rows, np.uint32))
+    for name, values in query.supplied.items():
+        type_ = feature.type if (feature := _feature(name, profiles)) else "double"
+        if type_ == "double":
+            core.supply_numbers(name, np.ascontiguousarray(values, np.float64))
+        else:
+            core.supply_values(name, [to_value(value, type_) for value in values])
+    if query.timeout is not None:
+        core.set_timeout(query.timeout)
+    return core
 
 
 class Application:
