@@ -12,6 +12,7 @@ namespace {
 // Those of `at-least` come first.
 std::vector<Metric> MetricsOf(const Gate& gate) {
   std::vector<Metric> metrics;
+  metrics.reserve(gate.floors.size() + gate.metrics.size());
   for (const auto& [metric, least] : gate.floors) metrics.push_back(metric);
   metrics.insert(metrics.end(), gate.metrics.begin(), gate.metrics.end());
   return metrics;

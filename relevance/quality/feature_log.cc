@@ -105,14 +105,16 @@ absl::StatusOr<Sheet> FeatureLogger::Log(const Collection& collection,
 
 absl::StatusOr<std::string> ToLetor(const Sheet& log) {
   using Numbers = std::vector<double>;
-  std::string text;
+  // XGBoost takes any comment line but the first for a row.
+  std::string text = "#";
   std::vector<const Numbers*> features;
   for (const auto& [name, column] : absl::MakeSpan(log).subspan(kFirstFeature)) {
     features.push_back(std::get_if<Numbers>(&column));
     if (features.back() == nullptr)
       return Invalid(name, " is text, which LETOR cannot hold; use CSV");
-    absl::StrAppend(&text, "# ", features.size(), ":", name, "\n");
+    absl::StrAppend(&text, " ", features.size(), ":", name);
   }
+  text += '\n';
   const auto word = [&](LogColumn column, size_t row) {
     return TrecWord(std::get<std::vector<std::string>>(log[column].second)[row]);
   };

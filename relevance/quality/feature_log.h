@@ -40,7 +40,7 @@ class FeatureLogger {
   std::vector<std::string> warnings_;
 };
 
-// `GRADE qid:GROUP 1:VALUE ... # DOCUMENT QUERY`, under comments with the features' names.
+// `GRADE qid:GROUP 1:VALUE ... # DOCUMENT QUERY`, under a comment with the features' names.
 absl::StatusOr<std::string> ToLetor(const Sheet& log);
 
 }  // namespace rankex

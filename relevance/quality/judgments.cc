@@ -1,5 +1,6 @@
 #include "relevance/quality/judgments.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "absl/strings/match.h"
@@ -45,9 +46,11 @@ absl::Status Judgments::ReadLines(const SourceRange& file) {
     for (std::string& word : words) word = StripQuotes(word);
     const size_t count = words.size();
     const bool fits = count == 3 || count == 4;
-    const bool is_judgment = fits && ParseNumber(words.back());
+    const auto is_number = [](const std::string& word) { return ParseNumber(word).has_value(); };
+    const bool is_judgment = fits && is_number(words.back());
     if (words[0] == "#" || (!is_judgment && line[0] == '#')) return absl::OkStatus();
     const bool is_header = std::exchange(is_first, false) && fits &&
+                           std::ranges::none_of(words, is_number) &&
                            words.back().find_first_of("0123456789") == std::string::npos;
     if (is_judgment) return AddWritten(words[0], words[count - 2], words.back());
     if (is_header) return absl::OkStatus();

@@ -72,6 +72,7 @@ absl::StatusOr<Requests> ReadTopics(const SourceRange& file) {
       if (!cells[i].empty() && !keys[i].empty() && !is_other_id)
         request.push_back({keys[i], cells[i]});
     }
+    if (request.size() == 1) return Invalid("the query has no words");
     requests.push_back({place(line), std::move(request)});
     return absl::OkStatus();
   }));

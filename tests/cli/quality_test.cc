@@ -148,6 +148,8 @@ TEST_F(Quality, ReadsQueriesInEveryForm) {
   }
   queries_ = "8\tred\n7\tblue\tsky\n";
   EXPECT_THAT(Run("measure", {}).err, HasSubstr("queries:2:1: expected a query's body"));
+  queries_ = "id,query\n8,red\n7\n";
+  EXPECT_THAT(Run("measure", {}).err, HasSubstr("queries:3:1: the query has no words"));
 }
 
 TEST_F(Quality, ReadsABeirFolder) {
@@ -176,6 +178,7 @@ TEST_F(Quality, NamesWhatIsAmissWithJudgments) {
             R"("score" and "label" could both be the grade)"},
            {"qid,docid,label\n1,x,\n", 1, "qrels:2:1: expected a number as the grade"},
            {"1 Q0 x 1 0.5 run\n", 1, "expected: QUERY 0 DOCUMENT GRADE"},
+           {"1 0 x high\n1 0 y 1\n", 1, "qrels:1:1: expected"},
            {"\n", 1, "holds no judgments"}}) {
     qrels_ = qrels;
     const Outcome outcome = Run("measure", {});
@@ -260,7 +263,7 @@ TEST_F(Quality, LogsFeatures) {
             "query_id,doc_id,group,grade,attribute(a),attribute(b)\n2,x,1,0,3,0\n2,y,1,2,2,\n3,x,2,"
             "0,3,0\n3,y,2,0,2,\n");
   EXPECT_EQ(Run("log", {"--judged-only", "--format", "letor"}).out,
-            "# 1:attribute(a)\n# 2:attribute(b)\n0 qid:1 1:3 2:0 # x 2\n2 qid:1 1:2 2:NaN # y 2\n1 "
+            "# 1:attribute(a) 2:attribute(b)\n0 qid:1 1:3 2:0 # x 2\n2 qid:1 1:2 2:NaN # y 2\n1 "
             "qid:2 1:1 2:0.5 # z 3\n");
   const Outcome outcome = Run(
       "log", {"--judged-only", "--feature", "attribute(kind)", "--feature", "-max(firstPhase,2)"});

@@ -226,11 +226,11 @@ FEATURES = ["attribute(a)", "attribute(b)", "bm25(t)", "attribute(v){x:1}", "att
 def train(library, log):
     features = log.iloc[:, 4:].astype({"attribute(kind)": "category"})
     if library == "lightgbm":
-        model = lightgbm.LGBMRanker(n_estimators=20, min_data_per_group=1, verbose=-1)
+        model = lightgbm.LGBMRanker(n_estimators=20, min_data_per_group=1, n_jobs=1, verbose=-1)
         booster = model.fit(features, log.grade, group=log.groupby("group").size()).booster_
         shares = booster.predict(features, pred_contrib=True)
         return [booster.model_to_string(), json.dumps(booster.dump_model())], shares
-    model = xgboost.XGBRanker(n_estimators=20, enable_categorical=True)
+    model = xgboost.XGBRanker(n_estimators=20, enable_categorical=True, n_jobs=1)
     booster = model.fit(features, log.grade, qid=log.group).get_booster()
     shares = booster.predict(xgboost.DMatrix(features, enable_categorical=True), pred_contribs=True)
     return [bytes(booster.save_raw("json"))], shares
@@ -257,6 +257,50 @@ def test_a_model_trained_on_the_log_gives_its_scores_and_contributions(library):
             assert ours["first-phase"] == pytest.approx(shares[row].sum(), abs=tolerance)
 
 
+@pytest.mark.filterwarnings("ignore:.*dump has no base score")
+def test_contributions_are_the_libraries_for_deep_trees_and_every_kind_of_split():
+    dice = np.random.default_rng(2)
+    rows = dice.normal(size=(3000, 12)).round(1)
+    rows[:, 0] = dice.integers(0, 9, len(rows))
+    target = np.sin(rows).sum(axis=1) + rows[:, 1] * rows[:, 2]
+    rows[dice.random(rows.shape) < 0.1] = np.nan
+    names = [f"x{i}" for i in range(12)]
+
+    def check(library, model, expected, tolerance):
+        profile = rankex.Application(
+            {"schemas/s.sd": schema(p=first(f'{library}("m.json")')), "models/m.json": model}
+        ).compile("p", features=dict.fromkeys(names, ""))
+        documents = rankex.Documents.from_columns(profile, dict(zip(names, rows.T, strict=True)))
+        for row, shares in enumerate(expected):
+            lines = rankex.explain(profile, documents, None, row).lines
+            ours = dict(zip(lines["label"], lines["value"], strict=True))
+            assert [ours[f"from {name}"] for name in names] == pytest.approx(
+                shares[:-1], abs=tolerance
+            )
+
+    for settings in {}, {"zero_as_missing": True}, {"use_missing": False}, {"boosting": "dart"}:
+        data = lightgbm.Dataset(rows, target, feature_name=names, categorical_feature=[0])
+        settings = {
+            "num_leaves": 400,
+            "min_data_in_leaf": 2,
+            "verbose": -1,
+            "n_jobs": 1,
+            **settings,
+        }
+        booster = lightgbm.train(settings, data, 5)
+        check(
+            "lightgbm",
+            booster.model_to_string(),
+            booster.predict(rows[:20], pred_contrib=True),
+            1e-12,
+        )
+    data = xgboost.DMatrix(rows, target, weight=dice.random(len(rows)), feature_names=names)
+    booster = xgboost.train({"max_depth": 14, "n_jobs": 1}, data, 5)
+    dump = f"[{','.join(booster.get_dump(with_stats=True, dump_format='json'))}]"
+    for model in bytes(booster.save_raw("json")), dump:
+        check("xgboost", model, booster.predict(data.slice(range(20)), pred_contribs=True), 1e-5)
+
+
 def test_logged_files_keep_missing_values_missing(tmp_path):
     collection = graded_collection(30, 3)
     queries = [{"id": id_, "query": words} for id_, words in collection.queries.items()]
@@ -268,7 +312,7 @@ def test_logged_files_keep_missing_values_missing(tmp_path):
     values = expected.iloc[:, 4:].to_numpy()
     assert np.isnan(values).any() and (values == 0).any()
 
-    table = pd.read_csv(tmp_path / "log.csv", float_precision="round_trip")
+    table = pd.read_csv(tmp_path / "log.csv")
     pd.testing.assert_frame_equal(table, expected, check_dtype=False, check_exact=True)
     features, grades, groups = load_svmlight_file(tmp_path / "log.txt", query_id=True)
     np.testing.assert_array_equal(features.toarray(), values)

@@ -131,7 +131,7 @@ struct LogOptions {
 };
 
 struct FeatureLog {
-  // `GRADE qid:GROUP 1:VALUE ...`, under comments with the features' names.
+  // `GRADE qid:GROUP 1:VALUE ...`, under a comment with the features' names.
   Result<std::string> ToLetor() const;
 
   // The columns query_id, doc_id, group (the query's number from 1) and grade, and then the
