@@ -1,11 +1,15 @@
 find_package(Protobuf REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_package(pugixml REQUIRED)
+find_program(FLATC flatc REQUIRED)
+find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h REQUIRED)
 find_library(SNAPPY_LIBRARY snappy REQUIRED)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
 
 rankex_folder(importer
   PUBLIC rankex_expression
-  PRIVATE Eigen3::Eigen protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::isal ${SNAPPY_LIBRARY})
+  PRIVATE Eigen3::Eigen protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::isal ${SNAPPY_LIBRARY}
+          pugixml::pugixml)
 # Since version 22 protobuf's headers call abseil, which CMake's own search leaves out.
 pkg_check_modules(protobuf_with_abseil REQUIRED protobuf)
 target_link_libraries(rankex_importer PRIVATE ${protobuf_with_abseil_LINK_LIBRARIES})
@@ -22,7 +26,13 @@ foreach(proto ${protos})
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   target_sources(rankex_importer PRIVATE ${stem}.cc)
 endforeach()
-target_include_directories(rankex_importer SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated)
+set(catboost ${PROJECT_BINARY_DIR}/generated/importer/catboost)
+add_custom_command(
+  OUTPUT ${catboost}/catboost_generated.h
+  COMMAND ${FLATC} --cpp -o ${catboost} ${CMAKE_CURRENT_SOURCE_DIR}/catboost/catboost.fbs
+  DEPENDS catboost/catboost.fbs)
+target_sources(rankex_importer PRIVATE ${catboost}/catboost_generated.h)
+target_include_directories(rankex_importer SYSTEM PRIVATE ${PROJECT_BINARY_DIR}/generated ${FLATBUFFERS_INCLUDE_DIR})
 
 # Most of the time to load a large tree model goes into reading its JSON.
 set_source_files_properties(trees/document.cc PROPERTIES COMPILE_OPTIONS $<${RANKEX_FOR_SPEED}:-O2>)

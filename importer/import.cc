@@ -24,12 +24,26 @@ struct Format {
   bool is_graph = false;
 };
 
+template <TreeLibrary kLibrary>
+constexpr Format Trees(absl::string_view name) {
+  return {name, [](absl::string_view bytes) { return IsOfLibrary(kLibrary, bytes); },
+          [](const ModelFile& file, const ImportOptions& options) {
+            return ImportTrees(kLibrary, file, options);
+          },
+          [](const ModelFile& file, const ImportOptions& options) {
+            return InspectTrees(kLibrary, file, options);
+          }};
+}
+
 constexpr Format kFormats[] = {
     {"rankex model folder", IsManifest, ImportModelFolder, InspectModelFolder},
     {"ONNX", onnx::Matches, onnx::Import, onnx::Inspect, true},
     {"Hugging Face", huggingface::Matches, huggingface::Import, huggingface::Inspect, true},
-    {"XGBoost", IsXgboost, ImportXgboost, InspectXgboost},
-    {"LightGBM", IsLightgbm, ImportLightgbm, InspectLightgbm},
+    Trees<TreeLibrary::kXgboost>("XGBoost"),
+    Trees<TreeLibrary::kLightgbm>("LightGBM"),
+    Trees<TreeLibrary::kCatboost>("CatBoost"),
+    Trees<TreeLibrary::kYdf>("Yggdrasil"),
+    Trees<TreeLibrary::kLtr>("RankLib and the LTR plugins"),
     {"TensorFlow", tensorflow::Matches, tensorflow::Import, tensorflow::Inspect, true},
 };
 
@@ -42,8 +56,8 @@ absl::StatusOr<const Format*> FindFormat(const ModelFile& file, const ImportOpti
     if (format.is_graph && (options.trees.raw_margin || options.trees.absent_is_zero ||
                             options.trees.category_codes)) {
       return Invalid(file.path,
-                     ": --raw-margin, --absent-is-zero and --category-codes are for XGBoost and "
-                     "LightGBM files only");
+                     ": --raw-margin, --absent-is-zero and --category-codes are for the files of "
+                     "trees and LTR plugins only");
     }
     return &format;
   }

@@ -6,6 +6,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/unpack.h"
@@ -35,7 +36,6 @@ constexpr Lookalike kLookalikes[] = {
      "keras.models.load_model(FILE, compile=False).export(DIR) and give DIR; export a PyTorch "
      "model with torch.onnx.export; unpack anything else"},
     {"\x80", 0, "this is a Python pickle; save the model in its library's own format"},
-    {"CBM1", 0, "this is a CatBoost model; save it with save_model(FILE, format=\"onnx\")"},
     {"TFL3", 4, "this is a TensorFlow Lite model; give the SavedModel that it was made from"},
     {"ORTM", 4, "this is ONNX Runtime's own format; give the .onnx file that it was made from"},
     {{"ustar\0", 6}, 257, kTar},
@@ -52,7 +52,8 @@ constexpr Lookalike kLookalikes[] = {
 // The files that stand for the folder that holds them.
 constexpr absl::string_view kFolderFiles[] = {"saved_model.pb", "saved_model.pbtxt",
                                               "manifest.json", "config.json"};
-constexpr absl::string_view kModelEndings[] = {".meta", ".onnx", ".pb", ".pbtxt", ".ubj"};
+constexpr absl::string_view kModelEndings[] = {".cbm",  ".h5", ".keras", ".meta",
+                                               ".onnx", ".pb", ".pbtxt", ".ubj"};
 
 // Empty if there is none.
 std::string FileOfFolder(const fs::path& folder) {
@@ -60,7 +61,11 @@ std::string FileOfFolder(const fs::path& folder) {
   for (const absl::string_view name : kFolderFiles) {
     if (const fs::path file = folder / std::string(name); fs::exists(file, ignored)) return file;
   }
-  return "";
+  // The files of a Yggdrasil model may all start with a prefix.
+  const std::vector<std::string> specs =
+      FindFiles(folder, "data_spec.pb", Depth::kFolder).value_or(std::vector<std::string>());
+  if (specs.size() != 1) return "";
+  return absl::StrCat(absl::StripSuffix(specs[0], "data_spec.pb"), "header.pb");
 }
 
 // A folder of exported versions or of checkpoints is not one model, but holds some.

@@ -49,12 +49,27 @@ class Tile {
     // Leaves are added for several trees at a time, so that a sum stays in its register.
     constexpr size_t kGroup = 6;
     const size_t trees = layout_.swept_trees.size();
-    size_t tree = 0;
-    for (; tree + kGroup <= trees; tree += kGroup) AddTrees<kGroup>(tree);
-    for (; tree < trees; ++tree) AddTrees<1>(tree);
+    for (size_t tree = 0; tree < trees;) {
+      size_t narrow = 0;
+      while (narrow < kGroup && tree + narrow < trees && FormOf(tree + narrow) != Form::kHighBits)
+        ++narrow;
+      if (narrow == kGroup) {
+        AddTrees<kGroup>(tree);
+        tree += kGroup;
+      } else if (narrow > 0) {
+        AddTrees<1>(tree++);
+      } else {
+        AddWideTable(tree);
+        tree += 2;
+      }
+    }
   }
 
  private:
+  using Form = Layout::SweptTree::Form;
+
+  Form FormOf(size_t tree) const { return layout_.swept_trees[tree].form; }
+
   int8_t* Column(uint32_t column) const {
     return call_.columns + size_t{column} * (kTile / Layout::kColumnUnit);
   }
@@ -143,6 +158,11 @@ class Tile {
   }
 
   void FindLeaves(size_t tree, int8_t* leaves) const {
+    FormOf(tree) == Form::kTree ? FindStates<false>(tree, leaves) : FindStates<true>(tree, leaves);
+  }
+
+  template <bool kIsTable>
+  void FindStates(size_t tree, int8_t* leaves) const {
     int8_t* result = Column(layout_.first_test_column);
     for (const uint32_t set : layout_.swept_trees[tree].tests) {
       TestSet(layout_.sets[set], result);
@@ -159,6 +179,7 @@ class Tile {
       const Bytes to = Broadcast(step->to);
       const auto update = [&](Bytes state, size_t vector) HWY_ATTR {
         const auto goes_left = hn::Gt(threshold, hn::Load(d, column + vector * kLanes));
+        if (kIsTable) return hn::Or(state, hn::IfThenZeroElse(goes_left, to));
         return hn::IfThenElse(hn::AndNot(goes_left, hn::Eq(state, from)), to, state);
       };
       s0 = update(s0, 0);
@@ -186,6 +207,18 @@ class Tile {
       HWY_UNROLL(8)
       for (size_t t = 0; t < kTrees; ++t) sum += values[t][static_cast<uint8_t>(leaves[t][i])];
       sums[i] = sum;
+    }
+  }
+
+  void AddWideTable(size_t first) const {
+    HWY_ALIGN int8_t high[kTile];
+    HWY_ALIGN int8_t low[kTile];
+    FindStates<true>(first, high);
+    FindStates<true>(first + 1, low);
+    const double* values = layout_.leaves.data() + layout_.swept_trees[first].first_leaf;
+    double* sums = call_.sums;
+    for (size_t i = 0; i < call_.count; ++i) {
+      sums[i] += values[static_cast<uint8_t>(high[i]) << 8 | static_cast<uint8_t>(low[i])];
     }
   }
 

@@ -54,6 +54,45 @@ struct Outline {
   uint32_t depth;
 };
 
+constexpr size_t kBitsPerSweep = 8;
+
+bool AskTheSame(const ForestNode& a, ForestNode b) {
+  b.right = a.right;
+  return a == b;
+}
+
+// A node for each distinct split of a tree that is best swept as a table; none for any other tree.
+std::vector<uint32_t> TableQuestions(const ForestTree& tree) {
+  std::vector<uint32_t> questions;
+  for (uint32_t i = 0; i < tree.size(); ++i) {
+    const auto is_same = [&](uint32_t known) { return AskTheSame(tree[known], tree[i]); };
+    if (tree[i].test == Test::kLeaf || std::ranges::any_of(questions, is_same)) continue;
+    questions.push_back(i);
+    // A table may be a few times the size of the tree, which has lost the splits between equal
+    // leaves.
+    if (questions.size() > 2 * kBitsPerSweep || size_t{1} << questions.size() > 4 * tree.size())
+      return {};
+  }
+  return questions.size() < tree.size() / 2 ? questions : std::vector<uint32_t>();
+}
+
+// The tree's value for each set of answers, where bit i says whether question i goes right.
+std::vector<double> Tabulate(const ForestTree& tree, const std::vector<uint32_t>& questions) {
+  std::vector<uint32_t> bits(tree.size());
+  for (size_t i = 0; i < tree.size(); ++i) {
+    for (size_t bit = 0; bit < questions.size(); ++bit) {
+      if (AskTheSame(tree[questions[bit]], tree[i])) bits[i] = 1U << bit;
+    }
+  }
+  std::vector<double> values(size_t{1} << questions.size());
+  for (size_t answers = 0; answers < values.size(); ++answers) {
+    size_t at = 0;
+    while (tree[at].test != Test::kLeaf) at = (answers & bits[at]) != 0 ? tree[at].right : at + 1;
+    values[answers] = tree[at].number;
+  }
+  return values;
+}
+
 // A tree that keeps the leaves from `first` up to `end` and gives 0 for the others. The parts of a
 // tree add up to the very same sums as the tree itself.
 struct Part {
@@ -95,7 +134,8 @@ class Builder {
     std::vector<const ForestTree*> swept;
     std::vector<const ForestTree*> walked;
     for (const ForestTree& tree : forest_.trees) {
-      (Outline(tree).LeavesPerSweep() > 0 ? swept : walked).push_back(&tree);
+      (Outline(tree).LeavesPerSweep() > 0 || !TableQuestions(tree).empty() ? swept : walked)
+          .push_back(&tree);
     }
     for (const ForestTree* tree : swept) AddToScales(*tree, true);
     for (const ForestTree* tree : walked) AddToScales(*tree, false);
@@ -183,11 +223,38 @@ class Builder {
 
   void AddSweeps(const ForestTree& tree, const std::vector<uint32_t>& places) {
     const Outline outline(tree);
+    walk_steps_ += outline.depth + 1;
+    if (const std::vector<uint32_t> questions = TableQuestions(tree); !questions.empty()) {
+      return AddTable(tree, questions, places);
+    }
     const uint32_t size = outline.LeavesPerSweep();
     for (uint32_t first = 0; first < outline.leaves_before.back(); first += size) {
       AddSweep(Part(tree, outline, first, first + size), places);
     }
-    walk_steps_ += outline.depth + 1;
+  }
+
+  void AddTable(const ForestTree& tree, const std::vector<uint32_t>& questions,
+                const std::vector<uint32_t>& places) {
+    using Form = Layout::SweptTree::Form;
+    const auto add_sweep = [&](Form form, size_t first, size_t end) {
+      layout_.swept_trees.push_back({form, static_cast<uint32_t>(layout_.leaves.size())});
+      for (size_t bit = first; bit < end; ++bit) {
+        const ForestNode& node = tree[questions[bit]];
+        Layout::Step step{0, 0, 0, Repeated(1 << (bit - first))};
+        if (layout_.is_of_query[node.operand]) {
+          const uint32_t at = layout_.steps.size();
+          AddShortcut({at, at + 1, layout_.nodes[places[questions[bit]]], false});
+        } else {
+          node.test == Test::kMember ? SetMemberTest(node, step) : SetThresholdTest(node, step);
+        }
+        layout_.steps.push_back(step);
+      }
+      layout_.ends.push_back(layout_.steps.size());
+    };
+    if (questions.size() > kBitsPerSweep)
+      add_sweep(Form::kHighBits, kBitsPerSweep, questions.size());
+    add_sweep(Form::kTable, 0, std::min(questions.size(), kBitsPerSweep));
+    std::ranges::copy(Tabulate(tree, questions), std::back_inserter(layout_.leaves));
   }
 
   void AddSweep(const Part& part, const std::vector<uint32_t>& places) {

@@ -9,6 +9,9 @@
 // for all documents at once, whatever the shape of the tree. What remains is each document's leaf.
 // A tree with more leaves than a byte can count is swept in parts.
 //
+// A tree that asks the same few questions on all its paths, as a symmetric one does, is swept as a
+// *table*: each answer sets a bit of the state, which then says where the tree's value is.
+//
 // The *walk* follows one path for each document and tree. It serves a few documents, and trees with
 // thousands of leaves.
 
@@ -75,6 +78,7 @@ struct ForestLayout {
   };
 
   // One split of a sweep. The bytes are repeated four times, as a word is cheaper to broadcast.
+  // In a table, `to` is the split's bit.
   struct Step {
     uint32_t column;
     uint32_t threshold;  // A signed byte.
@@ -86,6 +90,10 @@ struct ForestLayout {
     const uint32_t* ends;  // Of each tree's steps.
   };
   struct SweptTree {
+    // A table of more than eight bits is two sweeps: kHighBits, and then kTable for the low ones.
+    enum class Form : uint8_t { kTree, kTable, kHighBits };
+
+    Form form = Form::kTree;
     uint32_t first_leaf = 0;
     // The sets that it tests, whose results go to the columns from `first_test_column` on.
     std::vector<uint32_t> tests;

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "absl/container/flat_hash_map.h"
-#include "importer/trees/writer.h"
+#include "importer/trees/score_rows.h"
 
 namespace rankex::onnx {
 namespace {
@@ -112,34 +112,10 @@ class Forest {
   }
 
   Array Score() const {
-    const int64_t count = rows_.dim(0);
-    const Expr row = count == 1 ? Expr(0.0) : Name(array::DimensionName(0));
-    const Array like{.builder = &call_.builder,
-                     .type = DataType::kDouble,
-                     .shape = {count},
-                     .dimensions = {count == 1 ? array::kNoDimension : 0}};
-    const auto for_each_row = [&](const Expr& body) {
-      if (count <= 1) return call_.builder.Define(like, body, CellType::kDouble);
-      const Dimension rows = {row->text, static_cast<size_t>(count)};
-      const TensorType type = array::OrRefuse(TensorType::Make(CellType::kDouble, {rows}));
-      return call_.builder.Define(like, Generate(type, body), CellType::kDouble);
-    };
-    const trees::WriterOptions options = {
-        .read =
-            [&](size_t feature) {
-              return At(rows_, {row, static_cast<double>(feature)});
-            },
-        .define = [&](const std::string&,
-                      const Expr& body) { return At(for_each_row(body), {row}); },
-        .aggregate = fold_ == Fold::kMin   ? ScalarOp::kMin
-                     : fold_ == Fold::kMax ? ScalarOp::kMax
-                                           : ScalarOp::kAdd,
-        // Over several rows, each definition would be a forest of its own.
-        .defines_groups = count <= 1};
-    Arrays columns;
-    for (const Expr& margin : WriteMargins(ensemble_, options))
-      columns.push_back(for_each_row(margin));
-    const Array scores = Stack(columns, 1);
+    const ScalarOp aggregate = fold_ == Fold::kMin   ? ScalarOp::kMin
+                               : fold_ == Fold::kMax ? ScalarOp::kMax
+                                                     : ScalarOp::kAdd;
+    const Array scores = trees::ScoreRows(ensemble_, rows_, aggregate);
     return fold_ == Fold::kAverage && tree_count_ > 0 ? scores / tree_count_ : scores;
   }
 

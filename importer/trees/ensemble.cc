@@ -55,11 +55,19 @@ std::vector<size_t> Depths(const Tree& tree) {
 
 std::vector<bool> UsedFeatures(const Ensemble& ensemble) {
   std::vector<bool> used(ensemble.features.size());
+  std::vector<bool> is_needed(ensemble.formulas.size());
+  const auto mark = [&](size_t feature) {
+    (feature < kFirstFormula ? used[feature] : is_needed[feature - kFirstFormula]) = true;
+  };
+  if (ensemble.score) mark(*ensemble.score);
   for (const Tree& tree : ensemble.trees) {
     for (const TreeNode& node : tree.nodes) {
-      if (node.test != Test::kLeaf) used[node.feature] = true;
+      if (node.test != Test::kLeaf) mark(node.feature);
       for (const LinearTerm& term : node.terms) used[term.feature] = true;
     }
+  }
+  for (size_t i = is_needed.size(); i-- > 0;) {
+    if (is_needed[i]) std::ranges::for_each(ensemble.formulas[i].reads, mark);
   }
   return used;
 }
@@ -72,6 +80,14 @@ double FloatBoundary(float threshold) {
   const double middle = (widen(std::nextafter(threshold, -kInfinity)) + widen(threshold)) / 2;
   const bool tie_rounds_up = static_cast<float>(middle) >= threshold;
   return tie_rounds_up ? middle : std::nextafter(middle, double{kInfinity});
+}
+
+TreeNode AtMostFloat(size_t feature, float threshold) {
+  if (threshold == INFINITY)
+    return {.test = Test::kLessEqual, .feature = feature, .number = INFINITY};
+  return {.test = Test::kLess,
+          .feature = feature,
+          .number = FloatBoundary(std::nextafter(threshold, INFINITY))};
 }
 
 }  // namespace rankex::trees

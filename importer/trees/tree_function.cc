@@ -7,12 +7,10 @@
 #include "absl/strings/strip.h"
 #include "base/scalars.h"
 #include "base/status.h"
-#include "importer/lightgbm/reader.h"
 #include "importer/trees/contributions.h"
 #include "importer/trees/feature_names.h"
 #include "importer/trees/writer.h"
 #include "importer/vespa/tree_differences.h"
-#include "importer/xgboost/reader.h"
 #include "tensor/nd_array.h"
 
 namespace rankex {
@@ -27,11 +25,6 @@ std::string Identifier(const trees::Ensemble& ensemble, size_t feature) {
     if (absl::ascii_isalnum(c) || name.back() != '_') name += absl::ascii_isalnum(c) ? c : '_';
   }
   return std::string(absl::StripSuffix(name, "_"));
-}
-
-bool HasTextLabels(const trees::TreeFeature& feature) {
-  const auto is_text = [](const trees::CategoryLabel& label) { return label.index() == 1; };
-  return feature.labels && std::ranges::any_of(*feature.labels, is_text);
 }
 
 bool HasRoundedLabels(const trees::TreeFeature& feature) {
@@ -53,6 +46,8 @@ double CodeOf(double given, const std::vector<trees::CategoryLabel>& labels) {
 absl::StatusOr<std::vector<double>> InputContributions(const trees::Ensemble& ensemble,
                                                        const TreeFunctionOptions& options,
                                                        absl::Span<const double> inputs) {
+  if (!ensemble.formulas.empty())
+    return Invalid("the model computes more than splits of single features");
   const std::vector<bool> used = trees::UsedFeatures(ensemble);
   std::vector<double> row(used.size());
   for (size_t i = 0, next = 0; i < used.size(); ++i) {
@@ -72,29 +67,42 @@ absl::StatusOr<std::vector<double>> InputContributions(const trees::Ensemble& en
 
 }  // namespace
 
-absl::StatusOr<TreeFunction> MakeTreeFunction(const trees::Ensemble& ensemble,
-                                              const TreeFunctionOptions& options) {
-  const auto identifier = [&](size_t feature) { return Identifier(ensemble, feature); };
-  TreeFunction result{.warnings = ensemble.warnings};
+Transform CategoryHash(const std::string& input) {
+  return {Transform::Kind::kCityHash, input, uint64_t{1} << 32};
+}
+
+absl::StatusOr<std::vector<TreeInput>> ListTreeInputs(const trees::Ensemble& ensemble,
+                                                      bool category_codes) {
+  std::vector<TreeInput> inputs;
   const std::vector<bool> used = trees::UsedFeatures(ensemble);
   for (size_t i = 0; i < used.size(); ++i) {
     if (!used[i]) continue;
     const trees::TreeFeature& feature = ensemble.features[i];
-    if (!feature.labels && !options.category_codes) {
+    if (!feature.labels && !category_codes) {
       return Invalid("the file does not say reliably which categories the feature ",
                      Quote(feature.name), " was trained on; give the model category codes instead");
     }
-    if (!options.category_codes && HasRoundedLabels(feature)) {
+    if (!category_codes && HasRoundedLabels(feature)) {
       return Invalid("the feature ", Quote(feature.name),
                      " has categories beyond 2^53, which would be rounded; train on them as "
                      "strings, or give the model category codes");
     }
-    result.inputs.push_back({identifier(i), feature.name, feature.alias,
-                             !options.category_codes && HasTextLabels(feature)});
+    inputs.push_back({Identifier(ensemble, i), feature.name, feature.alias,
+                      !category_codes && HasTextLabels(feature),
+                      !category_codes && feature.is_hashed, i});
   }
-  const trees::WriterOptions writing = {.read = [&](size_t i) { return Name(identifier(i)); },
-                                        .reads_labels = !options.category_codes,
-                                        .absent_is_zero = options.absent_is_zero};
+  return inputs;
+}
+
+absl::StatusOr<TreeFunction> MakeTreeFunction(const trees::Ensemble& ensemble,
+                                              const TreeFunctionOptions& options) {
+  TreeFunction result{.warnings = ensemble.warnings};
+  RANKEX_ASSIGN_OR_RETURN(result.inputs, ListTreeInputs(ensemble, options.category_codes));
+  const trees::WriterOptions writing = {
+      .read = [&](size_t i) { return Name(Identifier(ensemble, i)); },
+      .reads_text_labels = !options.category_codes,
+      .reads_number_labels = !options.category_codes,
+      .absent_is_zero = options.absent_is_zero};
   AddMarginFunction(ensemble, writing, "d0", result.module);
   result.margin = Name("margin");
   result.prediction = WritePrediction(ensemble, "d0");
@@ -104,15 +112,18 @@ absl::StatusOr<TreeFunction> MakeTreeFunction(const trees::Ensemble& ensemble,
 absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::string& path,
                                               const TreeFunctionOptions& options) {
   RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path, options.max_bytes));
-  const absl::string_view bytes = file.contents.bytes;
   absl::StatusOr<trees::Ensemble> ensemble =
-      library == TreeLibrary::kXgboost ? xgboost::Read(bytes, path) : lightgbm::Read(bytes);
+      ReadEnsemble(library, file, {.max_bytes = options.max_bytes});
   RANKEX_RETURN_IF_ERROR(At(path, ensemble.status()));
   absl::StatusOr<TreeFunction> function = MakeTreeFunction(*ensemble, options);
   RANKEX_RETURN_IF_ERROR(At(path, function.status()));
-  function->vespa_differences = library == TreeLibrary::kXgboost
-                                    ? vespa::XgboostDifferences(file, *ensemble)
-                                    : vespa::LightgbmDifferences(file, *ensemble);
+  if (library == TreeLibrary::kXgboost) {
+    function->vespa_differences = vespa::XgboostDifferences(file, *ensemble);
+  } else if (library == TreeLibrary::kLightgbm) {
+    function->vespa_differences = vespa::LightgbmDifferences(file, *ensemble);
+  } else {
+    function->vespa_differences = {"Vespa 8 has no such feature"};
+  }
   for (TreeInput& input : function->inputs) {
     const std::string name =
         std::exchange(input.feature, trees::UnescapeFeatureName(input.feature));

@@ -1,4 +1,4 @@
-// A tree model as rank profiles use it, behind `xgboost("f")` and `lightgbm("f")`.
+// A tree model as rank profiles use it, behind `xgboost("f")` and its like.
 //
 // The host finds what each input's feature means, and binds the module over those values:
 //
@@ -15,12 +15,9 @@
 
 #include "absl/status/statusor.h"
 #include "expression/module.h"
-#include "importer/model_file.h"
-#include "importer/trees/ensemble.h"
+#include "importer/trees/libraries.h"
 
 namespace rankex {
-
-enum class TreeLibrary : uint8_t { kXgboost, kLightgbm };
 
 struct TreeFunctionOptions {
   // An absent feature is NaN, which the trees take for a missing value unless this is set.
@@ -37,7 +34,16 @@ struct TreeInput {
   std::string feature;      // The model's name for it: a rank feature or a function, as text.
   std::string alias;        // If not empty, a second name to try.
   bool takes_text = false;  // Its categories are strings.
+  bool is_hashed = false;   // The module reads CategoryHash() of it.
+  size_t column = 0;
 };
+
+// The transform that gives the code of a hashed feature.
+Transform CategoryHash(const std::string& input);
+
+// Those that the ensemble reads.
+absl::StatusOr<std::vector<TreeInput>> ListTreeInputs(const trees::Ensemble& ensemble,
+                                                      bool category_codes);
 
 struct TreeFunction {
   Module module;

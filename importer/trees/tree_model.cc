@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
 #include "base/scalars.h"
 #include "base/status.h"
-#include "importer/lightgbm/reader.h"
 #include "importer/trees/tree_function.h"
 #include "importer/trees/writer.h"
-#include "importer/xgboost/reader.h"
 
 namespace rankex {
 namespace {
@@ -20,9 +19,10 @@ constexpr char kOutput[] = "prediction";
 
 absl::Status CheckFeatureOrder(const Ensemble& ensemble) {
   if (ensemble.knows_feature_order) return absl::OkStatus();
-  return Invalid("the dump names its features, such as ", Quote(ensemble.features[0].name),
-                 ", but does not give their order; for MODEL.json, list them in "
-                 "MODEL-features.txt, one on each line");
+  return Invalid(
+      "the dump names its features, such as ", Quote(ensemble.features[0].name),
+      ", but does not give their order; for MODEL.json, list them in "
+      "MODEL-features.txt, one on each line, or give each feature as an input of its own");
 }
 
 Shape OutputShape(const Ensemble& ensemble, const TreeOptions& options, int64_t rows) {
@@ -51,18 +51,42 @@ absl::StatusOr<int64_t> ChooseColumns(const Ensemble& ensemble, const ImportOpti
   return input.shape[1];
 }
 
-absl::Status CheckNames(const ImportOptions& options) {
+absl::Status CheckNames(const Ensemble& ensemble, const ImportOptions& options) {
   for (const std::string& output : options.outputs) {
     if (output != kOutput) {
       return Invalid("there is no output ", Quote(output), "; a tree model has \"prediction\"");
     }
   }
   for (const auto& [input, shape] : options.shapes) {
-    if (input != kInput) {
-      return Invalid("there is no input ", Quote(input), "; a tree model has \"features\"");
+    if (input == kInput) continue;
+    if (std::ranges::count(ensemble.features, input, &trees::TreeFeature::name) == 0) {
+      return Invalid("there is no input ", Quote(input),
+                     "; a tree model has \"features\", or one for each feature by its name");
+    }
+    if (options.shapes.contains(kInput)) {
+      return Invalid("give either the matrix \"features\" or each feature, such as ", Quote(input),
+                     ", but not both");
+    }
+    if (shape.size() != 1) {
+      return Invalid("the input ", Quote(input), " has the shape ", PrintShape(shape),
+                     ", but should have one value for each row");
     }
   }
   if (!options.values.empty()) return Invalid("the input of a tree model cannot be fixed");
+  return absl::OkStatus();
+}
+
+// Adds the ports of a feature that is an input of its own: a scalar, or one value for each row.
+absl::Status AddFeaturePorts(const TreeInput& input, const Shape& shape, Model& model) {
+  const DataType type = input.takes_text ? DataType::kString : DataType::kDouble;
+  RANKEX_ASSIGN_OR_RETURN(Port port, MakePort(input.feature, input.identifier, type, shape));
+  port.open_batch = !shape.empty();
+  if (input.is_hashed) {
+    model.inputs.push_back({input.feature});
+    port.name += "_hash";
+    port.transform = CategoryHash(input.feature);
+  }
+  model.inputs.push_back(std::move(port));
   return absl::OkStatus();
 }
 
@@ -72,10 +96,8 @@ absl::StatusOr<Model> ImportWithNamedFeatures(const Ensemble& ensemble,
                                                                           options.category_codes}));
   Model model{
       .module = std::move(trees.module), .warnings = trees.warnings, .names_features = true};
-  for (const TreeInput& input : trees.inputs) {
-    model.inputs.push_back({input.feature, input.identifier,
-                            input.takes_text ? DataType::kString : DataType::kDouble});
-  }
+  for (const TreeInput& input : trees.inputs)
+    RANKEX_RETURN_IF_ERROR(AddFeaturePorts(input, {}, model));
   Shape shape = OutputShape(ensemble, options, 1);
   shape.erase(shape.begin());
   RANKEX_ASSIGN_OR_RETURN(model.outputs.emplace_back(),
@@ -84,23 +106,73 @@ absl::StatusOr<Model> ImportWithNamedFeatures(const Ensemble& ensemble,
   return model;
 }
 
-absl::StatusOr<Model> Import(const Ensemble& ensemble, const ImportOptions& options) {
-  RANKEX_RETURN_IF_ERROR(CheckNames(options));
-  if (options.trees.named_features) return ImportWithNamedFeatures(ensemble, options.trees);
+Expr FirstRow(const std::string& input) { return Peek(Name(input), {{"d0", Label("0")}}); }
+
+// Adds the input `features`, and returns how it is read.
+absl::StatusOr<trees::WriterOptions> AddMatrix(const Ensemble& ensemble,
+                                               const ImportOptions& options, Model& model) {
   RANKEX_RETURN_IF_ERROR(CheckFeatureOrder(ensemble));
   RANKEX_ASSIGN_OR_RETURN(const int64_t columns, ChooseColumns(ensemble, options));
-  RANKEX_ASSIGN_OR_RETURN(Port input, MakePort(kInput, kInput, DataType::kDouble, {1, columns}));
-  RANKEX_ASSIGN_OR_RETURN(Port output, MakePort(kOutput, kOutput, OutputType(ensemble),
-                                                OutputShape(ensemble, options.trees, 1)));
-  input.open_batch = true;
-  input.open_columns = !ensemble.knows_feature_count;
+  RANKEX_ASSIGN_OR_RETURN(Port matrix, MakePort(kInput, kInput, DataType::kDouble, {1, columns}));
+  matrix.open_batch = true;
+  matrix.open_columns = !ensemble.knows_feature_count;
+  model.inputs.push_back(std::move(matrix));
+  if (!ensemble.assumed_order.empty()) model.warnings.push_back(ensemble.assumed_order);
 
-  const auto read = [](size_t feature) {
+  absl::flat_hash_map<size_t, std::string> hashes;
+  const std::vector<bool> used = UsedFeatures(ensemble);
+  for (size_t i = 0; i < used.size(); ++i) {
+    if (!used[i] || !ensemble.features[i].is_hashed || options.trees.category_codes) continue;
+    const std::string& name = hashes[i] = absl::StrCat(kInput, "_hash_", i);
+    RANKEX_ASSIGN_OR_RETURN(Port port, MakePort(name, name, DataType::kDouble, {1}));
+    port.open_batch = true;
+    port.transform = CategoryHash(kInput);
+    port.transform->column = static_cast<int64_t>(i);
+    model.inputs.push_back(std::move(port));
+  }
+  const auto read = [hashes](size_t feature) {
+    if (const auto hash = hashes.find(feature); hash != hashes.end()) return FirstRow(hash->second);
     return Peek(Name(kInput), {{"d0", Label("0")}, {"d1", Label(absl::StrCat(feature))}});
   };
-  Model model{.inputs = {input}, .outputs = {output}, .warnings = ensemble.warnings};
-  AddMarginFunction(ensemble, {.read = read, .absent_is_zero = options.trees.absent_is_zero}, "d1",
-                    model.module);
+  return trees::WriterOptions{
+      .read = read,
+      .reads_number_labels = ensemble.matrix_holds_labels && !options.trees.category_codes};
+}
+
+// The same with an input for each feature.
+absl::StatusOr<trees::WriterOptions> AddColumns(const Ensemble& ensemble,
+                                                const ImportOptions& options, Model& model) {
+  const bool takes_labels = !options.trees.category_codes;
+  RANKEX_ASSIGN_OR_RETURN(const std::vector<TreeInput> inputs,
+                          ListTreeInputs(ensemble, !takes_labels));
+  if (inputs.empty()) return Invalid("the model reads no feature; give the matrix \"features\"");
+  absl::flat_hash_map<size_t, std::string> identifiers;
+  for (const TreeInput& input : inputs) {
+    RANKEX_RETURN_IF_ERROR(AddFeaturePorts(input, {1}, model));
+    identifiers[input.column] = input.identifier;
+  }
+  for (size_t i = 0; i < ensemble.features.size(); ++i) {
+    const std::string& name = ensemble.features[i].name;
+    if (!identifiers.contains(i) && !name.empty()) model.inputs.push_back({name});
+  }
+  return trees::WriterOptions{
+      .read = [identifiers](size_t feature) { return FirstRow(identifiers.at(feature)); },
+      .reads_text_labels = takes_labels,
+      .reads_number_labels = takes_labels};
+}
+
+absl::StatusOr<Model> Import(const Ensemble& ensemble, const ImportOptions& options) {
+  RANKEX_RETURN_IF_ERROR(CheckNames(ensemble, options));
+  if (options.trees.named_features) return ImportWithNamedFeatures(ensemble, options.trees);
+  Model model{.warnings = ensemble.warnings};
+  const bool has_matrix = options.shapes.empty() || options.shapes.contains(kInput);
+  RANKEX_ASSIGN_OR_RETURN(trees::WriterOptions writing,
+                          (has_matrix ? AddMatrix : AddColumns)(ensemble, options, model));
+  writing.absent_is_zero = options.trees.absent_is_zero;
+  RANKEX_ASSIGN_OR_RETURN(
+      model.outputs.emplace_back(),
+      MakePort(kOutput, kOutput, OutputType(ensemble), OutputShape(ensemble, options.trees, 1)));
+  AddMarginFunction(ensemble, writing, "d1", model.module);
   const Expr value = options.trees.raw_margin ? Name("margin") : WritePrediction(ensemble, "d1");
   RANKEX_ASSIGN_OR_RETURN(const TensorType row, TensorType::Make(CellType::kDouble, {{"d0", 1}}));
   // Trees without a split still give a score for each row, so the rows must be mentioned.
@@ -121,6 +193,8 @@ ModelSummary Inspect(const Ensemble& ensemble, const ImportOptions& options) {
   if (const absl::Status order = CheckFeatureOrder(ensemble); !order.ok()) {
     signature.problems.emplace_back(order.message());
   }
+  if (!ensemble.assumed_order.empty()) signature.warnings.push_back(ensemble.assumed_order);
+  for (const trees::Formula& formula : ensemble.formulas) ++signature.operations[formula.name];
   size_t deepest = 0;
   for (const trees::Tree& tree : ensemble.trees) {
     deepest = std::max(deepest, Depths(tree).back());
@@ -135,37 +209,33 @@ ModelSummary Inspect(const Ensemble& ensemble, const ImportOptions& options) {
   for (size_t i = 0; i < used.size(); ++i) {
     if (used[i]) names.push_back(Quote(ensemble.features[i].name));
   }
-  return {.format = ensemble.format,
-          .facts = {{"objective", ensemble.objective.empty() ? "not stored" : ensemble.objective},
-                    {"trees", absl::StrCat(ensemble.trees.size())},
-                    {"depth", absl::StrCat(deepest)},
-                    {"features read", absl::StrJoin(names, ", ")}},
-          .signatures = {signature}};
+  ModelSummary summary{.format = ensemble.format, .signatures = {signature}};
+  summary.facts = {{"objective", ensemble.objective.empty() ? "not stored" : ensemble.objective}};
+  if (!ensemble.score) {
+    summary.facts.emplace_back("trees", absl::StrCat(ensemble.trees.size()));
+    summary.facts.emplace_back("depth", absl::StrCat(deepest));
+  }
+  summary.facts.emplace_back("features read", absl::StrJoin(names, ", "));
+  if (ensemble.knows_feature_count && names.size() < used.size()) {
+    const auto quote = [](std::string* out, const trees::TreeFeature& feature) {
+      *out += Quote(feature.name);
+    };
+    summary.facts.emplace_back("columns", absl::StrJoin(ensemble.features, ", ", quote));
+  }
+  return summary;
 }
 
 }  // namespace
 
-bool IsXgboost(absl::string_view bytes) { return xgboost::Recognizes(StartAsText(bytes)); }
-
-absl::StatusOr<Model> ImportXgboost(const ModelFile& file, const ImportOptions& options) {
-  RANKEX_ASSIGN_OR_RETURN(const Ensemble ensemble, xgboost::Read(file.contents.bytes, file.path));
+absl::StatusOr<Model> ImportTrees(TreeLibrary library, const ModelFile& file,
+                                  const ImportOptions& options) {
+  RANKEX_ASSIGN_OR_RETURN(const Ensemble ensemble, ReadEnsemble(library, file, options));
   return Import(ensemble, options);
 }
 
-absl::StatusOr<ModelSummary> InspectXgboost(const ModelFile& file, const ImportOptions& options) {
-  RANKEX_ASSIGN_OR_RETURN(const Ensemble ensemble, xgboost::Read(file.contents.bytes, file.path));
-  return Inspect(ensemble, options);
-}
-
-bool IsLightgbm(absl::string_view bytes) { return lightgbm::Recognizes(StartAsText(bytes)); }
-
-absl::StatusOr<Model> ImportLightgbm(const ModelFile& file, const ImportOptions& options) {
-  RANKEX_ASSIGN_OR_RETURN(const Ensemble ensemble, lightgbm::Read(file.contents.bytes));
-  return Import(ensemble, options);
-}
-
-absl::StatusOr<ModelSummary> InspectLightgbm(const ModelFile& file, const ImportOptions& options) {
-  RANKEX_ASSIGN_OR_RETURN(const Ensemble ensemble, lightgbm::Read(file.contents.bytes));
+absl::StatusOr<ModelSummary> InspectTrees(TreeLibrary library, const ModelFile& file,
+                                          const ImportOptions& options) {
+  RANKEX_ASSIGN_OR_RETURN(const Ensemble ensemble, ReadEnsemble(library, file, options));
   return Inspect(ensemble, options);
 }
 

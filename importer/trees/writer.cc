@@ -19,9 +19,7 @@ constexpr size_t kDepthPerFunction = 64;
 // A chain of terms is as deep as it is long, so a long one is written in groups.
 constexpr size_t kTermsPerGroup = 100;
 
-// Codes for the two kinds of value that are no category.
 constexpr double kMissingCode = -1;
-constexpr double kNegativeCode = -2;
 
 Expr LabelExpr(const CategoryLabel& label) {
   if (const auto* text = std::get_if<std::string>(&label)) return Text(*text);
@@ -38,6 +36,8 @@ TensorType VectorType(CellType cells, const std::string& dimension, size_t size)
   return *TensorType::Make(cells, {{dimension, size}});
 }
 
+Expr AsFloatCell(const Expr& x) { return Literal(VectorType(CellType::kFloat, "x", 1), {{}}, {x}); }
+
 class Writer {
  public:
   Writer(const Ensemble& ensemble, const WriterOptions& options)
@@ -46,6 +46,7 @@ class Writer {
   std::vector<Expr> Write() {
     std::vector<std::vector<Expr>> terms(ensemble_.base_margins.size());
     for (const Tree& tree : ensemble_.trees) terms[tree.output].push_back(WriteTree(tree));
+    if (ensemble_.score) terms[0].push_back(Read(*ensemble_.score, Form::kGiven));
     std::vector<Expr> margins;
     for (size_t k = 0; k < terms.size(); ++k) {
       const double base = ensemble_.base_margins[k];
@@ -58,7 +59,7 @@ class Writer {
 
  private:
   // The forms in which the trees read a feature.
-  enum class Form : uint8_t { kGiven, kNumber, kNonZero, kCode };
+  enum class Form : uint8_t { kGiven, kFloat, kNumber, kNonZero, kCode };
 
   Expr Combine(std::vector<Expr> terms) {
     while (terms.size() > 1) {
@@ -81,8 +82,12 @@ class Writer {
 
   // Null unless the feature is given as a label.
   const std::vector<CategoryLabel>* Labels(size_t feature) const {
+    if (feature >= kFirstFormula) return nullptr;
     const auto& labels = ensemble_.features[feature].labels;
-    return options_.reads_labels && labels && !labels->empty() ? &*labels : nullptr;
+    if (!labels || labels->empty()) return nullptr;
+    const bool is_text = HasTextLabels(ensemble_.features[feature]);
+    return (is_text ? options_.reads_text_labels : options_.reads_number_labels) ? &*labels
+                                                                                 : nullptr;
   }
 
   Expr Read(size_t feature, Form form) {
@@ -97,6 +102,9 @@ class Writer {
     const auto define = [&](const char* kind, const Expr& body) {
       return options_.define(absl::StrCat(kind, "_", feature), body);
     };
+    if (form == Form::kFloat) return define("float", AsFloatCell(Read(feature, Form::kGiven)));
+    if (form == Form::kGiven && feature >= kFirstFormula)
+      return WriteFormula(feature - kFirstFormula);
     if (form == Form::kGiven) {
       Expr given = options_.read(feature);
       if (!options_.absent_is_zero) return given;
@@ -112,6 +120,21 @@ class Writer {
       return define("nonzero", If(is_nonzero, x, kNaN));
     }
     return define("category", If(IsNan(x), kMissingCode, CategoryCode(x)));
+  }
+
+  // Readers stack formulas two deep at most, which bounds the recursion.
+  Expr WriteFormula(size_t index) {
+    const Formula& formula = ensemble_.formulas[index];
+    const std::string name = absl::StrCat(formula.name, "_", index);
+    const FormulaScope scope = {[&](size_t feature) { return Read(feature, Form::kGiven); },
+                                [&](size_t feature) { return Read(feature, Form::kFloat); },
+                                [&](const std::string& part, const Expr& body) {
+                                  return options_.define(absl::StrCat(name, "_", part), body);
+                                },
+                                [&](const std::string& part, const Tensor& value) {
+                                  return options_.constant(absl::StrCat(name, "_", part), value);
+                                }};
+    return options_.define(name, formula.write(scope));
   }
 
   // The code of a label, for splits that order the categories.
@@ -131,8 +154,7 @@ class Writer {
       return If(Apply(ScalarOp::kGreater, x, -1.0),
                 Apply(ScalarOp::kFloor, Apply(ScalarOp::kMax, x, 0.0)), kNegativeCode);
     }
-    const Expr as_float =
-        Reduce(Literal(VectorType(CellType::kFloat, "x", 1), {{}}, {x}), Aggregator::kSum);
+    const Expr as_float = Reduce(AsFloatCell(x), Aggregator::kSum);
     return If(Apply(ScalarOp::kGreaterEqual, x, FloatBoundary(0)),
               Apply(ScalarOp::kFloor, as_float), kNegativeCode);
   }
@@ -196,19 +218,29 @@ class Writer {
     return comparison;
   }
 
-  // A label that training never saw is missing, so the list holds those that go the other way.
+  // The list holds the labels that go the other way than one that training never saw.
   Expr SplitByLabel(const TreeNode& node, const Expr& yes, const Expr& no) {
     const std::vector<CategoryLabel>& labels = *Labels(node.feature);
     std::vector<bool> is_member(labels.size());
     for (const double code : node.members) {
-      if (code < static_cast<double>(labels.size())) is_member[static_cast<size_t>(code)] = true;
+      if (code >= 0 && code < static_cast<double>(labels.size()))
+        is_member[static_cast<size_t>(code)] = true;
     }
+    const TreeFeature& feature = ensemble_.features[node.feature];
+    const bool unknown_is_yes = feature.unknown_is_missing && node.missing_is_yes;
     std::vector<Expr> listed;
     for (size_t code = 0; code < labels.size(); ++code) {
-      if (is_member[code] != node.missing_is_yes) listed.push_back(LabelExpr(labels[code]));
+      if (is_member[code] != unknown_is_yes) listed.push_back(LabelExpr(labels[code]));
     }
-    const Expr is_listed = IsIn(Read(node.feature, Form::kGiven), listed);
-    return node.missing_is_yes ? If(is_listed, no, yes) : If(is_listed, yes, no);
+    const Expr given = Read(node.feature, Form::kGiven);
+    if (node.missing_is_yes != unknown_is_yes) {
+      if (!HasTextLabels(feature))
+        return If(Apply(ScalarOp::kOr, IsNan(given), IsIn(given, listed)), yes, no);
+      const bool is_a_label = std::ranges::count(labels, CategoryLabel("")) > 0;
+      if (!is_a_label) listed.push_back(Text(""));
+    }
+    const Expr is_listed = IsIn(given, listed);
+    return unknown_is_yes ? If(is_listed, no, yes) : If(is_listed, yes, no);
   }
 
   const Ensemble& ensemble_;
@@ -261,6 +293,10 @@ void AddMarginFunction(const Ensemble& ensemble, WriterOptions options,
     module.AddFunction({name, {}, body});
     return Name(name);
   };
+  options.constant = [&](const std::string& name, const Tensor& value) {
+    module.AddConstant(name, value);
+    return Call("constant", {Name(name)});
+  };
   std::vector<Expr> margins = WriteMargins(ensemble, options);
   if (margins.size() == 1) {
     module.AddFunction({"margin", {}, margins[0]});
@@ -275,6 +311,11 @@ void AddMarginFunction(const Ensemble& ensemble, WriterOptions options,
   module.AddFunction({"margin", {}, Literal(type, addresses, margins)});
 }
 
+bool HasTextLabels(const TreeFeature& feature) {
+  const auto is_text = [](const CategoryLabel& label) { return label.index() == 1; };
+  return feature.labels && std::ranges::any_of(*feature.labels, is_text);
+}
+
 Expr WritePrediction(const Ensemble& ensemble, const std::string& dimension) {
   const Expr margins = Name("margin");
   Expr x = ensemble.scale == 1 ? margins : ensemble.scale * margins;
@@ -286,6 +327,9 @@ Expr WritePrediction(const Ensemble& ensemble, const std::string& dimension) {
       return Apply(ScalarOp::kSigmoid, x);
     case Link::kExp:
       return Apply(ScalarOp::kExp, x);
+    case Link::kClampedExp:
+      return Apply(ScalarOp::kExp,
+                   Apply(ScalarOp::kMin, Apply(ScalarOp::kMax, x, -kExpClamp), kExpClamp));
     case Link::kSoftplus:
       return Softplus(x);
     case Link::kSignedSquare:

@@ -22,8 +22,11 @@ struct WriterOptions {
   std::function<Expr(size_t feature)> read;
   // Makes a function of what is used many times or nested deeply, and returns its call.
   std::function<Expr(const std::string& name, const Expr& body)> define;
-  // Whether a feature that has labels is given as a label, as opposed to a category code.
-  bool reads_labels = false;
+  // The same for a table of a formula.
+  std::function<Expr(const std::string& name, const Tensor& value)> constant;
+  // Whether a feature's labels of that kind are given as such, as opposed to their codes.
+  bool reads_text_labels = false;
+  bool reads_number_labels = false;
   bool absent_is_zero = false;
   // How trees combine: kAdd, kMin or kMax.
   ScalarOp aggregate = ScalarOp::kAdd;
@@ -35,10 +38,13 @@ struct WriterOptions {
 // For each output, its base margin plus its trees.
 std::vector<Expr> WriteMargins(const Ensemble& ensemble, const WriterOptions& options);
 
-// The same as functions of `module`, which is also where `options.define` is made to put its own.
+// The same as functions of `module`, which is also where `options` is made to put definitions.
 // The function `margin` gives a scalar, or with several outputs a tensor along `dimension`.
 void AddMarginFunction(const Ensemble& ensemble, WriterOptions options,
                        const std::string& dimension, Module& module);
+
+// Whether the feature's categories are strings.
+bool HasTextLabels(const TreeFeature& feature);
 
 // The prediction, from the function `margin`.
 Expr WritePrediction(const Ensemble& ensemble, const std::string& dimension);

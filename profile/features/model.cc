@@ -1,4 +1,4 @@
-// Trained models: tensorflow, onnx, xgboost and lightgbm.
+// Trained models: graphs such as tensorflow and onnx, and trees such as xgboost.
 
 #include <sys/stat.h>
 
@@ -323,7 +323,7 @@ void CompareTreesWithVespa(const Feature& feature, const BoundProfile& bound, Mo
     use.vespa_differences.emplace_back(vespa::kComparesInDouble);
   }
   if (feature.output == "margin") use.import_flags.emplace_back("--raw-margin");
-  if ((feature.output == "margin") != is_xgboost) {
+  if ((is_xgboost || feature.name == "lightgbm") && (feature.output == "margin") != is_xgboost) {
     use.vespa_differences.push_back("Vespa has no output ." + feature.output);
   }
   for (const std::string& option : absl::MakeSpan(feature.arguments).subspan(1)) {
@@ -332,7 +332,8 @@ void CompareTreesWithVespa(const Feature& feature, const BoundProfile& bound, Mo
   }
 }
 
-// xgboost("file"[, option]...) or lightgbm("file"[, option]...)
+// xgboost("file"[, option]...), and so for each library.
+template <TreeLibrary kLibrary>
 absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
   const std::string path = "models/" + feature.arguments[0];
   TreeFunctionOptions options = {.max_bytes = scope.application().limits().scratch_bytes};
@@ -342,11 +343,9 @@ absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
     }
     (option == "absent_is_zero" ? options.absent_is_zero : options.category_codes) = true;
   }
-  const TreeLibrary library =
-      feature.name == "xgboost" ? TreeLibrary::kXgboost : TreeLibrary::kLightgbm;
   TreeFunction trees;
   RANKEX_RETURN_IF_ERROR(WithModel(path, scope, [&](const std::string& file) -> absl::Status {
-    RANKEX_ASSIGN_OR_RETURN(trees, LoadTreeFunction(library, file, options));
+    RANKEX_ASSIGN_OR_RETURN(trees, LoadTreeFunction(kLibrary, file, options));
     return absl::OkStatus();
   }));
   AddWarnings(path, trees.warnings, scope);
@@ -362,15 +361,19 @@ absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
     const bool by_alias = !scope.HasFunction(input.feature) &&
                           (scope.HasFunction(input.alias) || scope.IsSupplied(input.alias));
     const std::string& name = by_alias ? input.alias : input.feature;
-    RANKEX_ASSIGN_OR_RETURN(const NodeId node,
-                            scope.BindText(SourceRange::Of("a feature of " + path, name)));
+    const auto find = [&](const std::string&) {
+      return scope.BindText(SourceRange::Of("a feature of " + path, name));
+    };
+    RANKEX_ASSIGN_OR_RETURN(
+        const NodeId node,
+        input.is_hashed ? BindTransformed({"hash"}, CategoryHash(name), find, scope) : find(name));
     if (const TensorType& type = scope.graph().type(node); !type.is_scalar()) {
       return Invalid("trees take numbers, but the feature ", name, " is ", type.ToString());
     }
     RANKEX_RETURN_IF_ERROR(scope.bound().CheckFeeds(node, name, input.takes_text));
     inputs.Alias(input.identifier, node);
     use.inputs.push_back({name, node});
-    AddInputFlag(input.feature, name, scope, use);
+    if (!input.is_hashed) AddInputFlag(input.feature, name, scope, use);
   }
   CompareTreesWithVespa(feature, scope.bound(), use);
   RANKEX_ASSIGN_OR_RETURN(use.output.node,
@@ -384,8 +387,11 @@ constexpr FeatureDefinition kFeatures[] = {
     {"tensorflow", 1, 3, "out", BindTensorflow},
     {"onnx", 1, 3, "*", BindOnnx},
     {"onnxModel", 1, 3, "*", BindOnnx},
-    {"xgboost", 1, 3, "margin prediction", BindTrees},
-    {"lightgbm", 1, 3, "prediction margin", BindTrees},
+    {"xgboost", 1, 3, "margin prediction", BindTrees<TreeLibrary::kXgboost>},
+    {"lightgbm", 1, 3, "prediction margin", BindTrees<TreeLibrary::kLightgbm>},
+    {"catboost", 1, 3, "prediction margin", BindTrees<TreeLibrary::kCatboost>},
+    {"ydf", 1, 3, "prediction margin", BindTrees<TreeLibrary::kYdf>},
+    {"ltr", 1, 3, "prediction margin", BindTrees<TreeLibrary::kLtr>},
 };
 
 }  // namespace

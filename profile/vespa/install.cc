@@ -175,7 +175,7 @@ absl::StatusOr<InputBindings> BindInputs(const Model& model, const InputBinder& 
     texts[port] = text;
   }
   for (const Port& port : model.inputs) {
-    if (!model.names_features || texts.contains(&port)) continue;
+    if (!model.names_features || port.identifier.empty() || texts.contains(&port)) continue;
     if (const std::optional<std::string> text = binder.DefaultFor(port)) texts[&port] = *text;
   }
   InputBindings bindings;
