@@ -7,9 +7,11 @@
 #include "api/model_access.h"
 #include "base/scalars.h"
 #include "base/status.h"
+#include "base/unpack.h"
 #include "cli/command.h"
 #include "cli/flags.h"
 #include "cli/output.h"
+#include "importer/tensorflow/serialized.h"
 #include "tensor/cells.h"
 #include "tensor/forms/npy.h"
 
@@ -46,17 +48,31 @@ std::string PrintArray(const NdArray& array) {
   return text;
 }
 
+// An .npy file, or a TFRecord file as a vector of strings. Either may be compressed.
+absl::StatusOr<NdArray> ReadInput(const std::string& path) {
+  RANKEX_ASSIGN_OR_RETURN(FileBytes stored, ReadBytes(path));
+  const absl::StatusOr<FileBytes> file = tensorflow::IsTfRecords(stored.bytes)
+                                             ? stored
+                                             : Unpack(std::move(stored), Limits().scratch_bytes);
+  RANKEX_RETURN_IF_ERROR(At(path, file.status()));
+  absl::StatusOr<NdArray> array = tensorflow::IsTfRecords(file->bytes)
+                                      ? tensorflow::DecodeTfRecords(file->bytes)
+                                      : DecodeNpy(*file);
+  RANKEX_RETURN_IF_ERROR(At(path, array.status()));
+  return array;
+}
+
 absl::Status Run(const Flags& flags) {
   RANKEX_ASSIGN_OR_RETURN(api::ModelOptions options, flags.model.Read());
   RANKEX_ASSIGN_OR_RETURN(options.threads, ReadThreads(flags.threads));
-  std::map<std::string, api::Array> inputs;
+  std::map<std::string, NdArray> arrays;
   for (const std::string& argument : flags.inputs) {
     RANKEX_ASSIGN_OR_RETURN(const auto assignment, SplitAssignment("--input", argument));
     const auto& [name, path] = assignment;
-    if (inputs.contains(name)) return UsageError("--input names " + Quote(name) + " twice");
-    RANKEX_ASSIGN_OR_RETURN(NdArray array, ReadNpy(path));
+    if (arrays.contains(name)) return UsageError("--input names " + Quote(name) + " twice");
+    RANKEX_ASSIGN_OR_RETURN(NdArray array, ReadInput(path));
     options.shapes.try_emplace(name, array.shape);
-    inputs[name] = api::ToArray(std::move(array));
+    arrays[name] = std::move(array);
   }
   std::vector<std::string> paths;
   for (const std::string& argument : flags.outputs) {
@@ -68,6 +84,12 @@ absl::Status Run(const Flags& flags) {
     }
     paths.push_back(path);
   }
+
+  ImportOptions parsing = api::ToImportOptions(options);
+  RANKEX_RETURN_IF_ERROR(tensorflow::ParseSerializedInputs(flags.model.path, parsing, arrays));
+  options.shapes = parsing.shapes;
+  std::map<std::string, api::Array> inputs;
+  for (auto& [name, array] : arrays) inputs[name] = api::ToArray(std::move(array));
 
   const api::Model model = flags.model.Import(options);
   api::Access::Of(model).loaded.runner_options().reference = flags.reference;
@@ -94,7 +116,9 @@ Command RunCommand() {
           "rankex run models/blog --input input_u=u.npy --input input_d=d.npy --output y=y.npy\n"
           "rankex run forest.json --input features=rows.npy",
           flags->model.With({
-              {"--input", &flags->inputs, "NAME=FILE.npy: an input, or an inner tensor to feed"},
+              {"--input", &flags->inputs,
+               "NAME=FILE.npy: an input, or an inner tensor to feed. Serialized examples may be a "
+               "TFRecord file"},
               {"--output", &flags->outputs,
                "NAME=FILE.npy, or NAME to print it: an output or an inner tensor (all outputs)"},
               {"--threads", &flags->threads, "Threads to divide the rows of an open batch among"},

@@ -7,6 +7,7 @@
 #include "base/status.h"
 #include "importer/folder.h"
 #include "importer/huggingface/import.h"
+#include "importer/keras/import.h"
 #include "importer/onnx/import.h"
 #include "importer/tensorflow/tensorflow.h"
 #include "importer/trees/tree_model.h"
@@ -37,6 +38,7 @@ constexpr Format Trees(absl::string_view name) {
 
 constexpr Format kFormats[] = {
     {"rankex model folder", IsManifest, ImportModelFolder, InspectModelFolder},
+    {"Keras", keras::Matches, keras::Import, keras::Inspect, true},
     {"ONNX", onnx::Matches, onnx::Import, onnx::Inspect, true},
     {"Hugging Face", huggingface::Matches, huggingface::Import, huggingface::Inspect, true},
     Trees<TreeLibrary::kXgboost>("XGBoost"),

@@ -28,13 +28,6 @@ constexpr absl::string_view kPacked = "only gzip and LZ4 are unpacked; unpack th
 constexpr absl::string_view kWebPage = "this is a web page; download the model's raw file";
 
 constexpr Lookalike kLookalikes[] = {
-    {"\x89HDF", 0,
-     "this is a Keras .h5 file; export it with "
-     "keras.models.load_model(FILE, compile=False).export(DIR) and give DIR"},
-    {"PK\x03\x04", 0,
-     "this is a zip archive. Export a .keras file with "
-     "keras.models.load_model(FILE, compile=False).export(DIR) and give DIR; export a PyTorch "
-     "model with torch.onnx.export; unpack anything else"},
     {"\x80", 0, "this is a Python pickle; save the model in its library's own format"},
     {"TFL3", 4, "this is a TensorFlow Lite model; give the SavedModel that it was made from"},
     {"ORTM", 4, "this is ONNX Runtime's own format; give the .onnx file that it was made from"},

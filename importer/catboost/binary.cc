@@ -67,7 +67,7 @@ class Parser {
   absl::StatusOr<Booster> Parse(absl::string_view bytes) {
     std::vector<uint8_t> buffer;
     const absl::StatusOr<const stored::Model*> root = TakeBuffer<stored::Model>(bytes, buffer);
-    RANKEX_RETURN_IF_ERROR(At("the model", root.status()));
+    RANKEX_RETURN_IF_ERROR(At("the CatBoost model", root.status()));
     const stored::Model& model = **root;
     if (model.version()->str() != "FlabuffersModel_v1") {  // As CatBoost spells it.
       return Invalid("the format's version ", Quote(model.version()->str()), " is not known");

@@ -193,6 +193,23 @@ void Evaluator::CountExamples(const std::string& input, int64_t count) {
   shape[0] = std::max(shape[0], examples.dim(0) * (count / examples.size()));
 }
 
+const Evaluator::ExampleLists& Evaluator::DecodeLists(const std::string& input) {
+  if (!example_lists_.input.empty() && example_lists_.input != input)
+    Refuse("only one input may hold lists of examples");
+  example_lists_.input = input;
+  const auto counted = options_.shapes.find(list_shape_name());
+  if (counted != options_.shapes.end() && counted->second.size() == 2)
+    example_lists_.shape = counted->second;
+  return example_lists_;
+}
+
+void Evaluator::CountListItems(const Shape& shape) {
+  if (example_lists_.shape) return;
+  CountExamples(example_lists_.input, shape[0]);
+  Shape& most = example_shapes_.try_emplace(list_shape_name(), Shape{0, 0}).first->second;
+  most = {std::max(most[0], shape[0]), std::max(most[1], shape[1])};
+}
+
 Value Evaluator::Constant(const NdArray& elements) {
   Value value = builder_.Constant(elements);
   if (elements.type == DataType::kString) {

@@ -16,6 +16,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/container/node_hash_map.h"
 #include "importer/tensorflow/checkpoint.h"
+#include "importer/tensorflow/example_feature.h"
 #include "importer/tensorflow/frame.h"
 #include "importer/tensorflow/op.h"
 
@@ -36,6 +37,7 @@ class Evaluator {
     // For a feature of parsed examples: the input that would hold those, and Port::default_row.
     std::string examples;
     std::vector<std::string> default_row;
+    std::optional<ExampleFeature> feature;
   };
 
   Evaluator(const Graph& graph, const ImportOptions& options, Builder& builder);
@@ -63,6 +65,18 @@ class Evaluator {
   Value Input(const Feed& feed);
   // Notes that features of `count` rows stand for the serialized examples in `input`.
   void CountExamples(const std::string& input, int64_t count);
+  // The input of lists of examples, if one has been decoded, and what is known of [lists,
+  // examples].
+  struct ExampleLists {
+    std::string input;
+    std::optional<Shape> shape;
+  };
+  const ExampleLists& DecodeLists(const std::string& input);
+  const ExampleLists& example_lists() const { return example_lists_; }
+  // Notes that a feature of those has this shape.
+  void CountListItems(const Shape& shape);
+  // The name under which example_shapes() has that.
+  std::string list_shape_name() const { return example_lists_.input + "/examples"; }
   Value Constant(const NdArray& elements);
   // Gives a size that the graph does not bound, such as the longest of some lengths, the bound of
   // the inputs' longest axis or of `max_iterations`, with a check. A size that a scalar input gives
@@ -117,10 +131,15 @@ class Evaluator {
   absl::flat_hash_map<std::string, Value> input_values_;
   std::vector<Feed> reached_;
   std::map<std::string, Shape> example_shapes_;
+  ExampleLists example_lists_;
   absl::flat_hash_map<const Node*, Values> constants_;
   absl::flat_hash_set<const Node*> visited_;
   absl::node_hash_map<const Body*, Frames> frames_;
 };
+
+// The inputs that an import with these options comes to, whether or not it would succeed.
+absl::StatusOr<std::vector<Evaluator::Feed>> ListFeeds(const Graph& graph,
+                                                       const ImportOptions& options);
 
 }  // namespace rankex::tensorflow
 

@@ -26,6 +26,7 @@ constexpr Family kFamilies[] = {
     {"Constants, variables and tables", StateOps},
     {"Strings and crosses", FeatureOps},
     {"Serialized examples", ExampleOps},
+    {"Decision forests", ForestOps},
     {"Functions, branches and loops", ControlOps},
     {"Tensor lists and tensor arrays", ListOps},
 };

@@ -80,6 +80,7 @@ absl::Span<const Op> RaggedOps();
 absl::Span<const Op> StateOps();
 absl::Span<const Op> FeatureOps();
 absl::Span<const Op> ExampleOps();
+absl::Span<const Op> ForestOps();
 absl::Span<const Op> ControlOps();
 absl::Span<const Op> ListOps();
 

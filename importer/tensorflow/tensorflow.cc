@@ -248,6 +248,7 @@ void SignatureImport::Run() {
 
 Model SignatureImport::Finish() {
   std::set<std::string> unused = accepted_;
+  if (evaluator_.example_lists().shape) accepted_.insert(evaluator_.list_shape_name());
   for (const Evaluator::Feed& feed : evaluator_.inputs()) {
     accepted_.insert(feed.name);
     unused.erase(feed.name);
@@ -272,6 +273,21 @@ Model SignatureImport::Finish() {
     });
   }
   return model;
+}
+
+std::unique_ptr<SignatureImport> RunImport(const Graph& graph, const Signature& signature,
+                                           const ImportOptions& options) {
+  auto import = std::make_unique<SignatureImport>(graph, signature, options);
+  import->Run();
+  // Only the features tell how many examples there are, and the graph may have asked before.
+  if (const auto& shapes = import->evaluator().example_shapes(); !shapes.empty()) {
+    ImportOptions counted = options;
+    counted.shapes.insert(shapes.begin(), shapes.end());
+    import.reset();
+    import = std::make_unique<SignatureImport>(graph, signature, counted);
+    import->Run();
+  }
+  return import;
 }
 
 // The empty name if the graph has no signatures.
@@ -303,8 +319,8 @@ std::vector<std::string> UsableSignatures(const Graph& graph, const ImportOption
 
 ModelSummary::Signature Summarize(const Graph& graph, const std::string& name,
                                   const Signature& signature, const ImportOptions& options) {
-  SignatureImport import(graph, signature, options);
-  import.Run();
+  const std::unique_ptr<SignatureImport> attempt = RunImport(graph, signature, options);
+  SignatureImport& import = *attempt;
   ModelSummary::Signature summary{name, {}, import.outputs(), import.evaluator().CountOperations()};
   summary.guessed_outputs = signature.outputs.empty() && options.outputs.empty();
   for (const Evaluator::Feed& feed : import.evaluator().inputs()) {
@@ -338,14 +354,7 @@ absl::StatusOr<Model> ImportGraph(const Graph& graph, const ImportOptions& optio
   return Attempt([&] {
     const std::string name = ChooseSignature(graph, options);
     const Signature signature = graph.signatures.empty() ? Signature() : graph.signatures.at(name);
-    std::optional<SignatureImport> attempt(std::in_place, graph, signature, options);
-    attempt->Run();
-    // Only the features tell how many examples there are, and the graph may have asked before.
-    if (const auto& shapes = attempt->evaluator().example_shapes(); !shapes.empty()) {
-      ImportOptions counted = options;
-      counted.shapes.insert(shapes.begin(), shapes.end());
-      attempt.emplace(graph, signature, counted).Run();
-    }
+    const std::unique_ptr<SignatureImport> attempt = RunImport(graph, signature, options);
     SignatureImport& import = *attempt;
     if (import.outputs().empty()) Refuse("the graph has no likely output; name one with --output");
     if (!import.problems()) return import.Finish();
@@ -364,6 +373,18 @@ absl::StatusOr<Model> ImportGraph(const Graph& graph, const ImportOptions& optio
                       "\nusable signatures: ", ListNames(UsableSignatures(graph, options)));
     }
     Refuse(message);
+  });
+}
+
+absl::StatusOr<std::vector<Evaluator::Feed>> ListFeeds(const Graph& graph,
+                                                       const ImportOptions& options) {
+  return Attempt([&] {
+    const Signature signature = graph.signatures.empty()
+                                    ? Signature()
+                                    : graph.signatures.at(ChooseSignature(graph, options));
+    SignatureImport import(graph, signature, options);
+    import.Run();
+    return import.evaluator().inputs();
   });
 }
 

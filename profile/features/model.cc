@@ -235,19 +235,21 @@ absl::StatusOr<NodeId> BindOutput(const Feature& feature, const Model& model, co
   return use.output.node;
 }
 
-// tensorflow("folder"[, "signature"[, "output"]])
+// tensorflow("folder"[, "signature"[, "output"]]) or keras("file"[, "output"])
 absl::StatusOr<NodeId> BindTensorflow(const Feature& feature, FeatureScope& scope) {
   const std::vector<std::string>& arguments = feature.arguments;
+  const size_t output = feature.name == "keras" ? 1 : 2;
+  const bool names_signature = output == 2 && arguments.size() > 1;
   ImportOptions options;
-  if (arguments.size() > 1) options.signature = arguments[1];
-  if (arguments.size() > 2) options.outputs = {arguments[2]};
+  if (names_signature) options.signature = arguments[1];
+  if (arguments.size() > output) options.outputs = {arguments[output]};
   const auto find = [&](const std::string& input) { return BindFunctionFor(input, scope); };
   RANKEX_ASSIGN_OR_RETURN(
       const Model* const model,
       Import(feature.ToString(), "models/" + arguments[0], std::move(options), find, scope));
   if (model->outputs.size() != 1) {
-    return Invalid("name one of the model's outputs as the third argument: ",
-                   ListPorts(model->outputs));
+    return Invalid("name one of the model's outputs as the ", output == 1 ? "second" : "third",
+                   " argument: ", ListPorts(model->outputs));
   }
   RANKEX_ASSIGN_OR_RETURN(const NodeId node,
                           BindOutput(feature, *model, model->outputs[0], find, scope));
@@ -255,9 +257,9 @@ absl::StatusOr<NodeId> BindTensorflow(const Feature& feature, FeatureScope& scop
   use.path = "models/" + arguments[0];
   use.range = feature.range;
   use.vespa_differences = {"Vespa 8 has no such feature"};
-  if (arguments.size() > 1) use.import_flags = {"--signature", arguments[1]};
-  if (arguments.size() > 2)
-    use.import_flags.insert(use.import_flags.end(), {"--output", arguments[2]});
+  if (names_signature) use.import_flags = {"--signature", arguments[1]};
+  if (arguments.size() > output)
+    use.import_flags.insert(use.import_flags.end(), {"--output", arguments[output]});
   std::set<std::string> named;
   for (const Port& port : model->inputs) {
     if (port.identifier.empty() || (port.transform && !port.transform->reads_ids())) continue;
@@ -385,6 +387,7 @@ absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
 
 constexpr FeatureDefinition kFeatures[] = {
     {"tensorflow", 1, 3, "out", BindTensorflow},
+    {"keras", 1, 2, "out", BindTensorflow},
     {"onnx", 1, 3, "*", BindOnnx},
     {"onnxModel", 1, 3, "*", BindOnnx},
     {"xgboost", 1, 3, "margin prediction", BindTrees<TreeLibrary::kXgboost>},

@@ -44,7 +44,7 @@ TEST(Run, RefusesTreeOptionsWhereTheyWouldDoNothing) {
   ASSERT_EQ(RunRankex({"import", "testdata/trees/lightgbm_binary.txt", "--to", folder}).status, 0);
   EXPECT_THAT(RunRankex({"run", folder, "--raw-margin"}).err, HasSubstr("settled at import"));
   EXPECT_THAT(RunRankex({"run", "testdata/onnx/external.onnx", "--absent-is-zero"}).err,
-              HasSubstr("for XGBoost and LightGBM files only"));
+              HasSubstr("for the files of trees and LTR plugins only"));
 }
 
 TEST(Import, VerifiesBeforeItWrites) {

@@ -18,6 +18,8 @@
 #include "expression/reference.h"
 #include "importer/import.h"
 #include "importer/tensorflow/checkpoint.h"
+#include "importer/tensorflow/example_parser.h"
+#include "importer/tensorflow/serialized.h"
 #include "model/model_runner.h"
 #include "profile/rank/explanation.h"
 #include "profile/rank/ranker.h"
@@ -204,7 +206,7 @@ void ImportAndRun(const std::string& path) {
 void FuzzModel(absl::string_view bytes) {
   std::map<std::string, std::string> contents = NamedParts(bytes, 1);
   std::string name = "model";
-  for (const char* known : {"saved_model.pb", "manifest.json"}) {
+  for (const char* known : {"header.pb", "config.json", "saved_model.pb", "manifest.json"}) {
     if (contents.contains(known)) name = known;
   }
   contents.emplace(name, Parts(bytes, 1)[0]);
@@ -221,6 +223,30 @@ void FuzzCheckpoint(absl::string_view bytes) {
   const auto checkpoint = tensorflow::Checkpoint::Open(Save("checkpoint.index", parts[0]), kLimits);
   if (!checkpoint.ok()) return;
   for (const std::string& key : checkpoint->Keys()) checkpoint->Read(key).IgnoreError();
+}
+
+// A file of records, or else one record. Each is read for every place and form of a feature.
+void FuzzExamples(absl::string_view bytes) {
+  using Feature = tensorflow::ExampleFeature;
+  constexpr int64_t kFloat = 1, kString = 7, kInt64 = 9;
+  const NdArray records =
+      tensorflow::DecodeTfRecords(bytes).value_or(NdArray::OfStrings({1}, {std::string(bytes)}));
+  for (const Feature::Place place :
+       {Feature::Place::kExample, Feature::Place::kFeatureList, Feature::Place::kListItem}) {
+    const tensorflow::Evaluator::Feed feeds[] = {
+        {"price", kFloat, {}, "in", {"2.5"}, Feature{place, false, {1}}},
+        {"dwell", kFloat, {}, "in", {}, Feature{place, false, {2}}},
+        {"history", kFloat, {}, "in", {}, Feature{place, false, {kOpen, 2}, "-3"}},
+        {"city", kString, {}, "in", {"none"}, Feature{place, false, {}, "", true}},
+        {"tags", kInt64, {}, "in", {}, Feature{place, true, {kOpen}}},
+        {"clicks", kInt64, {}, "in", {}, Feature{place, true, {kOpen}}}};
+    for (const auto& feed : feeds) {
+      const auto arrays = tensorflow::ParseExamples("in", records, {feed}, kLimits);
+      if (!arrays.ok()) continue;
+      const NdArray& values = arrays->at(feed.name);
+      for (size_t i = 0; i < values.size(); ++i) values.text(i);
+    }
+  }
 }
 
 // ---- Applications.
@@ -365,15 +391,20 @@ void FuzzTesting(absl::string_view bytes) {
 
 constexpr FuzzTarget kTargets[] = {
     {"application", FuzzApplication},
+    {"catboost", FuzzModel},
     {"checkpoint", FuzzCheckpoint},
+    {"examples", FuzzExamples},
     {"expression", FuzzExpression},
     {"graph", FuzzModel},
     {"imported", FuzzModel},
+    {"keras", FuzzModel},
+    {"ltr", FuzzModel},
     {"npy", FuzzNpy},
     {"onnx", FuzzModel},
     {"tensor", FuzzTensor},
     {"testing", FuzzTesting},
     {"trees", FuzzModel},
+    {"ydf", FuzzModel},
 };
 
 }  // namespace

@@ -136,8 +136,7 @@ TEST(TensorFlowModels, WarnThatHalfIsComputedInFloat) {
       "node {name: 'y' op: 'Cast' input: 'x' attr {key: 'DstT' value {type: DT_HALF}}}");
   EXPECT_THAT(ImportModel(graph, {.shapes = {{"x", {2}}}}).value().warnings,
               ElementsAre(HasSubstr("computed in float")));
-  EXPECT_THAT(Refusal(graph, {.trees = {.raw_margin = true}}),
-              HasSubstr("for XGBoost and LightGBM"));
+  EXPECT_THAT(Refusal(graph, {.trees = {.raw_margin = true}}), HasSubstr("for the files of trees"));
 }
 
 TEST(TensorFlowModels, ReadTextAsWindowsSavesIt) {
@@ -188,7 +187,7 @@ TEST(TensorFlowModels, SayWhatStopsAnImport) {
   EXPECT_THAT(Refusal(meta, {.shapes = {{"training", {}}}}), HasSubstr("RandomStandardNormal"));
   EXPECT_THAT(Refusal(Fixture("training/graph.pb")), HasSubstr("--checkpoint"));
   EXPECT_THAT(Refusal(Fixture("columns")), HasSubstr("--shape brand="));
-  EXPECT_THAT(Refusal(Save("\x89HDF\r\n")), HasSubstr(".export(DIR)"));
+  EXPECT_THAT(Refusal(Save("\x89HDF\r\n")), HasSubstr("the HDF5 data is damaged"));
   EXPECT_THAT(Refusal(Save("version https://git-lfs.github.com/spec/v1\n")),
               HasSubstr("git lfs pull"));
   EXPECT_THAT(Refusal(Save(Contents(meta).substr(0, 999))), HasSubstr("cut short"));

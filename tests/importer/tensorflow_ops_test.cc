@@ -101,6 +101,7 @@ TEST(TensorFlowOpTable, HasNoOperationWithoutAFixture) {
   std::set<std::string> used;
   for (const auto& file : std::filesystem::recursive_directory_iterator("testdata/tensorflow")) {
     if (!absl::StartsWith(file.path().extension().string(), ".pb")) continue;
+    if (file.path().parent_path().filename() == "assets") continue;
     const tensorflow::Graph graph = ReadGraph(file.path());
     for (const tensorflow::Node& node : graph.main.nodes) used.insert(node.op);
     for (const auto& [name, body] : graph.functions) {

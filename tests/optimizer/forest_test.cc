@@ -74,6 +74,19 @@ class Generator {
     return Below(2) == 0 ? x : std::nextafter(x, Below(2) == 0 ? 1e300 : -1e300);
   }
 
+  // Each level has one condition.
+  std::string SymmetricTree(int depth) {
+    std::vector<std::string> level(size_t{1} << depth);
+    for (std::string& leaf : level) leaf = Tree(1, true);
+    for (; level.size() > 1; level.resize(level.size() / 2)) {
+      const std::string condition = Condition();
+      for (size_t i = 0; i < level.size() / 2; ++i) {
+        level[i] = absl::StrCat("if(", condition, ",", level[2 * i], ",", level[2 * i + 1], ")");
+      }
+    }
+    return level[0];
+  }
+
  private:
   int Below(int bound) { return static_cast<int>(random_() % bound); }
   double Threshold() { return Below(thresholds_) / 2.0 - 3; }
@@ -190,6 +203,19 @@ TEST(Forest, ReachesTheReferencesLeaves) {
     SCOPED_TRACE(shape.leaves);
     Generator generator(shape.thresholds, shape.features);
     const Formula formula(generator.Trees(shape.trees, shape.leaves) + "+" + generator.Trees(9, 3));
+    EXPECT_THAT(formula.Forests(), testing::Not(IsEmpty()));
+    ExpectReferenceScores(formula, generator);
+  }
+}
+
+TEST(Forest, ReachesTheLeavesOfSymmetricTrees) {
+  for (const char* features : {"abc", "abcqr"}) {
+    Generator generator(12, features);
+    // Tables of one byte in groups and alone, of two bytes, and an ordinary tree among them.
+    std::string text = generator.Trees(1, 9);
+    for (const int depth : {2, 3, 4, 5, 6, 8, 9, 3, 11, 2})
+      text += "+" + generator.SymmetricTree(depth);
+    const Formula formula(text);
     EXPECT_THAT(formula.Forests(), testing::Not(IsEmpty()));
     ExpectReferenceScores(formula, generator);
   }

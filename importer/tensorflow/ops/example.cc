@@ -1,142 +1,137 @@
-// Parsing of tf.Example. Instead of serialized ones, the model takes each feature as an input.
+// Parsing of tf.Example, of SequenceExample and of TF-Ranking's lists of examples. Instead of
+// serialized ones, the model takes each feature as an input.
 
 #include <algorithm>
 
-#include "importer/tensorflow/evaluator.h"
-#include "importer/tensorflow/ops/ragged.h"
+#include "absl/strings/match.h"
+#include "base/scalars.h"
+#include "importer/tensorflow/ops/features.h"
 
 namespace rankex::tensorflow {
 namespace {
 
-// A feature with a varying number of values comes as a padded matrix, as feature columns take it.
-Array Present(const Array& padded) {
-  if (IsFloating(padded.type)) return Not(Apply(ScalarOp::kIsNan, padded));
-  return Not(Equal(padded, padded.type == DataType::kString ? HashString("") : -1));
+using Keys = std::vector<std::string>;
+using Place = ExampleFeature::Place;
+
+Keys InputKeys(const Call& c, size_t first, size_t count) {
+  Keys keys;
+  for (size_t i = first; i < first + count; ++i)
+    std::ranges::copy(c.Strings(i), std::back_inserter(keys));
+  return keys;
 }
 
-// Its indices, values and shape.
-Values SparseFeature(const Value& padded, bool is_single) {
-  if (padded.problems) return {padded, padded, padded};
-  Values parts = Compacted(padded, Present(padded.array));
-  if (!is_single) return parts;
-  return {Slice(parts[0].array, 1, 1, 1), parts[1], Slice(parts[2].array, 0, 1, 1)};
+Keys AttributeKeys(const Call& c, const std::string& prefix) {
+  Keys keys = c.node.List(prefix + "sparse_keys").strings;
+  std::ranges::copy(c.node.List(prefix + "dense_keys").strings, std::back_inserter(keys));
+  return keys;
 }
 
-// Its values and row splits.
-Values RaggedFeature(const Value& padded, int64_t split_type) {
-  if (padded.problems) return {padded, padded};
-  const Array present = Present(padded.array);
-  const Array splits = RowSplits(Reduce(Cast(present, DataType::kInt64), Aggregator::kSum, {1}));
-  return {Compacted(padded, present)[1],
-          Cast(splits, ToDataType(split_type).value_or(DataType::kInt64))};
-}
-
-// The text of each element of a dense feature's default, if it has one of the feature's shape.
-std::vector<std::string> DefaultRow(const Value& given, const Shape& row) {
-  const Array& x = given.array;
-  if (!x || !x.is_known() || x.size() != CountElements(row)) return {};
-  const std::vector<double> values = x.values();
-  std::vector<std::string> texts(values.size());
-  if (x.type != DataType::kString) {
-    const NdArray numbers = NdArray::Of(x.type, row, values);
-    for (size_t i = 0; i < texts.size(); ++i) texts[i] = numbers.text(i);
-    return texts;
-  }
-  if (!given.text) return {};
-  absl::flat_hash_map<double, std::string> by_hash;
-  for (const std::string& text : given.text->Constants()) by_hash[HashString(text)] = text;
-  for (size_t i = 0; i < texts.size(); ++i) texts[i] = by_hash[values[i]];
-  return texts;
-}
-
-Value DenseFeature(Call& c, Evaluator::Feed feed, const Shape& row, const Value& otherwise) {
-  feed.declared = row;
-  feed.declared->insert(feed.declared->begin(), kOpen);
-  feed.default_row = DefaultRow(otherwise, row);
-  Value feature = c.evaluator.Input(feed);
-  // NaN is what an unset attribute gives.
-  const Array x = feature.array;
-  if (x && !feed.default_row.empty() && x.type != DataType::kString) {
-    feature.array = Select(Apply(ScalarOp::kIsNan, x), Reshape(otherwise.array, row), x);
-  }
-  return feature;
-}
-
-// Appends the first part of each feature, then the second of each, and so on.
-void AppendByPart(const std::vector<Values>& features, Values& outputs) {
-  for (size_t part = 0; !features.empty() && part < features[0].size(); ++part) {
-    for (const Values& parts : features) outputs.push_back(parts[part]);
-  }
-}
-
-// The sparse, the dense and the ragged ones, in that order.
-Values ReadFeatures(Call& c, const std::string& source) {
-  std::vector<int64_t> types;
-  for (const char* kind : {"sparse_types", "Tdense", "ragged_value_types"}) {
-    std::ranges::copy(c.node.List(kind).integers, std::back_inserter(types));
-  }
-  const size_t sparse = c.node.List("sparse_types").integers.size();
-  const size_t dense = c.node.List("Tdense").integers.size();
-  const auto& dense_shapes = c.node.List("dense_shapes").shapes;
-  std::vector<std::string> keys;
-  for (size_t i = 0; i < (c.node.op == "ParseExample" ? sparse + dense : 3); ++i) {
-    for (std::string& key : c.Strings(2 + i)) keys.push_back(std::move(key));
-  }
-  if (keys.size() != types.size() || dense_shapes.size() != dense ||
-      c.node.List("ragged_split_types").integers.size() != keys.size() - sparse - dense) {
-    Refuse("its keys, types and shapes differ in number");
-  }
-  Values features;
-  for (size_t i = 0; i < keys.size(); ++i) {
-    const Evaluator::Feed feed = {keys[i], types[i], Shape{kOpen, kOpen}, source};
-    const bool is_dense = i >= sparse && i < sparse + dense;
-    features.push_back(is_dense
-                           ? DenseFeature(c, feed, dense_shapes[i - sparse].value_or(Shape{kOpen}),
-                                          c.Input(c.inputs.size() - dense + i - sparse))
-                           : c.evaluator.Input(feed));
-  }
-  return features;
-}
+size_t Count(const Call& c, const char* types) { return c.node.List(types).integers.size(); }
 
 Outputs ParseExample(Call& c) {
-  const Value& serialized = c.Input(0);
-  const std::string source = serialized.text ? serialized.text->Sources()[0]->input : "";
-  const Values features = ReadFeatures(c, source);
-  // A feature that is left out has one row, whatever the others have.
-  int64_t rows = 1;
-  for (const Value& feature : features) {
-    if (feature.array) rows = std::max(rows, feature.array.dim(0));
-  }
-  // A single example has no axis for the rows.
-  const bool is_single = serialized.array && serialized.array.rank() == 0;
-  if (is_single && rows > 1) Refuse("it parses one example, but the features have ", rows, " rows");
-  c.evaluator.CountExamples(source, rows);
-  const auto with_rows = [rows, is_single](const Array& x) {
-    Shape shape = x.shape;
-    if (shape[0] == 1) shape[0] = rows;
-    return is_single ? Squeeze(x, {0}) : BroadcastTo(x, shape);
-  };
+  const size_t dense = Count(c, "Tdense");
+  const Keys keys =
+      c.node.op == "ParseSingleExample"
+          ? AttributeKeys(c, "")
+          : InputKeys(c, 2, c.node.op == "ParseExample" ? Count(c, "sparse_types") + dense : 3);
+  // Of a list, the context has the input's text and the examples have none.
+  const std::string& lists = c.evaluator.example_lists().input;
+  const Place place = lists.empty()          ? Place::kExample
+                      : !c.Input(0).text     ? Place::kListItem
+                      : SourceOf(c) == lists ? Place::kListContext
+                                             : Place::kExample;
+  return ParseFeatures(c, FeatureGroup(c, "", keys), c.inputs.size() - dense, place);
+}
 
-  Outputs outputs;
-  auto next = features.begin();
-  std::vector<Values> sparse(c.node.List("sparse_types").integers.size());
-  for (Values& parts : sparse) parts = SparseFeature(*next++, is_single);
-  AppendByPart(sparse, outputs);
-  for (size_t i = 0; i < c.node.List("Tdense").integers.size(); ++i) {
-    outputs.push_back(Rearranged(*next++, with_rows));
+// The three versions differ in where they have their keys.
+Outputs ParseSequenceExample(Call& c) {
+  for (const char* count :
+       {"Ncontext_sparse", "Ncontext_dense", "Nfeature_list_sparse", "Nfeature_list_dense"})
+    c.node.Find(count);
+  Keys context, lists, optional;
+  size_t first_default = 2;
+  if (c.node.op == "ParseSequenceExample") {
+    context = AttributeKeys(c, "context_");
+    lists = AttributeKeys(c, "feature_list_");
+    optional = c.node.List("feature_list_dense_missing_assumed_empty").strings;
+  } else if (c.node.op == "ParseSingleSequenceExample") {
+    optional = c.Strings(1);
+    context = InputKeys(c, 2, Count(c, "context_sparse_types") + Count(c, "Tcontext_dense"));
+    lists = InputKeys(c, 2 + context.size(),
+                      Count(c, "feature_list_sparse_types") + Count(c, "feature_list_dense_types"));
+    first_default += context.size() + lists.size();
+  } else {
+    context = InputKeys(c, 2, 3);
+    lists = InputKeys(c, 5, 3);
+    const Keys dense = c.Strings(6);
+    const std::vector<double> flags = c[8].values();
+    for (size_t i = 0; i < std::min(dense.size(), flags.size()); ++i) {
+      if (flags[i] != 0) optional.push_back(dense[i]);
+    }
+    first_default = 9;
   }
-  std::vector<Values> ragged;
-  for (const int64_t type : c.node.List("ragged_split_types").integers) {
-    ragged.push_back(RaggedFeature(*next++, type));
+  Values outputs = ParseFeatures(c, FeatureGroup(c, "context_", context), first_default,
+                                 Place::kSequenceContext);
+  std::ranges::copy(ParseFeatureLists(c, FeatureGroup(c, "feature_list_", lists), optional),
+                    std::back_inserter(outputs));
+  return outputs;
+}
+
+// Each example of the lists becomes a string that is its number, which ParseExample then looks up.
+Outputs DecodeLists(Call& c) {
+  c.node.Find("descriptor_source");
+  c.node.Find("sanitize");
+  const Keys& fields = c.node.List("field_names").strings;
+  if (!absl::EndsWith(c.node.String("message_type"), "ExampleListWithContext") ||
+      c.node.String("message_format", "binary") != "binary" ||
+      fields.size() != Count(c, "output_types")) {
+    Refuse("of all messages, only a binary ExampleListWithContext is supported");
   }
-  AppendByPart(ragged, outputs);
+  const Value serialized = c.Input(0);
+  if (SourceOf(c).empty() || c[0].rank() != 1) Refuse("its lists must be an input, as a vector");
+  const int64_t lists = c[0].dim(0);
+  const int64_t items = c.evaluator.DecodeLists(SourceOf(c)).shape.value_or(Shape{1, 1})[1];
+  const Array lengths =
+      CountsOf(c, {.name = SourceOf(c), .examples = SourceOf(c)}, kLengthSuffix, {lists}, items);
+  Values outputs(1);
+  std::vector<Array> sizes;
+  for (const std::string& field : fields) {
+    if (field == "context") {
+      sizes.push_back(c.builder.Full({lists}, 1, DataType::kInt32));
+      outputs.push_back(Rearranged(serialized, [](const Array& x) { return ExpandDims(x, 1); }));
+      continue;
+    }
+    if (field != "examples") Refuse("the lists have no field ", Quote(field));
+    sizes.push_back(lengths
+                        ? Cast(lengths, DataType::kInt32)
+                        : c.builder.Full({lists}, static_cast<double>(items), DataType::kInt32));
+    Array numbers = Reshape(Iota(c.builder, {lists * items}, 0, DataType::kDouble), {lists, items});
+    numbers.type = DataType::kString;
+    outputs.emplace_back(numbers);
+  }
+  outputs[0] = Stack(sizes, 1);
   return outputs;
 }
 
 constexpr Op kOps[] = {
-    {"ParseExample ParseExampleV2", ParseExample, Op::kTolerant,
+    {"ParseExample ParseExampleV2 ParseSingleExample", ParseExample, Op::kTolerant,
      "sparse_indices*sparse_types sparse_values*sparse_types sparse_shapes*sparse_types "
      "dense_values*Tdense ragged_values*ragged_value_types ragged_row_splits*ragged_split_types"},
+    {"ParseSequenceExample ParseSequenceExampleV2 ParseSingleSequenceExample", ParseSequenceExample,
+     Op::kTolerant,
+     "context_sparse_indices*context_sparse_types context_sparse_values*context_sparse_types "
+     "context_sparse_shapes*context_sparse_types context_dense_values*Tcontext_dense "
+     "context_ragged_values*context_ragged_value_types "
+     "context_ragged_row_splits*context_ragged_split_types "
+     "feature_list_sparse_indices*feature_list_sparse_types "
+     "feature_list_sparse_values*feature_list_sparse_types "
+     "feature_list_sparse_shapes*feature_list_sparse_types "
+     "feature_list_dense_values*feature_list_dense_types "
+     "feature_list_dense_lengths*feature_list_dense_types "
+     "feature_list_ragged_values*feature_list_ragged_value_types "
+     "feature_list_ragged_outer_splits*feature_list_ragged_split_types "
+     "feature_list_ragged_inner_splits*feature_list_ragged_split_types"},
+    {"DecodeProtoV2", DecodeLists, Op::kPlain, "sizes values*output_types"},
 };
 
 }  // namespace

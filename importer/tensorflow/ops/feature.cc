@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "importer/cross_hash.h"
 #include "importer/tensorflow/evaluator.h"
 #include "importer/tensorflow/ops/ragged.h"
 #include "importer/transform.h"
@@ -69,70 +70,7 @@ Outputs AsString(Call& c) {
                     [places](const Array& all) { return Gather(all, places, 0); });
 }
 
-// ---- Crosses. Their hash works on words of 64 bits, which no cell holds, so a word is a last axis
-// with a cell for each bit.
-
-constexpr int kWordBits = 64;
-constexpr double kHalfWord = 0x1p32;
-constexpr uint64_t kHashFactor = 0xc6a4a7935bd1e995;
-
-// Only the low 32 bits of each half count.
-Array Word(const Array& low, const Array& high) {
-  return Concat({BitsOf(low, kWordBits / 2), BitsOf(high, kWordBits / 2)}, -1);
-}
-
-Array ForEachBit(Builder& builder, absl::FunctionRef<uint64_t(int bit)> number) {
-  std::vector<double> numbers(kWordBits);
-  for (int bit = 0; bit < kWordBits; ++bit) numbers[bit] = static_cast<double>(number(bit));
-  return builder.Constant(DataType::kDouble, {kWordBits}, numbers);
-}
-
-Array Word(Builder& builder, uint64_t number) {
-  return ForEachBit(builder, [&](int bit) { return number >> bit & 1; });
-}
-
-Array Carry(const Array& x) { return Apply(ScalarOp::kFloor, x / kHalfWord); }
-
-Array TimesFactor(const Array& word) {
-  const auto half = [&](int shift) {
-    const auto share = [&](int bit) { return (kHashFactor << bit) >> shift & UINT32_MAX; };
-    return MatMul(word, ForEachBit(*word.builder, share));
-  };
-  const Array low = half(0);
-  return Word(low, half(kWordBits / 2) + Carry(low));
-}
-
-Array Xor(const Array& a, const Array& b) { return Abs(a - b); }
-
-// word ^ word >> 47
-Array Mixed(const Array& word) {
-  constexpr int kShift = 47;
-  std::vector<Padding> shift(word.rank());
-  shift.back() = {-kShift, kShift};
-  return Xor(word, Pad(word, shift));
-}
-
-// TensorFlow's FingerprintCat64.
-Array Chained(const Array& a, const Array& b) {
-  const Array both = Xor(Xor(a, Word(*a.builder, kHashFactor)), TimesFactor(Mixed(TimesFactor(b))));
-  return Mixed(TimesFactor(Mixed(TimesFactor(both))));
-}
-
-// The low and the high half of what an input's elements are hashed as: a whole number as itself,
-// and a string as its fingerprint.
-std::pair<Array, Array> Halves(Call& c, size_t input) {
-  if (c[input].type != DataType::kString) {
-    const Array x = Cast(c[input], DataType::kDouble);
-    return {x, Carry(x)};
-  }
-  const auto modulo = [&](double divisor) {
-    const Transform hash{Transform::Kind::kFingerprint, "", static_cast<uint64_t>(divisor)};
-    return Cast(Transformed(c, input, hash, DataType::kInt64), DataType::kDouble);
-  };
-  // Modulo 2^32 + 1, the word is its low half less its high one.
-  const Array low = modulo(kHalfWord);
-  return {low, FloorModulo(low - modulo(kHalfWord + 1), ScalarLike(low, kHalfWord + 1))};
-}
+// ---- Crosses.
 
 // The words in each row of a feature, as [rows, width, bits], and which of them are there.
 struct CrossedFeature {
@@ -143,7 +81,10 @@ struct CrossedFeature {
 // The inputs are the indices, values and shapes of `sparse` features, and then the dense ones.
 CrossedFeature ReadCrossedFeature(Call& c, size_t sparse, size_t i) {
   const bool is_sparse = i < sparse;
-  const auto [low, high] = Halves(c, is_sparse ? sparse + i : 2 * sparse + i);
+  const size_t input = is_sparse ? sparse + i : 2 * sparse + i;
+  const auto [low, high] = CrossHalves(c[input], [&](const Transform& hash) {
+    return Transformed(c, input, hash, DataType::kInt64);
+  });
   const Array sizes = is_sparse ? c[2 * sparse + i] : ShapeOf(Unvarying(low));
   if (sizes.shape != Shape{2}) Refuse("the features must be matrices");
   const Shape shape = {Pick(sizes, 0, 0).integer(), SizeBound(Pick(sizes, 0, 1))};
@@ -151,31 +92,24 @@ CrossedFeature ReadCrossedFeature(Call& c, size_t sparse, size_t i) {
     if (!is_sparse) return BroadcastTo(values, shape);
     return ScatterNd(c.builder.Full(shape, 0, values.type), values, c[i], std::nullopt);
   };
-  return {Word(dense(low), dense(high)), dense(c.builder.Scalar(1, DataType::kBool))};
+  return {CrossWord(dense(low), dense(high)), dense(c.builder.Scalar(1, DataType::kBool))};
 }
 
 Outputs Cross(Call& c) {
-  constexpr int64_t kMostBuckets = int64_t{1} << 47;  // So that a sum of 64 remainders is exact.
-  const int64_t buckets = c.node.Integer("num_buckets");
-  if (!c.node.Flag("hashed_output") || buckets < 1 || buckets > kMostBuckets) {
-    Refuse("only a cross that is hashed into 1 to 2^47 buckets is supported");
-  }
+  if (!c.node.Flag("hashed_output")) Refuse("only a cross that is hashed is supported");
   const size_t sparse = c.node.List("sparse_types").integers.size();
   if (c.inputs.size() < std::max<size_t>(3 * sparse, 1)) Refuse("it has too few inputs");
   // A row of all combinations so far, in which the latest feature changes fastest.
-  Array words = Reshape(Word(c.builder, c.node.Integer("hash_key")), {1, 1, kWordBits});
+  Array words = Reshape(CrossStart(c.builder, c.node.Integer("hash_key")), {1, 1, kWordBits});
   Array present = c.builder.Full({1, 1}, 1, DataType::kBool);
   for (size_t i = 0; i < c.inputs.size() - 2 * sparse; ++i) {
     const CrossedFeature feature = ReadCrossedFeature(c, sparse, i);
     const int64_t rows = feature.present.dim(0);
-    words = Reshape(Chained(ExpandDims(words, 2), ExpandDims(feature.words, 1)),
+    words = Reshape(CrossChained(ExpandDims(words, 2), ExpandDims(feature.words, 1)),
                     {rows, kOpen, kWordBits});
     present = Reshape(ExpandDims(present, 2) & ExpandDims(feature.present, 1), {rows, kOpen});
   }
-  const Array sum =
-      MatMul(words, ForEachBit(c.builder, [&](int bit) { return (uint64_t{1} << bit) % buckets; }));
-  const Array bucket = Bounded(Apply(ScalarOp::kModulo, sum, buckets), {0, buckets - 1.0});
-  return Compacted(Cast(bucket, DataType::kInt64), present);
+  return Compacted(CrossBucket(words, c.node.Integer("num_buckets")), present);
 }
 
 constexpr Op kOps[] = {
