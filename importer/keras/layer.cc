@@ -70,6 +70,7 @@ Layer ReadLayer(JsonValue json, std::string role, bool is_trainable, int depth) 
               .calls = json.Find("inbound_nodes")};
   if (layer.name.empty()) layer.name = layer.Text("name");
   layer.is_trainable = is_trainable && layer.Flag("trainable", true);
+  layer.is_shared = json.Find("shared_object_id").has_value();
   FindKindOf(json, layer);
   if (layer.kind == nullptr) return layer;
   const auto add = [&](JsonValue part, const char* part_role) {

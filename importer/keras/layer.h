@@ -33,6 +33,7 @@ struct Layer {
   const Kind* kind = nullptr;  // Null if it is not supported.
   bool is_operation = false;
   bool is_trainable = true;  // It and all around it.
+  bool is_shared = false;    // Keras marks at least the later mentions of such a layer.
   // What its owner calls it: "layers" in a model, and otherwise such as "forward_layer".
   std::string role;
   JsonValue config;

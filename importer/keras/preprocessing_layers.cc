@@ -1,5 +1,7 @@
 // What turns raw features into ids, and ids into vectors.
 
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "absl/strings/numbers.h"
@@ -196,15 +198,45 @@ Values IndexLookup(Call& c) {
   return {Encode(c, ids, depth)};
 }
 
+// Keras 2 saves no boundaries that it has learnt, but a summary: rising values, and the weight of
+// each.
+Array LearntBoundaries(const Call& c) {
+  const auto found = c.layer.weights.find("summary");
+  if (found == c.layer.weights.end() || found->second.shape.size() != 2 ||
+      found->second.shape[0] != 2 || found->second.size() == 0) {
+    Refuse("it has no bin_boundaries; adapt it before saving");
+  }
+  const NdArray& summary = found->second;
+  const int64_t size = summary.shape[1];
+  const double step = 1.0 / static_cast<double>(Size(c.layer.Integer("num_bins"), "num_bins"));
+  const bool keeps_all = static_cast<double>(size) * step < 1;
+  std::vector<float> shares(size);
+  for (int64_t i = 0; i < size; ++i)
+    shares[i] = (i > 0 ? shares[i - 1] : 0) + static_cast<float>(summary.number(size + i));
+  for (float& share : shares) share /= shares.back();
+  std::vector<double> boundaries((keeps_all ? size : static_cast<int64_t>(std::ceil(1 / step))) -
+                                 1);
+  for (int64_t i = 0; i < std::ssize(boundaries); ++i) {
+    const double wanted = step + static_cast<double>(i) * step;
+    const int64_t above = std::ranges::upper_bound(shares, wanted) - shares.begin();
+    boundaries[i] = summary.number(keeps_all ? i : std::max<int64_t>(above - 1, 0));
+    if (keeps_all || above == 0 || above == size) continue;
+    const double slope =
+        (summary.number(above) - boundaries[i]) / (double{shares[above]} - shares[above - 1]);
+    boundaries[i] += slope * (wanted - shares[above - 1]);
+  }
+  return c.builder.Constant(NdArray::Of(DataType::kFloat, {std::ssize(boundaries)}, boundaries));
+}
+
 Values Discretization(Call& c) {
   c.layer.Find("num_bins");
   c.layer.Find("epsilon");
   const std::optional<JsonValue> listed = c.layer.Find("bin_boundaries");
-  if (!listed || !listed->is_array()) Refuse("it has no bin_boundaries; adapt it before saving");
   const Array given = c.Input().array;
   const Array x =
       given.type == DataType::kDouble && !c.is_keras_2() ? given : Cast(given, DataType::kFloat);
-  const Array boundaries = Cast(ToConstant(c.builder, *listed, DataType::kFloat), x.type);
+  const Array boundaries =
+      Cast(listed ? ToConstant(c.builder, *listed, DataType::kFloat) : LearntBoundaries(c), x.type);
   return {Encode(c, SearchSorted(boundaries, x, true), boundaries.size() + 1)};
 }
 
@@ -215,8 +247,7 @@ constexpr Kind kKinds[] = {
     {"Discretization", Discretization, Kind::kOwnMask,
      // Keras 2 keeps what `adapt` has seen.
      [](const Layer& layer) {
-       return WeightNames{layer.config.Find("trainable") && layer.Find("num_bins") ? "~summary"
-                                                                                   : ""};
+       return WeightNames{layer.Find("bin_boundaries") ? "" : "~summary"};
      }},
     {"CategoryEncoding",
      [](Call& c) -> Values {

@@ -51,7 +51,7 @@ class Groups {
 
   void Assign(Layer& layer, const std::string& owner) {
     const std::vector<Slot> slots = SlotsOf(layer);
-    const std::string key = layer.class_name + " " + layer.name;
+    const std::string key = KeyOf(layer);
     if (IsStored(layer.path)) {
       stored_.emplace(key, Stored{layer.path, owner});
     } else if (const std::string* path = FindShared(key, owner)) {
@@ -62,7 +62,11 @@ class Groups {
     for (Layer& part : layer.parts) {
       if (part.is_operation) continue;
       part.path = layer.path + part.role + "/";
-      if (part.role == "layers") {
+      // Keras 2 gives no number to a layer that it has stored already.
+      const bool is_repeat = part.is_shared && stored_.contains(KeyOf(part));
+      if (is_repeat && file_.version.first < 3) {
+        part.path += "shared/";
+      } else if (part.role == "layers") {
         const std::string name = SnakeCase(part.class_name);
         const int count = counts[name]++;
         absl::StrAppend(&part.path, name, count > 0 ? absl::StrCat("_", count) : "", "/");
@@ -76,6 +80,8 @@ class Groups {
     std::string path;
     std::string owner;
   };
+
+  static std::string KeyOf(const Layer& layer) { return layer.class_name + " " + layer.name; }
 
   bool IsStored(const std::string& path) const {
     const auto next = file_.weights.lower_bound(path);

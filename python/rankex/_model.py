@@ -47,7 +47,7 @@ def _from_array(array: _core.Array) -> NDArray[Any]:
 
 
 class Model:
-    """A TensorFlow, ONNX, XGBoost or LightGBM model, imported and compiled."""
+    """A trained model of any format that rankex reads, imported and compiled."""
 
     def __init__(
         self,

@@ -77,7 +77,11 @@ def towers(random):
     merged += [L.Minimum()([a, b, item]), L.Dot(1, normalize=flip(random))([a, b])]
     ops = tf if IS_2 else keras.ops
     total = (tf.reduce_sum if IS_2 else ops.sum)(ops.square(a - b), axis=1, keepdims=True)
-    merged += [(1 - a * 2)[:, 1:3] / (ops.exp(b[..., :1]) + 1), ops.where(a > 0, a, -b), total]
+    merged += [
+        (1 - a * 2)[:, 1:3] / (ops.exp(b[:, :1] if IS_2 else b[..., :1]) + 1),
+        ops.where(a > 0, a, -b),
+        total,
+    ]
     score = L.Dense(1, name="score")(L.Concatenate()(merged))
     model = keras.Model({"query": query, "item": item}, {"score": score, "vector": first(item)})
     return model, {name: random.normal(size=(ROWS, WIDTH)) for name in ("query", "item")}
@@ -220,7 +224,7 @@ def preprocessing(random):
 def shake(random, model):
     """Gives every weight a value of its own, and keeps a variance positive."""
     for weight in model.weights:
-        if "float" in str(weight.dtype) and "summary" not in weight.name:
+        if "float" in str(getattr(weight, "dtype", "")) and "summary" not in weight.name:
             values = random.normal(0, 0.6, tuple(weight.shape))
             weight.assign(np.abs(values) + 0.3 if "variance" in weight.name else values)
     for layer in model.layers:
@@ -257,7 +261,7 @@ def cases(random, folder, small):
             path = folder / f"model.{form}"
             model.save(path)
             is_fixture = (
-                form == "h5" and build is towers if IS_2 else form == "keras" or build is dense
+                build in (towers, preprocessing) if IS_2 else form == "keras" or build is dense
             )
             name = f"keras{2 if IS_2 else 3}_{build.__name__}_{form}"
             yield Case(name, path, inputs, outputs, 1e-4, (), is_fixture)

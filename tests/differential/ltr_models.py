@@ -159,7 +159,12 @@ def xgboost_models(random, scaling, table, grades, count):
         ("zeros", "model/xgboost+json", wrapped | {"missing_as_zero": True}, filled, False),
     ]:
         given = xgboost.DMatrix(scaling.apply(seen), feature_names=NAMES)
-        yield name, scaling.for_plugin(kind, definition), rows, booster.predict(given, margin)
+        yield (
+            name,
+            scaling.for_plugin(kind, definition),
+            rows,
+            booster.predict(given, output_margin=margin),
+        )
     weights = random.normal(size=len(NAMES))
     linear = scaling.for_plugin("model/linear", dict(zip(NAMES[::-1], weights[::-1], strict=True)))
     yield "linear", linear, rows, (scaling.apply(filled) @ weights).astype(np.float32)

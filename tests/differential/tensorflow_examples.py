@@ -60,7 +60,7 @@ def context(random):
 
 def sequence(random):
     def steps(make, least=0):
-        return {"feature": [make() for _ in range(random.integers(least, 4))]}
+        return tf.train.FeatureList(feature=[make() for _ in range(random.integers(least, 4))])
 
     lists = {
         "dwell": steps(lambda: feature(random.normal(size=2), float), 1),
@@ -206,7 +206,7 @@ def forest_cases(random, folder, small):
     def table(rows):
         columns = {name: random.normal(size=rows).astype(np.float32) for name in "ab"}
         columns["a"][random.random(rows) < 0.2] = np.nan
-        return columns | {"city": random.choice(WORDS, rows), "flag": random.random(rows) < 0.5}
+        return columns | {"city": random.choice(WORDS, rows), "flag": random.integers(0, 2, rows)}
 
     forests, tasks = tfdf.keras, tfdf.keras.Task
     for name, learner, classes, options in [
@@ -218,7 +218,7 @@ def forest_cases(random, folder, small):
         signal = np.nan_to_num(training["a"]) + training["b"] * training["flag"]
         labels = (np.digitize(signal, [-0.5, 0.5]) + (training["city"] == "a")) % classes
         if name == "ranking":
-            training["group"], options["ranking_group"] = np.arange(300) // 10, "group"
+            training["group"], options["ranking_group"] = np.repeat([*"abcde"], 60), "group"
         model = learner(num_trees=3 if small else 10, max_depth=4, verbose=0, **options)
         model.fit(tf.data.Dataset.from_tensor_slices((training, labels)).batch(100), verbose=0)
         model.save(folder / name)
@@ -226,7 +226,7 @@ def forest_cases(random, folder, small):
         inputs["city"][::7] = "n"
         inputs["b"] = around(random, training["b"], len(inputs["b"])).astype(np.float32)
         if name == "ranking":
-            inputs["group"] = np.zeros(len(inputs["b"]), np.int64)
+            inputs["group"] = inputs["city"]
         serve = tf.saved_model.load(folder / name).signatures["serving_default"]
         results = serve(**{key: tf.constant(x) for key, x in inputs.items()})
         outputs = {key: np.asarray(x) for key, x in results.items()}

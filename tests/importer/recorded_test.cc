@@ -152,7 +152,7 @@ TEST(Keras, NamesWhatItDoesNotRead) {
   EXPECT_THAT(RefusalWith("keras3_dense_h5", "\"kernel_initializer\"", "\"kernel_initializes\""),
               HasSubstr("its option \"kernel_initializes\""));
   EXPECT_THAT(RefusalWith("keras3_dense_h5", "\"units\": 1", "\"units\": 2"),
-              HasSubstr("its kernel has the shape [4,1]"));
+              HasSubstr("but its input and options call for"));
   EXPECT_THAT(RefusalWith("keras3_dense_h5", "model_config", "other_config"),
               HasSubstr("at most its weights"));
   EXPECT_THAT(Refusal(Fixture("keras3_towers_keras"), {.outputs = {"scores"}}),
