@@ -72,6 +72,7 @@ std::vector<Option> ModelFlags::With(const std::vector<Option>& own) {
       {"--max-iterations", &direct.max_iterations, "The steps to unroll of a loop without a bound"},
       {"--raw-margin", &direct.raw_margin, "Of trees: their sum instead of the prediction"},
       {"--absent-is-zero", &direct.absent_is_zero, "Of trees: NaN is 0 instead of missing"},
+      {"--category-codes", &direct.category_codes, "Of trees: categories are codes, not labels"},
       {"--max-model-bytes", &direct.max_bytes, "The largest model file, also once it is unpacked"},
   };
   all.insert(all.begin() + 1, own.begin(), own.end());

@@ -131,10 +131,10 @@ absl::StatusOr<api::WriteOptions> ReadDestination(const Flags& flags) {
     if (options.inputs.insert(assignment).second) continue;
     return UsageError("--input names " + Quote(assignment.first) + " twice");
   }
-  const bool needs_application = !flags.schema.empty() || !flags.name.empty() ||
-                                 !flags.inputs.empty() || flags.model.direct.category_codes;
+  const bool needs_application =
+      !flags.schema.empty() || !flags.name.empty() || !flags.inputs.empty();
   if (needs_application && !options.is_application) {
-    return UsageError("--input, --schema, --name and --category-codes go with --into");
+    return UsageError("--input, --schema and --name go with --into");
   }
   return options;
 }
@@ -185,8 +185,6 @@ Command ImportCommand() {
           {"--input", &flags->inputs, "NAME=FEATURE: what feeds an input in the application"},
           {"--schema", &flags->schema, "The application's schema to add it to (the only one)"},
           {"--name", &flags->name, "The name of its profile in the application (the model's)"},
-          {"--category-codes", &flags->model.direct.category_codes,
-           "Of trees in an application: categories are fed as codes instead of labels"},
           {"--output", &flags->model.direct.outputs, "An output or an inner tensor (all outputs)"},
           {"--verify", &flags->verify, "An .npz file of inputs and outputs to compare with"},
           {"--rtol", &flags->rtol, "The relative tolerance of --verify (1e-4)"},

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
 #include "api/model_access.h"
 #include "base/scalars.h"
 #include "base/status.h"
@@ -58,8 +59,8 @@ absl::Status Inspect(const ModelFlags& flags) {
                           InspectModel(flags.path, api::ToImportOptions(options)));
   std::cout << summary.format << "\n";
   for (const auto& [fact, value] : summary.facts) {
-    const std::string quoted = Quote(value);
-    std::cout << "  " << fact << ": " << quoted.substr(1, quoted.size() - 2) << "\n";
+    std::cout << "  " << fact << ": " << EscapeControls(absl::StrReplaceAll(value, {{"\n", "\\n"}}))
+              << "\n";
   }
   for (const ModelSummary::Signature& signature : summary.signatures) {
     std::cout << "\n"

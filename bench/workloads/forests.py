@@ -155,3 +155,23 @@ def lightgbm(count: int) -> Workload:
         },
         variants=typed(" + ".join(text(t["tree_structure"]) for t in trees), rows, booster.predict),
     )
+
+
+def catboost(count: int, trees: int = 1000, depth: int = 6) -> Workload:
+    """Symmetric trees, by default as many and as deep as CatBoost's own defaults make them."""
+    import catboost as cb
+
+    def train(path: str) -> None:
+        x, y = training_data()
+        model = cb.CatBoostRegressor(trees, depth=depth, verbose=0, allow_writing_files=False)
+        model.fit(x[:5000], y[:5000]).save_model(path)
+
+    rows = normal(5, count, FEATURES)
+    # Its fastest input: columns that are already in its own memory.
+    pool = cb.Pool(np.asfortranarray(rows))
+    path = cached(f"catboost-{trees}x{depth}.cbm", train)
+    model = cb.CatBoost().load_model(path)
+    return Workload(
+        ours={"rankex": imported(path, rows)},
+        peers={"CatBoost": lambda: lambda: model.predict(pool, thread_count=1)},
+    )

@@ -36,11 +36,11 @@ LOSSES = {
 COUNTERS = ["Borders", "Buckets", "BinarizedTargetMeanValue", "Counter"]
 # One of each length that the hash treats in its own way.
 WORDS = ["", "é", *("abcdefghij"[size % 7 :][:3] * size for size in (1, 2, 4, 7, 15, 22, 50))]
-FIXTURES = [("YetiRank", "SymmetricTree", True), ("MultiClass", "Lossguide", False)]
+FIXTURES = [("QueryRMSE", "SymmetricTree", True), ("MultiClass", "Lossguide", False)]
 
 
 def train(random, loss, policy, has_text, small):
-    rows = 120 if small else 600
+    rows = 600
     table = pd.DataFrame({name: random.normal(size=rows) for name in ("a", "b", "c")})
     table.insert(1, "kind", random.choice(WORDS if has_text else 9, rows))
     table["shop"] = random.integers(-3, 9, rows)
@@ -53,8 +53,8 @@ def train(random, loss, policy, has_text, small):
     labels = np.stack([grades, signal], 1) if loss == "MultiRMSE" else labels.astype(int)
     parameters = {
         "loss_function": loss,
-        "iterations": 8 if small else pick(random, [3, 30, 210]),
-        "depth": 3 if small else pick(random, [1, 4, 6]),
+        "iterations": pick(random, [3, 30, 210]),
+        "depth": pick(random, [1, 4, 6]),
         "grow_policy": "SymmetricTree" if "Pairwise" in loss else policy,
         "nan_mode": pick(random, ["Min", "Max"]),
         "border_count": pick(random, [8, 254, 600]),
@@ -64,6 +64,10 @@ def train(random, loss, policy, has_text, small):
         parameters["one_hot_max_size"] = pick(random, [2, 2, 10])
     if parameters["iterations"] == 3 and "Pairwise" not in loss:
         parameters["depth"] = pick(random, [8, 9, 12])
+    if small:
+        # Fixtures are to have one-hot splits, counters, and counters of combinations.
+        parameters |= {"iterations": 25, "depth": 4, "learning_rate": 0.7, "one_hot_max_size": 2}
+        parameters |= {"max_ctr_complexity": 3, "model_size_reg": 0}
     if loss == "RMSE":
         counter = pick(random, COUNTERS)
         counter += "" if counter == "Counter" else f":TargetBorderCount={pick(random, [1, 2])}"
@@ -93,7 +97,8 @@ def cases(random, folder, small):
             "shop": random.integers(-4, 10, count),
             "flag": random.integers(0, 3, count),
         }
-        expected = model.predict(pd.DataFrame(columns), LOSSES[loss])
+        pool = catboost.Pool(pd.DataFrame(columns), cat_features=["kind", "shop", "flag"])
+        expected = model.predict(pool, LOSSES[loss])
         if loss in ("Logloss", "CrossEntropy"):
             expected = expected[:, 1]
         inputs = columns if has_text else {"features": np.stack([*columns.values()], 1)}
@@ -102,11 +107,11 @@ def cases(random, folder, small):
         tolerance = 1e-11 if LOSSES[loss] == "RawFormulaVal" else 1e-6
         for form in ("cbm", "json"):
             path = folder / f"model.{form}"
-            model.save_model(path, format=form)
+            model.save_model(path, format=form, pool=pool)
             yield Case(
                 f"{name}_{form}", path, inputs, {"prediction": expected}, tolerance, (), True
             )
-        margin = {"prediction": model.predict(pd.DataFrame(columns), "RawFormulaVal")}
+        margin = {"prediction": model.predict(pool, "RawFormulaVal")}
         yield Case(name, folder / "model.cbm", inputs, margin, 1e-11, ["--raw-margin"])
 
 

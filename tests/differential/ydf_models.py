@@ -100,7 +100,9 @@ def cases(random, folder, small):
         columns |= {"shop": random.integers(-4, 11, count), "flag": random.random(count) < 0.5}
         if has_text:
             columns["kind"] = random.choice([*WORDS, "new"], count)
-        outputs = {"prediction": model.predict(columns)}
+        # Some options leave a model without a fast engine.
+        is_slow = not model.list_compatible_engines()
+        outputs = {"prediction": model.predict(columns, use_slow_engine=is_slow)}
         inputs = columns
         if not has_text:
             inputs = {

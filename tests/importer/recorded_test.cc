@@ -121,9 +121,10 @@ TEST(RecordedModels, GiveTheirLibrariesResultsDirectlyAndFromAWrittenFolder) {
 }
 
 TEST(RecordedModels, AreRefusedWhenCutShort) {
-  for (const char* name : {"catboost_yetirank_cbm", "catboost_yetirank_json", "keras3_dense_keras",
-                           "keras3_dense_h5", "ydf_ranking_serialized", "ranklib_lambdamart",
-                           "ranklib_ranknet", "solr_multip", "plugin_wrapper"}) {
+  for (const char* name :
+       {"catboost_queryrmse_cbm", "catboost_queryrmse_json", "keras3_dense_keras",
+        "keras3_dense_h5", "ydf_ranking_serialized", "ranklib_lambdamart", "ranklib_ranknet",
+        "solr_multip", "plugin_wrapper"}) {
     const std::string whole = Contents(name);
     for (const size_t tenths : {1, 5, 9}) {
       EXPECT_FALSE(ImportModel(Save(whole.substr(0, whole.size() * tenths / 10))).ok())
@@ -170,11 +171,11 @@ TEST(Keras, NeedsOnlyTheInputsOfTheChosenOutput) {
 }
 
 TEST(CatBoost, NamesThePlaceOfAFault) {
-  EXPECT_THAT(RefusalWith("catboost_yetirank_json", "\"split_index\":", "\"split_index\":999"),
+  EXPECT_THAT(RefusalWith("catboost_queryrmse_json", "\"split_index\":", "\"split_index\":999"),
               HasSubstr("tree 0: node 0: its split 999"));
-  EXPECT_THAT(RefusalWith("catboost_yetirank_json", "\"float_features\"", "\"text_features\""),
+  EXPECT_THAT(RefusalWith("catboost_queryrmse_json", "\"float_features\"", "\"text_features\""),
               HasSubstr("text or embedding features"));
-  EXPECT_THAT(Refusal(Fixture("catboost_yetirank_cbm"), {.limits = {.nodes = 20}}),
+  EXPECT_THAT(Refusal(Fixture("catboost_queryrmse_cbm"), {.limits = {.nodes = 20}}),
               HasSubstr("--max-nodes"));
 }
 

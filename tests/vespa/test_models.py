@@ -23,7 +23,7 @@ COLUMNS = 7
 @functools.cache
 def scalar(value):
     """A string is the number that the language makes of it."""
-    return "double", float(rankex("eval", json.dumps(value)))
+    return "double", float(rankex("eval", json.dumps(value, ensure_ascii=False)))
 
 
 def scores(application, docs, query, profile):
