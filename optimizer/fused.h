@@ -37,10 +37,10 @@ bool IsCommuting(const Graph& graph, NodeId body, ScalarOp op);
 bool IsSumOfProducts(const Graph& graph, const Node& node);
 
 // Op::kView: the cell at indexes i of the result is cell `offset + sum(i * strides)` of the dense
-// operand, counted in row-major order.
+// operand, counted in row-major order. Where padding is skipped, it is so for each subspace.
 struct View {
   int64_t offset = 0;
-  std::vector<int64_t> strides;  // One for each dimension of the result.
+  std::vector<int64_t> strides;  // One for each indexed dimension of the result.
 
   friend bool operator==(const View&, const View&) = default;
   template <typename H>

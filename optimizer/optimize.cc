@@ -5,13 +5,17 @@
 #include "base/status.h"
 #include "optimizer/flatten_concats.h"
 #include "optimizer/fold_constants.h"
+#include "optimizer/fuse_attention.h"
 #include "optimizer/fuse_cells.h"
 #include "optimizer/fuse_contractions.h"
 #include "optimizer/fuse_epilogues.h"
 #include "optimizer/gather_forests.h"
+#include "optimizer/integer_products.h"
 #include "optimizer/lift_generators.h"
+#include "optimizer/narrow_rows.h"
 #include "optimizer/recognize_sequences.h"
 #include "optimizer/rewrite.h"
+#include "optimizer/skip_padding.h"
 #include "optimizer/split_concat_products.h"
 #include "optimizer/unpack_bits.h"
 
@@ -26,11 +30,20 @@ struct Pass {
 // Passes that recognize a spelling come before those that take it apart, and fuse-cells comes last
 // because it hides everything inside lambdas.
 constexpr Pass kPasses[] = {
-    {"fold-constants", FoldConstants},      {"gather-forests", GatherForests},
-    {"unpack-bits", RecognizeBitUnpacking}, {"recognize-sequences", RecognizeSequences},
-    {"lift-generators", LiftGenerators},    {"split-concat-products", SplitConcatProducts},
-    {"flatten-concats", FlattenConcats},    {"fuse-contractions", FuseContractions},
-    {"fuse-epilogues", FuseEpilogues},      {"fuse-cells", FuseCells},
+    {"fold-constants", FoldConstants},
+    {"gather-forests", GatherForests},
+    {"unpack-bits", RecognizeBitUnpacking},
+    {"recognize-sequences", RecognizeSequences},
+    {"lift-generators", LiftGenerators},
+    {"split-concat-products", SplitConcatProducts},
+    {"flatten-concats", FlattenConcats},
+    {"fuse-contractions", FuseContractions},
+    {"fuse-attention", FuseAttention},
+    {"integer-products", RecognizeIntegerProducts},
+    {"narrow-rows", NarrowRows},
+    {"fuse-epilogues", FuseEpilogues},
+    {"skip-padding", SkipPadding},
+    {"fuse-cells", FuseCells},
 };
 
 void CountSharing(const Graph& graph, Report& report) {

@@ -14,8 +14,8 @@ namespace {
 
 constexpr size_t kStrip = CellProgram::kStrip;
 
-void StoreCells(Machine& machine, const CellProgram& program, size_t total, CellType cell_type,
-                std::byte* out) {
+void StoreCells(Machine& machine, const Kernels& kernels, const CellProgram& program, size_t total,
+                CellType cell_type, std::byte* out) {
   for (size_t position = 0, count = 0; position < total; position += count) {
     count = program.StripLength(position, total - position);
     // A strip that needs padding has its operands copied. The last one can start early instead.
@@ -31,7 +31,7 @@ void StoreCells(Machine& machine, const CellProgram& program, size_t total, Cell
     }
     const auto* values = static_cast<const float*>(program.Run(machine, position, count));
     if (cell_type == CellType::kInt8) {
-      std::transform(values, values + count, static_cast<int8_t*>(cells), NarrowTo<int8_t>);
+      kernels.narrow_to_bytes(values, static_cast<int8_t*>(cells), count);
     } else {
       std::transform(values, values + count, static_cast<BFloat16*>(cells), NarrowTo<BFloat16>);
     }
@@ -157,9 +157,12 @@ std::vector<Cells> ImportAll(Emitter& emitter, std::vector<Cells> operands, Fram
   return operands;
 }
 
-// Sums of float cells stay in float unless the result is a double. A maximum loses nothing.
+// Sums of float cells stay in float unless the result is a double. A maximum loses nothing, and nor
+// does the sum of one cell.
 CellType FoldPrecision(const Fold& fold) {
-  if (fold.aggregator == Aggregator::kMax || fold.aggregator == Aggregator::kMin) {
+  const bool has_one_cell =
+      !fold.segments && CellsOf(fold.shape) == 1 && fold.aggregator == Aggregator::kSum;
+  if (fold.aggregator == Aggregator::kMax || fold.aggregator == Aggregator::kMin || has_one_cell) {
     return Decay(fold.cell_type);
   }
   const bool adds = fold.aggregator == Aggregator::kSum || fold.aggregator == Aggregator::kAvg;
@@ -200,20 +203,21 @@ Cells EmitCells(Emitter& emitter, FrameId frame, NodeId lambda, const std::vecto
   const bool direct = body.op == Op::kApply &&
                       std::all_of(body.operands.begin(), body.operands.end(),
                                   [&](NodeId part) { return graph[part].operands.empty(); });
-  emitter.Emit({.kernel = body.op == Op::kArgument ? "copy"
-                          : direct                 ? "direct"
-                                                   : "cells",
-                .description = DescribeLambda(graph, lambda, inputs.size()),
-                .frame = frame,
-                .reads = inputs,
-                .writes = result.data,
-                .cost = program.cost() * static_cast<double>(size),
-                .run = [program = std::move(program), size, cell_type, out = result.data,
-                        count = emitter.CountOf(frame)](Machine& machine) {
-                  const size_t rows = machine.Count(count);
-                  StoreCells(machine, program, rows * size, cell_type,
-                             machine.Write(out, rows, size * CellSize(cell_type)));
-                }});
+  emitter.Emit(
+      {.kernel = body.op == Op::kArgument ? "copy"
+                 : direct                 ? "direct"
+                                          : "cells",
+       .description = DescribeLambda(graph, lambda, inputs.size()),
+       .frame = frame,
+       .reads = inputs,
+       .writes = result.data,
+       .cost = program.cost() * static_cast<double>(size),
+       .run = [program = std::move(program), size, cell_type, out = result.data,
+               kernels = &emitter.kernels(), count = emitter.CountOf(frame)](Machine& machine) {
+         const size_t rows = machine.Count(count);
+         StoreCells(machine, *kernels, program, rows * size, cell_type,
+                    machine.Write(out, rows, size * CellSize(cell_type)));
+       }});
   return result;
 }
 

@@ -20,6 +20,7 @@ const std::vector<Kernels>& AvailableKernels() {
                                     : absl::AsciiStrToLower(hwy::TargetName(target));
       ChooseCellKernels(kernels);
       ChooseProductKernels(kernels);
+      ChooseTransformerKernels(kernels);
       ChooseForestKernel(kernels);
     }
     return all;

@@ -9,6 +9,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "eval/kernels/byte_kernels.h"
 #include "expression/scalar_op.h"
 #include "tensor/cell_type.h"
 
@@ -114,6 +115,12 @@ struct KernelsOf {
   void (*lane_product)(const LaneProduct<T>&) = nullptr;
 };
 
+// Of a row of scores: the highest, and the sum of e to the power of each less that.
+struct Powers {
+  float highest;
+  float sum;
+};
+
 struct ForestTile;
 
 // The vector kernels for one instruction set. In all of them a cell's result does not depend on
@@ -132,6 +139,17 @@ struct Kernels {
   size_t bit_product_width = 0;
   void (*bit_product)(const BitProduct&) = nullptr;
 
+  // Replaces `scores * scale + bias` by those powers. The count is a whole number of strips'
+  // padding.
+  Powers (*exponentiate)(float* scores, const float* bias, size_t count, float scale) = nullptr;
+
+  void (*narrow_to_bytes)(const float* values, int8_t* out, size_t count) = nullptr;
+  // By ByteKernel::left_size, less 1. Copies a row as that kernel reads it, and returns its sum.
+  std::array<int32_t (*)(const int8_t* row, size_t count, void* out), 2> load_bytes{};
+  ByteKernel widening_bytes;  // The one that needs no instruction of its own.
+  // By CellType, for double and float.
+  std::array<void (*)(const Centring&, size_t count, void* out), 2> centre{};
+
   template <typename T>
   const KernelsOf<T>& Of() const {
     if constexpr (std::is_same_v<T, float>) {
@@ -148,6 +166,7 @@ const std::vector<Kernels>& AvailableKernels();
 // Each fills in its share, for `kernels.target`.
 void ChooseCellKernels(Kernels& kernels);
 void ChooseProductKernels(Kernels& kernels);
+void ChooseTransformerKernels(Kernels& kernels);
 void ChooseForestKernel(Kernels& kernels);
 
 // Calls `visit` with a float or a double.

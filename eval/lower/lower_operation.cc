@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "eval/instructions/attention_instruction.h"
 #include "eval/instructions/copy_instructions.h"
 #include "eval/instructions/forest_instructions.h"
 #include "eval/instructions/hash_instructions.h"
 #include "eval/instructions/index_instructions.h"
+#include "eval/instructions/integer_product.h"
 #include "eval/instructions/sequence_instructions.h"
+#include "eval/instructions/token_instructions.h"
 #include "eval/lower/lower_reduction.h"
 #include "expression/operations.h"
 #include "optimizer/fused.h"
@@ -106,14 +109,16 @@ bool ApplyView(const View& view, const Dimensions& shape, const Axes& axes, Cell
 }
 
 Value LowerView(const Operation& op) {
-  const Dimensions& from = op.type(0).dimensions();
+  const Dimensions from = op.type(0).indexed_dimensions();
   const Cells& source = op.operands[0].cells;
   Cells cells = source;
   if (!ApplyView(op.node.Get<View>(), op.shape(), source.Collapse(from), cells)) {
     cells = Materialize(op.emitter, source, from, source.cell_type);
     ApplyView(op.node.Get<View>(), op.shape(), cells.Collapse(from), cells);
   }
-  return {cells};
+  std::optional<Index> index = op.operands[0].index;
+  if (index) index->names = {op.node.type->mapped_dimensions()[0].name};
+  return {cells, index};
 }
 
 Value LowerForest(const Operation& op) {
@@ -124,11 +129,25 @@ Value LowerForest(const Operation& op) {
 }
 
 Value LowerGather(const Operation& op) {
+  const Joined joined = JoinSubspaces(op.emitter, op.frame, op.operands);
   std::vector<GatherAxis> axes;
   for (const std::string& name : op.node.Get<GatherDimensions>()) {
-    axes.push_back({*op.type(0).Find(name), op.operands[axes.size() + 1].cells});
+    axes.push_back({*op.type(0).Find(name), joined.cells[axes.size() + 1]});
   }
-  return {EmitGather(op.emitter, op.frame, op.operands[0].cells, axes, op.shape())};
+  return {EmitGather(op.emitter, joined.frame, joined.cells[0], axes, op.shape()), joined.index};
+}
+
+Value LowerAttention(const Operation& op) {
+  const Joined keys = JoinSubspaces(op.emitter, op.frame, {op.operands[1], op.operands[2]});
+  std::vector<Value> operands = op.operands;
+  operands[1] = {keys.cells[0], keys.index};
+  operands[2] = {keys.cells[1], keys.index};
+  return EmitAttention(op.emitter, op.frame, op.node, std::move(operands));
+}
+
+Value LowerIntegerProduct(const Operation& op) {
+  const Joined joined = JoinSubspaces(op.emitter, op.frame, op.operands);
+  return {EmitIntegerProduct(op.emitter, joined.frame, op.node, joined.cells), joined.index};
 }
 
 // An index out of range leaves no subspaces at all, where in a dense tensor it leaves zeros.
@@ -359,6 +378,14 @@ Value LowerOperation(Emitter& emitter, FrameId frame, const Node& node,
     case Op::kScan:
     case Op::kScatter:
       return {EmitSequence(op.emitter, op.frame, op.node, op.operands)};
+    case Op::kAttention:
+      return LowerAttention(op);
+    case Op::kIntegerProduct:
+      return LowerIntegerProduct(op);
+    case Op::kPositions:
+      return EmitPositions(emitter, frame, op.operands[0].cells, op.type(0).dimensions()[0]);
+    case Op::kSpread:
+      return {EmitSpread(emitter, frame, op.operands[0], *node.type, node.number)};
     case Op::kUnpackBits:
       return LowerUnpackBits(op);
     default:

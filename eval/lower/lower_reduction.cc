@@ -63,7 +63,10 @@ class ContractionLowering {
         .reduced = contraction_.reduction.dimensions,
         .precision = contraction_.cell_type,
         .activation = contraction_.activation};
-    if (factors_.size() > contraction_.factors) product_.bias = factors_.back().cells;
+    if (factors_.size() > contraction_.factors) bias_ = factors_.back();
+    // One with tokens is added afterwards, where its subspaces meet the product's.
+    if (bias_ && !bias_->index) product_.bias = bias_->cells;
+    if (bias_ && bias_->index) late_activation_ = std::exchange(product_.activation, std::nullopt);
     factors_.resize(contraction_.factors);
     kept_ = Select(product_.shape, product_.reduced, false);
   }
@@ -73,20 +76,25 @@ class ContractionLowering {
     if (!value && IsSumOfProducts(graph_, node_)) value = AsSparseDot();
     if (!value) value = PairByPair();
     if (then_) return Reduce(*value, *then_, node_.type->cell_type());
-    if (!product_.bias && !product_.activation) return *value;
+    const bool adds = bias_ && (bias_->index || product_.bias);
+    const std::optional<ScalarOp> activation =
+        late_activation_ ? late_activation_ : product_.activation;
+    if (!adds && !activation) return *value;
 
     // What the product's own instruction could not do of the epilogue.
     NodeId lambda = AddArgument(graph_, 0);
-    std::vector<Cells> operands = {value->cells};
-    if (product_.bias) {
-      operands.push_back(*product_.bias);
+    std::vector<Value> operands = {*value};
+    if (adds) {
+      operands.push_back(*bias_);
       lambda = *AddApply(graph_, ScalarOp::kAdd, {lambda, AddArgument(graph_, 1)});
-      if (product_.activation && product_.precision == CellType::kFloat) {
+      if (activation && product_.precision == CellType::kFloat) {
         lambda = *AddApply(graph_, ScalarOp::kToFloat, {lambda});
       }
     }
-    if (product_.activation) lambda = *AddApply(graph_, *product_.activation, {lambda});
-    return {EmitCells(emitter_, frame_, lambda, operands, kept_, product_.precision)};
+    if (activation) lambda = *AddApply(graph_, *activation, {lambda});
+    const Joined joined = JoinSubspaces(emitter_, frame_, operands);
+    return {EmitCells(emitter_, joined.frame, lambda, joined.cells, kept_, product_.precision),
+            joined.index};
   }
 
  private:
@@ -192,6 +200,8 @@ class ContractionLowering {
   const Contraction& contraction_;
   std::vector<Value> factors_;
   Product product_;  // Holds as much of the epilogue as is still to do.
+  std::optional<Value> bias_;
+  std::optional<ScalarOp> late_activation_;
   std::optional<Reduction> then_;
   Dimensions kept_;
 };
