@@ -7,11 +7,13 @@ find_library(SNAPPY_LIBRARY snappy REQUIRED)
 pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5)
 pkg_check_modules(zip REQUIRED IMPORTED_TARGET libzip)
 pkg_check_modules(isal REQUIRED IMPORTED_TARGET libisal)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
 
 rankex_folder(importer
   PUBLIC rankex_expression
   PRIVATE Eigen3::Eigen protobuf::libprotobuf nlohmann_json::nlohmann_json PkgConfig::isal ${SNAPPY_LIBRARY}
-          pugixml::pugixml PkgConfig::hdf5 PkgConfig::zip)
+          pugixml::pugixml PkgConfig::hdf5 PkgConfig::zip PkgConfig::re2 PkgConfig::utf8proc)
 # Since version 22 protobuf's headers call abseil, which CMake's own search leaves out.
 pkg_check_modules(protobuf_with_abseil REQUIRED protobuf)
 target_link_libraries(rankex_importer PRIVATE ${protobuf_with_abseil_LINK_LIBRARIES})

@@ -7,6 +7,7 @@
 #include "absl/strings/str_split.h"
 #include "base/scalars.h"
 #include "base/status.h"
+#include "importer/text_steps.h"
 #include "tensor/cells.h"
 
 namespace rankex {
@@ -16,8 +17,8 @@ namespace {
 using Json = nlohmann::ordered_json;
 using Strings = std::vector<std::string>;
 
-constexpr const char* kTransformNames[] = {"fingerprint64", "number", "siphash24", "murmur64a",
-                                           "cityhash64v1"};
+constexpr const char* kTransformNames[] = {"fingerprint64", "number",       "siphash24",
+                                           "murmur64a",     "cityhash64v1", "text"};
 
 Json ToJson(const Port& port) {
   Json json = {{"name", port.name}};
@@ -42,9 +43,30 @@ Json ToJson(const Port& port) {
                          {"buckets", transform->buckets},
                          {"key", transform->key}};
     if (transform->column >= 0) json["transform"]["column"] = transform->column;
+    if (transform->pieces > 0) json["transform"]["pieces"] = transform->pieces;
+    for (const TextStep& step : transform->steps) {
+      Strings texts;
+      for (const std::string& text : step.texts) texts.push_back(Quote(text));
+      json["transform"]["steps"].push_back(
+          {{"name", step.name}, {"texts", texts}, {"numbers", step.numbers}});
+    }
   }
   json["type"] = port.type.ToString();
   return json;
+}
+
+absl::StatusOr<std::vector<TextStep>> ToSteps(const Json& json) {
+  std::vector<TextStep> steps;
+  for (const Json& entry : json) {
+    TextStep& step = steps.emplace_back();
+    entry.at("name").get_to(step.name);
+    entry.at("numbers").get_to(step.numbers);
+    for (const std::string& quoted : entry.at("texts").get<Strings>()) {
+      RANKEX_ASSIGN_OR_RETURN(step.texts.emplace_back(), Unquote(quoted));
+    }
+  }
+  if (!steps.empty()) RANKEX_RETURN_IF_ERROR(CheckTextSteps(steps));
+  return steps;
 }
 
 // Throws nlohmann's exceptions where a field is missing or of another kind.
@@ -88,6 +110,12 @@ absl::StatusOr<Port> ToPort(const Json& json) {
                       transform.at("buckets").get<uint64_t>(),
                       transform.at("key").get<std::array<uint64_t, 2>>()};
     port.transform->column = transform.value("column", int64_t{-1});
+    port.transform->pieces = transform.value("pieces", int64_t{0});
+    RANKEX_ASSIGN_OR_RETURN(port.transform->steps,
+                            ToSteps(transform.value("steps", Json::array())));
+    if (port.transform->pieces != 0 && (port.shape.size() < (port.open_batch ? 2U : 1U) ||
+                                        port.shape.back() != port.transform->pieces))
+      return fault();
   }
   return port;
 }

@@ -14,8 +14,17 @@
 
 namespace rankex {
 
+// An instruction for a stack of texts; text_steps.cc lists them.
+struct TextStep {
+  std::string name;
+  std::vector<std::string> texts;
+  std::vector<int64_t> numbers;
+
+  friend bool operator==(const TextStep&, const TextStep&) = default;
+};
+
 // Work on the text of an input's elements, which the language cannot do. The host does it, with
-// ApplyTransform in transform.h, and gives the result as one more input.
+// AppendTransformed in transform.h, and gives the result as one more input.
 struct Transform {
   enum class Kind : uint8_t {
     kFingerprint,  // FarmHash Fingerprint64, modulo `buckets`.
@@ -23,6 +32,7 @@ struct Transform {
     kSipHash,      // SipHash-2-4 under `key`, modulo `buckets`.
     kMurmur,       // MurmurHash64A with TensorFlow's seed, modulo `buckets`.
     kCityHash,     // FirstCityHash(), modulo `buckets`.
+    kText,         // HashString().
     // Of a whole number of 64 bits, for ImportOptions::is_wide. A written model has neither.
     kRemainder,  // As C's % `buckets`.
     kPlace,      // PlaceAmong(`constants`).
@@ -35,6 +45,10 @@ struct Transform {
   std::vector<int64_t> constants;
   // If not negative, the input is a matrix of numbers, of which only this column is read.
   int64_t column = -1;
+  // If there are any, they make the text that is transformed, from this input and perhaps others.
+  std::vector<TextStep> steps;
+  // If they split it, the size of one more axis, along which the pieces are padded with zeros.
+  int64_t pieces = 0;
 
   bool reads_ids() const { return kind >= Kind::kRemainder; }
 

@@ -13,6 +13,7 @@
 #include "base/scalars.h"
 #include "base/status.h"
 #include "importer/city_hash.h"
+#include "tensor/tensor.h"
 
 namespace rankex {
 namespace {
@@ -102,6 +103,7 @@ double PlaceAmong(absl::Span<const int64_t> constants, int64_t id) {
 
 absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_view text) {
   if (transform.reads_ids()) return TransformId(transform, text);
+  if (transform.kind == Transform::Kind::kText) return HashString(text);
   if (transform.kind == Transform::Kind::kNumber) {
     const std::optional<double> number = ParseNumber(absl::StripAsciiWhitespace(text));
     if (!number) return Invalid(Quote(text), " is not a number");
@@ -112,10 +114,45 @@ absl::StatusOr<double> ApplyTransform(const Transform& transform, absl::string_v
   return static_cast<double>(hash % transform.buckets);
 }
 
+std::vector<std::string> InputsOf(const Transform& transform) {
+  std::vector<std::string> names = {transform.input};
+  for (const TextStep& step : transform.steps) {
+    if (step.name == "input" && std::ranges::count(names, step.texts[0]) == 0)
+      names.push_back(step.texts[0]);
+  }
+  return names;
+}
+
+absl::Status AppendTransformed(const Transform& transform, ElementText element,
+                               std::vector<double>& cells, std::vector<std::string>* texts) {
+  if (transform.steps.empty()) {
+    RANKEX_ASSIGN_OR_RETURN(cells.emplace_back(),
+                            ApplyTransform(transform, element(transform.input)));
+    return absl::OkStatus();
+  }
+  RANKEX_ASSIGN_OR_RETURN(const std::vector<std::string> pieces,
+                          RunTextSteps(transform.steps, element));
+  const size_t room = std::max<int64_t>(transform.pieces, 1);
+  if (pieces.size() > room) {
+    return Invalid("a text is split into ", pieces.size(),
+                   " pieces, and the model was imported for ", room,
+                   "; --max-iterations N raises that bound");
+  }
+  for (const std::string& piece : pieces) {
+    RANKEX_ASSIGN_OR_RETURN(cells.emplace_back(), ApplyTransform(transform, piece));
+  }
+  cells.insert(cells.end(), room - pieces.size(), 0);
+  if (texts != nullptr) texts->insert(texts->end(), pieces.begin(), pieces.end());
+  return absl::OkStatus();
+}
+
 std::string Describe(const Transform& transform) {
   const std::string column =
       transform.column < 0 ? "" : absl::StrCat("column ", transform.column, " of ");
-  const std::string elements = " each element of " + column + Quote(transform.input);
+  const std::string elements =
+      " each element of " + column +
+      (transform.steps.empty() ? Quote(transform.input) : "(" + Describe(transform.steps) + ")");
+  if (transform.kind == Transform::Kind::kText) return "the hash of" + elements;
   if (transform.kind == Transform::Kind::kNumber) return "the number in" + elements;
   const char* hash = transform.kind == Transform::Kind::kSipHash    ? "SipHash-2-4"
                      : transform.kind == Transform::Kind::kMurmur   ? "MurmurHash64A"

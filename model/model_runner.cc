@@ -44,16 +44,6 @@ absl::Status CheckFits(double value, DataType type, const NdArray& given, size_t
 absl::StatusOr<Cells> ToCells(const Port& port, const NdArray& given) {
   const CellType cell_type = port.type.cell_type();
   const size_t count = given.size();
-  if (const std::optional<Transform>& transform = port.transform) {
-    if (IsFloating(given.type)) return Invalid("it must be strings or whole numbers");
-    const std::shared_ptr<void> cells = AllocateCells(cell_type, count);
-    for (size_t i = 0; i < count; ++i) {
-      RANKEX_ASSIGN_OR_RETURN(const double value, ApplyTransform(*transform, given.text(i)));
-      RANKEX_RETURN_IF_ERROR(CheckFits(value, port.data_type, given, i));
-      StoreCell(cell_type, cells.get(), i, Narrow(Info(port.data_type).cell_type, value));
-    }
-    return Cells{port.type, cells};
-  }
   if ((given.type == DataType::kString) != (port.data_type == DataType::kString)) {
     return Invalid("it is ", Info(given.type).name, ", but should be ", Info(port.data_type).name);
   }
@@ -62,6 +52,28 @@ absl::StatusOr<Cells> ToCells(const Port& port, const NdArray& given) {
     RANKEX_RETURN_IF_ERROR(CheckFits(given.number(i), port.data_type, given, i));
   }
   return Cells{port.type, given.ToCells(cell_type)};
+}
+
+// `sources` has an array for each input that the transform reads.
+absl::StatusOr<Cells> ToTransformedCells(const Port& port, const Transform& transform,
+                                         const NamedArrays& sources,
+                                         std::vector<std::string>* texts) {
+  for (const auto& [name, array] : sources) {
+    if (IsFloating(array.type)) return Invalid("it must be strings or whole numbers");
+  }
+  const NdArray& own = sources.at(transform.input);
+  std::vector<double> values;
+  for (size_t i = 0, count = own.size(); i < count; ++i) {
+    const auto element = [&](const std::string& name) { return sources.at(name).text(i); };
+    RANKEX_RETURN_IF_ERROR(AppendTransformed(transform, element, values, texts));
+    if (port.data_type != DataType::kString)
+      RANKEX_RETURN_IF_ERROR(CheckFits(values.back(), port.data_type, own, i));
+  }
+  const CellType cell_type = port.type.cell_type();
+  const std::shared_ptr<void> cells = AllocateCells(cell_type, values.size());
+  for (size_t i = 0; i < values.size(); ++i)
+    StoreCell(cell_type, cells.get(), i, Narrow(Info(port.data_type).cell_type, values[i]));
+  return Cells{port.type, cells};
 }
 
 absl::Status CheckFixed(const Port& port, const std::vector<double>& fixed, const NdArray& given) {
@@ -99,6 +111,9 @@ struct ModelRunner::State {
   using Given = absl::flat_hash_map<std::string, const NdArray*>;
 
   absl::StatusOr<Given> Match(const NamedArrays& arrays) const;
+  // The array of that name, which the port is made from.
+  static absl::StatusOr<NdArray> Fetch(const Port& port, const std::string& name,
+                                       const Given& given, int64_t rows);
   // Converts the inputs that are needed, and returns the number of rows.
   absl::StatusOr<size_t> Convert(const Given& given,
                                  absl::flat_hash_map<std::string, Cells>& cells);
@@ -115,6 +130,7 @@ struct ModelRunner::State {
   std::vector<NodeId> roots;
   std::vector<Port> needed;
   std::optional<Scorer> scorer;
+  std::vector<std::string> made_texts;  // By the transforms of this call, if an output holds text.
   std::mt19937_64 generator{std::random_device()()};
 };
 
@@ -133,6 +149,25 @@ absl::StatusOr<ModelRunner::State::Given> ModelRunner::State::Match(
   return given;
 }
 
+absl::StatusOr<NdArray> ModelRunner::State::Fetch(const Port& port, const std::string& name,
+                                                  const Given& given, int64_t rows) {
+  const std::string place = "the input " + Quote(name);
+  Shape shape = port.shape;
+  if (port.open_batch) shape[0] = rows;
+  if (port.transform && port.transform->pieces > 0) shape.pop_back();
+  NdArray array;
+  if (const auto found = given.find(name); found != given.end()) {
+    array = WithoutExtraColumns(port, *found->second);
+  } else if (!port.default_row.empty() && (!port.transform || port.transform->input == name)) {
+    RANKEX_ASSIGN_OR_RETURN(array, DefaultInput(port, shape));
+  } else {
+    return Invalid(place, " is needed, but was not given");
+  }
+  if (array.shape == shape) return array;
+  return Invalid(place, " has the shape ", PrintShape(array.shape), ", but should have ",
+                 PrintShape(shape));
+}
+
 absl::StatusOr<size_t> ModelRunner::State::Convert(const Given& given,
                                                    absl::flat_hash_map<std::string, Cells>& cells) {
   std::optional<int64_t> rows;
@@ -144,25 +179,20 @@ absl::StatusOr<size_t> ModelRunner::State::Convert(const Given& given,
     if (rows || !port.open_batch || found == given.end() || found->second->shape.empty()) continue;
     rows = found->second->shape[0];
   }
+  made_texts.clear();
+  const bool gives_text =
+      std::ranges::count(model.outputs, DataType::kString, &Port::data_type) > 0;
   for (const Port& port : needed) {
-    const std::string place = "the input " + Quote(source(port));
-    const auto found = given.find(source(port));
-    Shape shape = port.shape;
-    if (port.open_batch) shape[0] = rows.value_or(1);
-    NdArray array;
-    if (found != given.end()) {
-      array = WithoutExtraColumns(port, *found->second);
-    } else if (!port.default_row.empty()) {
-      RANKEX_ASSIGN_OR_RETURN(array, DefaultInput(port, shape));
-    } else {
-      return Invalid(place, " is needed, but was not given");
+    NamedArrays sources;
+    for (const std::string& name :
+         port.transform ? InputsOf(*port.transform) : std::vector{port.name}) {
+      RANKEX_ASSIGN_OR_RETURN(sources[name], Fetch(port, name, given, rows.value_or(1)));
     }
-    if (array.shape != shape) {
-      return Invalid(place, " has the shape ", PrintShape(array.shape), ", but should have ",
-                     PrintShape(shape));
-    }
-    absl::StatusOr<Cells> converted = ToCells(port, array);
-    if (!converted.ok()) return At(place, converted.status());
+    absl::StatusOr<Cells> converted =
+        port.transform
+            ? ToTransformedCells(port, *port.transform, sources, gives_text ? &made_texts : nullptr)
+            : ToCells(port, sources[port.name]);
+    if (!converted.ok()) return At("the input " + Quote(source(port)), converted.status());
     cells[port.identifier] = *std::move(converted);
   }
   const std::shared_ptr<void> noise = AllocateCells(CellType::kDouble, rows.value_or(1));
@@ -240,6 +270,7 @@ absl::StatusOr<NdArray> ModelRunner::State::ToArray(const Port& port,
     for (const std::string& text : strings) texts[std::bit_cast<uint64_t>(HashString(text))] = text;
   };
   learn(model.strings);
+  learn(made_texts);
   for (const auto& [name, array] : given) learn(array->strings);
   std::vector<std::string> strings;
   strings.reserve(values.size());

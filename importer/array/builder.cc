@@ -146,12 +146,19 @@ Array Builder::TransformedInput(const Transform& transform, DataType type) {
     if (input.port.name == transform.input && input.definition != nullptr) source = input.port;
   }
   if (!source) Refuse("there is no input ", Quote(transform.input), " to read as text");
+  if (transform.kind == Transform::Kind::kText && transform.steps.empty()) {
+    const auto is_it = [&](const Slot& input) { return input.port.name == transform.input; };
+    if (source->data_type == type) return std::ranges::find_if(inputs_, is_it)->array;
+  }
   const bool hashed =
-      transform.kind < Transform::Kind::kRemainder && transform.kind != Transform::Kind::kNumber;
-  const std::string suffix = hashed                  ? absl::StrCat("hash", transform.buckets)
+      transform.kind < Transform::Kind::kText && transform.kind != Transform::Kind::kNumber;
+  const std::string suffix = !transform.steps.empty() || type == DataType::kString
+                                 ? absl::StrCat("text", inputs_.size())
+                             : hashed                ? absl::StrCat("hash", transform.buckets)
                              : transform.reads_ids() ? absl::StrCat("id", inputs_.size())
                                                      : std::string(Info(type).name);
   const std::string node = name_;
+  if (transform.pieces > 0) source->shape.push_back(transform.pieces);
   Array array =
       Input(absl::StrCat(source->name, "_", suffix), type, source->shape, source->open_batch);
   name_ = node;
@@ -164,6 +171,15 @@ Array Builder::TransformedInput(const Transform& transform, DataType type) {
 Array Builder::Constant(const NdArray& elements) {
   const Array like = InRowMajorOrder(*this, elements.type, elements.shape);
   if (like.size() == 0) return Full(like.shape, 0, like.type);
+  if (like.type == DataType::kInt8 && like.rank() > 1 && like.size() > FoldLimit(like.type)) {
+    // Quantized weights, which keep their bytes.
+    Definition& bytes = Add(TypeOf(like).WithCellType(CellType::kInt8));
+    bytes.value = Tensor::Wrap(bytes.type, elements.data);
+    Array wide = like;
+    wide.range = RangeOf(like.type);
+    wide.definition = &bytes;
+    return Define(wide, Reference(wide), CellType::kInt8);
+  }
   Array array = Define(like, elements.ToCells(TypeOf(like).cell_type()));
   if (is_wide_ && array.type == DataType::kInt64 &&
       !array.range.Within(1 - kMaxExactInteger, kMaxExactInteger - 1)) {

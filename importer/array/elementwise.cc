@@ -17,6 +17,9 @@ Interval Narrowed(Interval range, DataType type) {
 
 bool IsNumber(const Array& x) { return x.definition->value && x.definition->type.is_scalar(); }
 
+// From this size on it pays to round a scalar, so that the arithmetic with it runs in float.
+constexpr int64_t kManyElements = 1 << 10;
+
 // A scalar of the language is a double. Where the last bits of a float decide the result, as in a
 // comparison, it is rounded as a cell would have been.
 Expr Rounded(const Array& x) {
@@ -197,7 +200,7 @@ Array Apply(ScalarOp op, const Array& a, const Array& b) {
     body = Join(Reference(left), Reference(right),
                 Lambda({"a", "b"},
                        rankex::If(rankex::Apply(ScalarOp::kIsNan, y), y, rankex::Apply(op, x, y))));
-  } else if (IsComparison(op) || op == ScalarOp::kModulo) {
+  } else if (IsComparison(op) || op == ScalarOp::kModulo || like.size() >= kManyElements) {
     body = rankex::Apply(op, Rounded(left), Rounded(right));
   } else {
     body = rankex::Apply(op, Reference(left), Reference(right));

@@ -141,8 +141,8 @@ Array Along(const Array& vector, const Array& x, int64_t axis) {
 std::vector<const Operation*> Operations() {
   std::vector<const Operation*> all;
   for (const auto table :
-       {MathOperations(), LayoutOperations(), LayerOperations(), AttentionOperations(),
-        RecurrentOperations(), ControlOperations(), ClassicalOperations()}) {
+       {MathOperations(), QuantizedOperations(), LayoutOperations(), LayerOperations(),
+        AttentionOperations(), RecurrentOperations(), ControlOperations(), ClassicalOperations()}) {
     for (const Operation& operation : table) all.push_back(&operation);
   }
   return all;

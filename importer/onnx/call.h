@@ -22,10 +22,22 @@ using array::Array;
 using Arrays = std::vector<Array>;
 using Integers = std::vector<int64_t>;
 
+// What more is known of whole numbers of 8 bits or fewer, or of what they were dequantized into.
+struct Levels {
+  Array bytes;  // Doubles that come from int8 cells, or null. Unsigned levels are 128 higher.
+  DataType type = DataType::kInt8;
+  int bits = 8;
+  const NdArray* stored = nullptr;  // Of an initializer.
+  // Of a dequantized value. The zero point may be null.
+  Array scale;
+  Array zero;
+};
+
 // A tensor, a sequence of tensors, or neither for an optional value that is left out.
 struct Value {
   Array array;
   std::optional<Arrays> sequence;
+  Levels levels;
 
   // Each refuses a value of another kind.
   const Array& AsArray() const;
@@ -101,6 +113,7 @@ struct Operation {
 };
 
 absl::Span<const Operation> MathOperations();
+absl::Span<const Operation> QuantizedOperations();
 absl::Span<const Operation> LayoutOperations();
 absl::Span<const Operation> LayerOperations();
 absl::Span<const Operation> AttentionOperations();

@@ -26,6 +26,9 @@ constexpr int kFloatAttribute = 1;
 constexpr int kIntegerAttribute = 2;
 constexpr int kStringAttribute = 3;
 constexpr int kExternal = 1;
+// And of Tensor.data_type.
+constexpr int kUnsignedNibbles = 21;
+constexpr int kSignedNibbles = 22;
 
 bool IsStandard(const std::string& domain) { return domain.empty() || domain == "ai.onnx"; }
 
@@ -103,7 +106,11 @@ class Reader {
     for (const auto& info : stored.output()) graph.outputs.push_back(ReadValueInfo(info));
     for (const auto& info : stored.value_info()) graph.inner_values.push_back(ReadValueInfo(info));
     for (auto& tensor : *stored.mutable_initializer()) {
-      graph.initializers.insert_or_assign(tensor.name(), ReadTensor(tensor));
+      const bool has_nibbles =
+          tensor.data_type() == kUnsignedNibbles || tensor.data_type() == kSignedNibbles;
+      if (has_nibbles) graph.nibbles.insert(tensor.name());
+      graph.initializers.insert_or_assign(tensor.name(),
+                                          has_nibbles ? ReadNibbles(tensor) : ReadTensor(tensor));
     }
     FindFreeNames(graph);
     return graph;
@@ -155,6 +162,25 @@ class Reader {
                      PrintShape(shape), " takes ", needed);
     }
     return NdArray{type, shape, {data.owner, data.bytes.data()}};
+  }
+
+  // Two to a byte, the first in the low half. Each gets a byte of its own.
+  StoredTensor ReadNibbles(wire::Tensor& stored) {
+    const bool is_signed = stored.data_type() == kSignedNibbles;
+    NdArray array = {is_signed ? DataType::kInt8 : DataType::kUint8,
+                     {stored.dims().begin(), stored.dims().end()}};
+    const size_t needed = (array.size() + 1) / 2;
+    RANKEX_ASSIGN_OR_RETURN(const FileBytes data, ReadElements(stored, array.type, needed));
+    if (!CountElements(array.shape) || data.bytes.size() != needed)
+      return Invalid("its ", data.bytes.size(), " bytes do not fit the shape ",
+                     PrintShape(array.shape));
+    const auto bytes = std::make_shared<std::string>(array.size(), '\0');
+    for (size_t i = 0; i < bytes->size(); ++i) {
+      const int nibble = data.bytes[i / 2] >> (i % 2 * 4) & 0xF;
+      (*bytes)[i] = static_cast<char>(is_signed ? (nibble ^ 8) - 8 : nibble);
+    }
+    array.data = {bytes, bytes->data()};
+    return array;
   }
 
   absl::StatusOr<FileBytes> ReadElements(wire::Tensor& stored, DataType type, size_t needed) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,7 @@ struct Graph {
   std::vector<ValueInfo> outputs;
   std::vector<ValueInfo> inner_values;
   std::map<std::string, StoredTensor> initializers;
+  std::set<std::string> nibbles;  // Those among them whose bytes stand for numbers of 4 bits.
   // What it reads from the graphs around it.
   std::vector<std::string> free_names;
 };

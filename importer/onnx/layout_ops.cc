@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "importer/onnx/call.h"
+#include "importer/onnx/quantized.h"
 
 namespace rankex::onnx {
 namespace {
@@ -237,7 +237,10 @@ constexpr Operation kOperations[] = {
     {"Expand", Expand},
     {"EyeLike", EyeLike},
     {"Flatten", Flatten},
-    {"Gather", [](C c) { return Gather(c[0], c[1], c.Integer("axis", 0), 0, Outside::kFromEnd); }},
+    {"Gather",
+     [](C c) {
+       return Values{GatherFrom(c.input(0), c[1], c.Integer("axis", 0), Outside::kFromEnd)};
+     }},
     {"GatherElements",
      [](C c) { return GatherElements(c[0], c[1], c.Integer("axis", 0), Outside::kFromEnd); }},
     {"GatherND",

@@ -4,7 +4,7 @@
 #include <cfloat>
 
 #include "importer/array/linear_algebra.h"
-#include "importer/onnx/call.h"
+#include "importer/onnx/quantized.h"
 
 namespace rankex::onnx {
 namespace {
@@ -180,11 +180,9 @@ Arrays TopK(const Call& c) {
 Array Scaled(const Array& x, double factor) { return factor == 1 ? x : x * factor; }
 
 Array Gemm(const Call& c) {
-  const auto matrix = [&](size_t i, const char* flag) {
-    const Array& x = OfRank(c[i], 2, "an operand");
-    return c.Flag(flag) ? Transpose(x, {1, 0}) : x;
-  };
-  Array product = Scaled(MatMul(matrix(0, "transA"), matrix(1, "transB")), c.Number("alpha", 1));
+  for (const size_t i : {0, 1}) OfRank(c[i], 2, "an operand");
+  Array product = Scaled(MatMulOf(c.input(0), c.input(1), c.Flag("transA"), c.Flag("transB")),
+                         c.Number("alpha", 1));
   const double beta = c.Number("beta", 1);
   return c.Optional(2) && beta != 0 ? product + Scaled(c[2], beta) : product;
 }
@@ -206,56 +204,6 @@ Array FusedMatMul(const Call& c) {
   };
   return Scaled(MatMul(operand(0, "transBatchA", "transA"), operand(1, "transBatchB", "transB")),
                 c.Number("alpha", 1));
-}
-
-// ---- Quantization.
-
-// A scale or a zero point: one for all, one for each position along the axis, or one for each
-// block.
-Array Spread(const Call& c, const Array& parameter, DataType type) {
-  Array values = Cast(parameter, type);
-  if (parameter.size() == 1) return Reshape(values, {});
-  const int axis = c[0].Axis(c.Integer("axis", 1));
-  if (c.Integer("block_size", 0) == 0) return Along(values, c[0], axis);
-  const Array blocks = Iota(c.builder, {c[0].dim(axis)}, 0) / c.Positive("block_size");
-  return Gather(values, blocks, axis);
-}
-
-Array Quantize(const Array& x, const Array& scale, const Array& zero, DataType type) {
-  const Array level = zero ? Round(x / scale) + zero : Round(x / scale);
-  return Cast(Minimum(Maximum(level, Info(type).lowest), Info(type).highest), type);
-}
-
-Array QuantizeLinear(const Call& c) {
-  const DataType type = c.Optional(2) ? c[2].type : c.Type("output_dtype", DataType::kUint8);
-  const Array zero = c.Optional(2) ? Spread(c, c[2], DataType::kFloat) : Array();
-  return Quantize(Cast(c[0], DataType::kFloat), Spread(c, c[1], DataType::kFloat), zero, type);
-}
-
-Array DequantizeLinear(const Call& c) {
-  const DataType type = c.Type("output_dtype", c[1].type);
-  const Array x = Cast(c[0], type);
-  return (c.Optional(2) ? x - Spread(c, c[2], type) : x) * Spread(c, c[1], type);
-}
-
-Arrays DynamicQuantizeLinear(const Call& c) {
-  const Array least = Minimum(Reduce(c[0], Aggregator::kMin, AllAxes(c[0])), 0);
-  const Array most = Maximum(Reduce(c[0], Aggregator::kMax, AllAxes(c[0])), 0);
-  // Widening rounds a float scalar, whose last bit decides on which side of a tie a value falls.
-  const Array exact = Cast(Cast((most - least) / 255, DataType::kDouble), c[0].type);
-  const Array scale = Select(Equal(most, least), ScalarLike(most, 1), exact);
-  const Array zero = Quantize(-least, scale, {}, DataType::kUint8);
-  return {Quantize(c[0], scale, Cast(zero, c[0].type), DataType::kUint8), scale, zero};
-}
-
-Array MatMulInteger(const Call& c) {
-  const auto centred = [&](size_t i) {
-    Array x = Cast(c[i], DataType::kInt32);
-    if (!c.Optional(i + 2)) return x;
-    const Array zero = Cast(c[i + 2], DataType::kInt32);
-    return x - (i == 0 && zero.rank() == 1 && zero.size() > 1 ? ExpandDims(zero, 1) : zero);
-  };
-  return MatMul(centred(0), centred(1));
 }
 
 using C = const Call&;
@@ -286,10 +234,8 @@ constexpr Operation kOperations[] = {
     {"Cosh", Unary<kCosh>},
     {"CumProd", Cumulative<Aggregator::kProd>},
     {"CumSum", Cumulative<Aggregator::kSum>},
-    {"DequantizeLinear", DequantizeLinear},
     {"Div", Binary<kDivide>},
     {"Dropout", Dropout},
-    {"DynamicQuantizeLinear", DynamicQuantizeLinear},
     {"Det", [](const Call& c) { return Determinant(c[0]); }},
     {"Einsum", [](C c) { return Einsum(c.Text("equation", ""), c.AllInputs()); }},
     {"Elu", [](C c) { return Elu(c[0], c.Number("alpha", 1)); }},
@@ -315,8 +261,7 @@ constexpr Operation kOperations[] = {
     {"LessOrEqual", Binary<kLessEqual>},
     {"Log", Unary<kLog>},
     {"LogSoftmax", OverAxis<LogSoftmax>},
-    {"MatMul", [](C c) { return MatMul(c[0], c[1]); }},
-    {"MatMulInteger", MatMulInteger},
+    {"MatMul", [](C c) { return MatMulOf(c.input(0), c.input(1)); }},
     {"Max", Variadic<kMax>},
     {"Mean", [](C c) { return Variadic<kAdd>(c) / static_cast<double>(c.inputs.size()); }},
     {"Min", Variadic<kMin>},
@@ -328,7 +273,6 @@ constexpr Operation kOperations[] = {
     {"Or", Binary<kOr>},
     {"PRelu", PRelu},
     {"Pow", Power},
-    {"QuantizeLinear", QuantizeLinear},
     {"Reciprocal", [](C c) { return 1 / c[0]; }},
     {"ReduceL1", [](C c) { return Fold(c, Abs(c[0])); }},
     {"ReduceL2", ReduceL2},

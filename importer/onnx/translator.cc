@@ -2,6 +2,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "base/scalars.h"
+#include "importer/onnx/quantized.h"
 #include "importer/unread_attributes.h"
 
 namespace rankex::onnx {
@@ -24,7 +25,7 @@ constexpr HarmlessAttributes kHarmless[] = {
     // They repeat what the shapes say.
     {"hidden_size output_sequence", "GRU LSTM RNN"},
     {"num_outputs", "Split"},
-    {"kernel_shape", "Conv ConvTranspose"},
+    {"kernel_shape", "Conv ConvInteger ConvTranspose QLinearConv"},
     {"q_num_heads kv_num_heads", "Attention"},
     {"num_heads", "RotaryEmbedding"},
     // The result is always sorted, and the output with the places of maxima is not supported.
@@ -35,10 +36,15 @@ constexpr HarmlessAttributes kHarmless[] = {
     // They are for an output or a form that is refused.
     {"mask_index_type", "com.microsoft.EmbedLayerNormalization"},
     {"past_present_share_buffer rotary_embedding_dim", "com.microsoft.Attention"},
+    {"past_present_share_buffer", "com.microsoft.QAttention"},
+    {"channels_last=0 weight_prepacked=0"},
+    // It allows a coarser computation than the one that is done.
+    {"accuracy_level", "com.microsoft.MatMulNBits"},
     // Each is read wherever it has a say: for an empty list, a size of 0, a vector of scales, an
     // activation, a kernel, a step, or the type of the values.
     {"noop_with_empty_axes allowzero"},
     {"axis block_size output_dtype", "DequantizeLinear QuantizeLinear"},
+    {"axis", "com.microsoft.DequantizeLinear com.microsoft.QuantizeLinear"},
     {"keepdims", "SplitToSequence"},
     {"activation_alpha activation_beta activation_gamma", "com.microsoft.FusedGemm"},
     {"kernel_params kernel_type support_vectors", "ai.onnx.ml.SVMRegressor"},
@@ -107,13 +113,13 @@ class Translator {
       const StoredTensor& tensor = stored->second;
       if (!tensor.ok()) Refuse("initializer ", Quote(name), ": ", tensor.status().message());
       // A loop's body finds the same weights at every step.
-      Array& constant = constants_[&tensor];
-      if (!constant) {
+      Value& constant = constants_[&tensor];
+      if (!constant.array) {
         builder_.set_name(name);
         builder_.AddStrings(tensor->strings);
-        constant = builder_.Constant(*tensor);
+        constant = StoredValue(builder_, *tensor, scope->graph.nibbles.contains(name) ? 4 : 8);
       }
-      return {constant};
+      return constant;
     }
     Refuse("nothing gives the value ", Quote(name));
   }
@@ -183,7 +189,7 @@ class Translator {
   const File& file_;
   const ImportOptions& options_;
   array::Builder& builder_;
-  absl::flat_hash_map<const StoredTensor*, Array> constants_;
+  absl::flat_hash_map<const StoredTensor*, Value> constants_;
   int nesting_ = 0;
   size_t steps_ = 0;
 };

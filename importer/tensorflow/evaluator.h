@@ -82,6 +82,8 @@ class Evaluator {
   // the inputs' longest axis or of `max_iterations`, with a check. A size that a scalar input gives
   // stays as it is, since that input is better fixed.
   Array Limited(const Array& size);
+  // Counts an axis that a transform adds to an input among the inputs' own.
+  void NoteAxis(int64_t size) { longest_axis_ = std::max(longest_axis_, size); }
   // The value of a variable or of a stored tensor; anything else as it is.
   Value Load(const Value& value);
   Resource& FindResource(const Node& node);

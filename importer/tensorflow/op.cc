@@ -25,6 +25,7 @@ constexpr Family kFamilies[] = {
     {"Ragged tensors", RaggedOps},
     {"Constants, variables and tables", StateOps},
     {"Strings and crosses", FeatureOps},
+    {"Editing, joining and splitting text", TextOps},
     {"Serialized examples", ExampleOps},
     {"Decision forests", ForestOps},
     {"Functions, branches and loops", ControlOps},

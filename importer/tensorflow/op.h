@@ -79,6 +79,7 @@ absl::Span<const Op> SparseOps();
 absl::Span<const Op> RaggedOps();
 absl::Span<const Op> StateOps();
 absl::Span<const Op> FeatureOps();
+absl::Span<const Op> TextOps();
 absl::Span<const Op> ExampleOps();
 absl::Span<const Op> ForestOps();
 absl::Span<const Op> ControlOps();

@@ -52,6 +52,9 @@ struct Text {
   // A source has one of these.
   std::optional<NdArray> constant;
   std::string input;
+  // What edits the input's text, and into how many pieces that may split it; see Transform.
+  std::vector<TextStep> steps;
+  int64_t pieces = 0;
   // Any other has these.
   std::vector<std::shared_ptr<const Text>> parts;
   Arrange arrange;

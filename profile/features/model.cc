@@ -146,6 +146,14 @@ std::string Digest(const std::vector<int64_t>& numbers) {
   return absl::StrCat(absl::Hex(std::bit_cast<uint64_t>(HashString(bytes))));
 }
 
+absl::StatusOr<Tensor> TransformText(const Transform& transform, const std::string& text,
+                                     const TensorType& type) {
+  std::vector<double> cells;
+  RANKEX_RETURN_IF_ERROR(AppendTransformed(
+      transform, [&](const std::string&) { return text; }, cells));
+  return Tensor::Dense(type, cells);
+}
+
 // An input that the model computes from text, which only an attribute or a query input still has.
 absl::StatusOr<NodeId> BindTransformed(const Port& port, const Transform& transform,
                                        InputFinder find, FeatureScope& scope) {
@@ -156,20 +164,35 @@ absl::StatusOr<NodeId> BindTransformed(const Port& port, const Transform& transf
   const std::string name =
       absl::StrCat(from, ".", Identifier(port.name), "_", static_cast<int>(transform.kind), "_",
                    transform.buckets, "_", transform.key[0], "_", transform.key[1],
-                   transform.constants.empty() ? "" : "_" + Digest(transform.constants));
+                   transform.constants.empty() ? "" : "_" + Digest(transform.constants),
+                   transform.steps.empty()
+                       ? ""
+                       : absl::StrCat("_", transform.pieces, "[", Describe(transform.steps), "]"));
+  for (const std::string& other : InputsOf(transform)) {
+    RANKEX_ASSIGN_OR_RETURN(const NodeId its, find(other));
+    if (its == id) continue;
+    return Invalid("the model joins the texts of its inputs ", Quote(transform.input), " and ",
+                   Quote(other),
+                   ", which a profile cannot; join them in an indexing script, and export the "
+                   "model with one input");
+  }
+  TensorType type;
+  if (transform.pieces > 0) {
+    RANKEX_ASSIGN_OR_RETURN(
+        type, TensorType::Make(CellType::kDouble, {{"d0", static_cast<size_t>(transform.pieces)}}));
+  }
   const std::optional<std::string> input = InputOfKey(from);
   if (input && node.type->is_scalar() && node.stage == Stage::kQuery) {
-    const auto read = [transform, key = *input, own = scope.bound().sources.at(from).read](
+    const auto read = [transform, type, key = *input, own = scope.bound().sources.at(from).read](
                           const QueryContext& context) -> absl::StatusOr<Tensor> {
       InputValue value = FindInput(context.query, key).value_or(InputValue());
       if (transform.reads_ids() && !value.tensor && value.text.empty()) {
         RANKEX_ASSIGN_OR_RETURN(value.tensor, own(context));  // Its default.
       }
-      const std::string text = value.tensor ? PrintLiteral(*value.tensor) : value.text;
-      RANKEX_ASSIGN_OR_RETURN(const double number, ApplyTransform(transform, text));
-      return Tensor(number);
+      return TransformText(transform, value.tensor ? PrintLiteral(*value.tensor) : value.text,
+                           type);
     };
-    return scope.AddInput(name, TensorType(),
+    return scope.AddInput(name, type,
                           {.kind = InputSource::Kind::kQuery, .read = read, .query_input = *input});
   }
   const std::string field = from.empty() ? "" : scope.bound().sources.at(from).column.field;
@@ -177,13 +200,13 @@ absl::StatusOr<NodeId> BindTransformed(const Port& port, const Transform& transf
     return Invalid("the model hashes or parses the text of its input ", Quote(transform.input),
                    ", which must therefore be an attribute or a query input with one value");
   }
-  const auto append = [transform](const FieldColumn& values, size_t row,
-                                  Column& column) -> absl::Status {
-    RANKEX_ASSIGN_OR_RETURN(const double number, ApplyTransform(transform, values.Text(row)));
-    column.Append(number);
+  const auto append = [transform, type](const FieldColumn& values, size_t row,
+                                        Column& column) -> absl::Status {
+    RANKEX_ASSIGN_OR_RETURN(const Tensor cells, TransformText(transform, values.Text(row), type));
+    column.Append(cells);
     return absl::OkStatus();
   };
-  return scope.AddColumn(name, {TensorType(), field, append});
+  return scope.AddColumn(name, {type, field, append});
 }
 
 // A cell may have rounded an id, which the model would then take for another.
@@ -272,6 +295,17 @@ absl::StatusOr<NodeId> BindTensorflow(const Feature& feature, FeatureScope& scop
   return node;
 }
 
+// A Hugging Face folder in the place of an ONNX file.
+void NoteFolder(const Feature& feature, const std::string& path, const Model& model,
+                const Port& output, ModelUse& use) {
+  use.path = path;
+  use.range = feature.range;
+  use.vespa_differences = {"Vespa reads an ONNX file, and no Hugging Face folder"};
+  use.import_flags = {
+      "--output", output.name, "--shape",
+      absl::StrCat(model.inputs[0].name, "=", absl::StrJoin(model.inputs[0].shape, "x"))};
+}
+
 // onnx(name).output, or onnx("path"[, "output"]) without an `onnx-model` statement.
 absl::StatusOr<NodeId> BindOnnx(const Feature& feature, FeatureScope& scope) {
   const std::string& name = feature.arguments[0];
@@ -308,7 +342,10 @@ absl::StatusOr<NodeId> BindOnnx(const Feature& feature, FeatureScope& scope) {
   }
   for (const Port& port : model->outputs) {
     if (wanted.empty() || wanted == port.name || wanted == Identifier(port.name)) {
-      return BindOutput(feature, *model, port, find, scope);
+      RANKEX_ASSIGN_OR_RETURN(const NodeId node, BindOutput(feature, *model, port, find, scope));
+      if (scope.application().files().Contains(path + "/config.json"))
+        NoteFolder(feature, path, *model, port, scope.bound().models.back());
+      return node;
     }
   }
   return Invalid("the model has no output ", Quote(wanted), "; it has ", ListPorts(model->outputs));

@@ -176,6 +176,41 @@ CASES = {
         y5 = DequantizeLinear(w, scales)  step = Constant<value_float=0.01>()
         y6 = QuantizeLinear(x, step)""",
     ),
+    "levels": (
+        21,
+        "float[2,3] x, float[1,2,3,3] image",
+        "int8[3,2] w, uint8[2,3] rows, int8[2,2,2,2] filter, int32[2] bias",
+        """s = Constant<value_float=0.0213>()  t = Constant<value_float=0.0371>()
+        z = Constant<value=uint8 {119}>()  wz = Constant<value=int8 {-3}>()
+        each = Constant<value=float[2] {0.11, 0.07}>()  zeros = Constant<value=int8[2] {0, 0}>()
+        q = QuantizeLinear(x, s, z)  qi = QuantizeLinear(image, s, z)
+        y1 = QLinearMatMul(q, s, z, w, each, zeros, t, z)
+        y2 = QLinearConv(qi, s, z, filter, each, zeros, t, z, bias)  y3 = ConvInteger(qi, filter, z)
+        y4 = com.microsoft.QLinearAdd(q, s, z, rows, t, z, t, z)
+        y5 = com.microsoft.QLinearMul(q, s, z, rows, s, z, t, z)
+        y6 = com.microsoft.QLinearSigmoid(q, s, z, s, z)
+        y7 = com.microsoft.QLinearLeakyRelu<alpha=0.3>(q, s, z, t, z)
+        y8 = com.microsoft.QLinearConcat<axis=0>(t, z, q, s, z, rows, t, z)
+        y9 = com.microsoft.QLinearGlobalAveragePool<channels_last=0>(qi, s, z, t, z)
+        y10 = com.microsoft.QLinearAveragePool<kernel_shape=[2, 2]>(qi, s, z, t, z)
+        y11 = com.microsoft.QGemm<alpha=0.5, transB=1>(q, s, z, rows, t, z, bias)
+        y12 = com.microsoft.DynamicQuantizeMatMul(x, w, each, zeros, each)
+        y13 = com.microsoft.MatMulIntegerToFloat(q, w, s, t, z, wz)
+        a = DequantizeLinear(q, s, z)  b = DequantizeLinear(w, each, zeros)  y14 = MatMul(a, b)
+        table = DequantizeLinear<axis=0>(rows, each)  one = Constant<value_ints=[1]>()
+        y15 = Gather(table, one)  y16 = Gemm<transB=1>(a, table)""",
+    ),
+    "nibbles": (
+        21,
+        "float[2,24] x, int64[3] ids",
+        "float[3,2] scales, float[3] bias",
+        """y1 = com.microsoft.MatMulNBits<K=24, N=3, bits=4, block_size=16>(x, weights, scales)
+        y2 = com.microsoft.MatMulNBits<K=24, N=3, bits=4, block_size=16>(
+            x, weights, scales, zeros, "", bias)
+        y3 = DequantizeLinear<axis=1, block_size=16>(signed, scales, signed_zeros)
+        y4 = com.microsoft.GatherBlockQuantized<block_size=16>(
+            signed, ids, scales, signed_zeros)""",
+    ),
     "corners": (
         19,
         "float[2,3,4] x, int32[2,3] n, float[1,2,2] h",
@@ -315,6 +350,20 @@ def random_arrays(random: np.random.Generator, declarations: str) -> dict[str, A
     return arrays
 
 
+def packed_weights(random: np.random.Generator) -> list[onnx.TensorProto]:
+    """Three rows of two blocks, as bytes with two levels in each and as numbers of 4 bits."""
+
+    def tensor(name: str, kind: int, low: int, high: int, *shape: int) -> onnx.TensorProto:
+        return helper.make_tensor(name, kind, shape, random.integers(low, high, shape).ravel())
+
+    return [
+        tensor("weights", onnx.TensorProto.UINT8, 0, 256, 3, 2, 8),
+        tensor("zeros", onnx.TensorProto.UINT8, 0, 256, 3, 1),
+        tensor("signed", onnx.TensorProto.INT4, -8, 8, 3, 32),
+        tensor("signed_zeros", onnx.TensorProto.INT4, -8, 8, 3, 2),
+    ]
+
+
 def write_case(name: str, opset: int, inputs: str, weights: str, nodes: str) -> None:
     random = np.random.default_rng(1)
     model = parse(opset, f"({inputs}) => () {{ {nodes} }} {FUNCTIONS * ('local.' in nodes)}")
@@ -323,6 +372,8 @@ def write_case(name: str, opset: int, inputs: str, weights: str, nodes: str) -> 
     graph.output.extend(helper.make_empty_tensor_value_info(value) for value in outputs)
     for key, value in random_arrays(random, weights).items():
         graph.initializer.append(numpy_helper.from_array(value, key))
+    if name == "nibbles":
+        graph.initializer.extend(packed_weights(random))
     given = random_arrays(random, inputs)
     if opset > NEWEST_OPSET_OF_RUNTIME:
         results = ReferenceEvaluator(model).run(outputs, given)

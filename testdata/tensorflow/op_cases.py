@@ -916,7 +916,51 @@ def matrices() -> Cases:
         yield case("MatrixSolve", lambda x, solve=solve: solve(rhs=x), f(2, 3, 4))
 
 
+def edited_text() -> Cases:
+    strings = tf.strings
+    texts = np.array([" Oak  DESKS, søk ", "", "a,b,,ΟΔΟΣ Σ. İ", "tea\tpot"])
+    others = np.array(["x", "y", "", "Z"])
+
+    def bucket(x: Any) -> Any:
+        return strings.to_hash_bucket_fast(x, 1000003)
+
+    for name in ("StringLower", "StringUpper", "StringStrip", "StringLength"):
+        yield op(name, texts)
+    yield op("StringLower", texts, encoding="utf-8")
+    yield op("StringLength", texts, unit="UTF8_CHAR")
+    for everywhere in (True, False):
+        yield op("StaticRegexReplace", texts, "([a-z]),?", r"<\1>", replace_global=everywhere)
+    yield op("RegexReplace", texts, "[[:punct:]]", "")
+    yield op("StaticRegexFullMatch", texts, "tea.*")
+    yield op("RegexFullMatch", texts, ".*k.*")
+    yield op("Substr", texts, 0, 3)
+    yield op("Substr", texts[::2], -4, 2, unit="UTF8_CHAR")
+    yield op("Substr", texts, 1, 3, fails=True)
+    yield case(
+        "StringJoin", lambda a, b: strings.join([a, "-", strings.lower(b)], "_"), texts, others
+    )
+    yield case("StringJoin", lambda a: bucket("<" + a[::-1] + ">"), texts)
+    yield case(
+        "StringJoin", lambda a, n: bucket(a + tf.as_string(n)), texts, longs(1, -2, 3, 2**40)
+    )
+    for separator, most in (("", -1), ("", 1), (",", -1), (",", 2), (", ", -1)):
+        yield op("StringSplitV2", texts, separator, most)
+    for delimiters, skips in ((" ,", True), (" ,", False), ("", True)):
+        yield op("StringSplit", others if delimiters == "" else texts, delimiters, skips)
+
+    def vectorized(widths: list[int], x: Any) -> Any:
+        words = strings.split(
+            strings.regex_replace(strings.lower(x[:, 0]), "[,.]", " "), result_type="RaggedTensor"
+        )
+        grams = strings.ngrams(words, widths) if widths else words
+        return grams.with_values(bucket(strings.upper(grams.values))).to_tensor(shape=[None, 5])
+
+    for widths in ([], [1, 2], [3]):
+        yield case("StringNGrams", partial(vectorized, widths), texts[:, None])
+
+
 def all_cases() -> Cases:
     families = elementwise, reductions, shapes, indexing, layers, sparse, tables, control_flow
     for family in (*families, crosses, corners, limits, joined_text, ragged, far_corners, matrices):
         yield from family()
+    yield from edited_text()

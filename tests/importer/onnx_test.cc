@@ -82,7 +82,8 @@ TEST_P(OnnxCase, GivesOnnxRuntimesResults) {
 INSTANTIATE_TEST_SUITE_P(Onnx, OnnxCase,
                          testing::Values("elementwise", "reductions", "layout", "old_opset",
                                          "layers", "attention", "recurrent", "control", "quantized",
-                                         "corners", "fused", "classical", "windows", "bits"),
+                                         "corners", "fused", "classical", "windows", "bits",
+                                         "levels", "nibbles"),
                          [](const auto& info) { return info.param; });
 
 TEST(Onnx, RefusesAnAttributeThatItDidNotRead) {

@@ -5,32 +5,13 @@
 #include "importer/cross_hash.h"
 #include "importer/tensorflow/evaluator.h"
 #include "importer/tensorflow/ops/ragged.h"
-#include "importer/transform.h"
+#include "importer/tensorflow/ops/text.h"
 
 namespace rankex::tensorflow {
 namespace {
 
 // Whole numbers within so small a range can be spelt from a table.
 constexpr double kMostSpellings = 1 << 16;
-
-// Applies a transform to the text of an input.
-Array Transformed(Call& c, size_t input, Transform transform, DataType type) {
-  const std::shared_ptr<const Text> text = c.evaluator.Load(c.Input(input)).text;
-  if (!text) {
-    Refuse("its text must be that of inputs or constants, at most rearranged, but is computed");
-  }
-  return text->Compute([&](const Text& source) {
-    const std::optional<NdArray>& constant = source.constant;
-    transform.input = source.input;
-    if (!constant) return c.builder.TransformedInput(transform, type);
-    std::vector<double> numbers;
-    numbers.reserve(constant->size());
-    for (size_t i = 0; i < constant->size(); ++i) {
-      numbers.push_back(OrRefuse(ApplyTransform(transform, constant->text(i))));
-    }
-    return c.builder.Constant(type, constant->shape, numbers);
-  });
-}
 
 template <Transform::Kind kKind>
 Outputs Hash(Call& c) {
@@ -41,7 +22,7 @@ Outputs Hash(Call& c) {
   Transform transform{kKind, "", static_cast<uint64_t>(buckets)};
   const std::vector<int64_t>& key = c.node.List("key").integers;
   if (key.size() == transform.key.size()) std::ranges::copy(key, transform.key.begin());
-  return Transformed(c, 0, transform, DataType::kInt64);
+  return Transformed(c.builder, *TextAt(c, 0), transform, DataType::kInt64);
 }
 
 Outputs AsString(Call& c) {
@@ -83,7 +64,7 @@ CrossedFeature ReadCrossedFeature(Call& c, size_t sparse, size_t i) {
   const bool is_sparse = i < sparse;
   const size_t input = is_sparse ? sparse + i : 2 * sparse + i;
   const auto [low, high] = CrossHalves(c[input], [&](const Transform& hash) {
-    return Transformed(c, input, hash, DataType::kInt64);
+    return Transformed(c.builder, *TextAt(c, input), hash, DataType::kInt64);
   });
   const Array sizes = is_sparse ? c[2 * sparse + i] : ShapeOf(Unvarying(low));
   if (sizes.shape != Shape{2}) Refuse("the features must be matrices");
@@ -119,7 +100,8 @@ constexpr Op kOps[] = {
     {"StringToHashBucketStrong", Hash<Transform::Kind::kSipHash>},
     {"StringToNumber",
      [](Call& c) -> Outputs {
-       return Transformed(c, 0, {Transform::Kind::kNumber}, c.Type("out_type", DataType::kFloat));
+       return Transformed(c.builder, *TextAt(c, 0), {Transform::Kind::kNumber},
+                          c.Type("out_type", DataType::kFloat));
      }},
     {"SparseCross", Cross, Op::kPlain, "output_indices output_values output_shape"},
 };

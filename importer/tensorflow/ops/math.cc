@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "importer/array/linear_algebra.h"
-#include "importer/tensorflow/op.h"
+#include "importer/tensorflow/ops/text.h"
 
 namespace rankex::tensorflow {
 namespace {
@@ -16,6 +16,13 @@ Outputs Unary(Call& c) {
 template <ScalarOp kOp>
 Outputs Binary(Call& c) {
   return Apply(kOp, c[0], c[1]);
+}
+
+Outputs Add(Call& c) {
+  // Whole numbers that were made text have no array.
+  if (c.Input(0).array ? c[0].type == DataType::kString : c.Input(0).text != nullptr)
+    return JoinStrings(c, "");
+  return c[0] + c[1];
 }
 
 template <Array (*kFunction)(const Array&)>
@@ -147,7 +154,7 @@ constexpr Op kOps[] = {
     {"Softsign", Function<Softsign>},
     {"Tanh", Unary<ScalarOp::kTanh>},
 
-    {"Add AddV2", Binary<ScalarOp::kAdd>},
+    {"Add AddV2", Add},
     {"AddN AccumulateNV2", AddN},
     {"Atan2", Binary<ScalarOp::kAtan2>},
     {"BiasAdd BiasAddV1", BiasAdd},
