@@ -4,7 +4,7 @@ find_package(hwy REQUIRED)
 find_package(benchmark QUIET)
 
 add_executable(bench_driver EXCLUDE_FROM_ALL driver.cc peak.cc)
-target_link_libraries(bench_driver PRIVATE rankex_eval rankex_importer hwy::hwy)
+target_link_libraries(bench_driver PRIVATE rankex_model hwy::hwy)
 rankex_compile_options(bench_driver -O2)
 
 add_executable(bench_large_driver EXCLUDE_FROM_ALL large/driver.cc)

@@ -93,4 +93,5 @@ def main() -> None:
         draw(arguments.chart, contests)
 
 
-main()
+if __name__ == "__main__":
+    main()

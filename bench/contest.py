@@ -52,6 +52,9 @@ class Setup:
     model: str | None = None
     inputs: dict[str, str] = field(default_factory=dict)
     shapes: dict[str, str] = field(default_factory=dict)
+    # In place of features, for a cross-encoder that is given raw text.
+    query: str = ""
+    texts: list[str] = field(default_factory=list)
     prepared: bool = False
     disabled: list[str] = field(default_factory=list)
     instruction_set: str = ""
@@ -78,6 +81,8 @@ class Workload:
     # The floating-point operations per document that cannot be avoided, where that is the limit.
     flops: float | None = None
     tolerance: float = 1e-4
+    # What to say of a peer besides its time.
+    notes: dict[str, Callable[[], str]] = field(default_factory=dict)
 
 
 @dataclass
@@ -87,6 +92,11 @@ class Result:
     nanoseconds: float | None = None  # Per document; None if the peer is absent.
     note: str = ""
     steps: list[str] = field(default_factory=list)
+
+
+def peak_megabytes(process: int | str = "self") -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 class Driver:
@@ -114,6 +124,9 @@ class Driver:
         described = json.dumps({**plain, "features": features, "documents": self.documents})
         compile_time, prepared_bytes, _ = self.ask(described + "\nfacts").split()
         self.note = f"compiles in {float(compile_time) / 1e6:.0f} ms"
+        if setup.texts:
+            self.scores()
+            self.note += f"; {peak_megabytes(self.process.pid):.0f} MB at most"
         if setup.prepared:
             self.note = f"keeps {int(prepared_bytes) // self.documents} bytes per document"
 
@@ -171,6 +184,7 @@ def hold(
             results.append(Result(name, is_peer=name in workload.peers))
             try:
                 sides[name] = Peer(make(), documents)
+                results[-1].note = workload.notes.get(name, str)()
             except ImportError as error:
                 results[-1].note = f"absent: {error.name or error}"
 

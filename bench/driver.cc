@@ -8,6 +8,7 @@
 //
 // With no setup it prints the FMA peak.
 
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 
@@ -24,6 +25,7 @@
 #include "expression/reference.h"
 #include "importer/bind_model.h"
 #include "importer/import.h"
+#include "model/text/cross_encoder.h"
 #include "tensor/cells.h"
 
 namespace rankex {
@@ -48,6 +50,7 @@ class Driver {
  public:
   absl::Status Load(JsonValue setup) {
     scores_.resize(CountOf(setup, "documents"));
+    if (setup.Find("texts")->size() > 0) return LoadTexts(setup);
     use_reference_ = TextOf(setup, "reference") == "true";
     RANKEX_RETURN_IF_ERROR(
         setup.Find("features")->ForEachElement([&](JsonValue f) { return LoadFeature(f); }));
@@ -75,16 +78,32 @@ class Driver {
       for (double& time : times) time = Nanoseconds([&] { status.Update(Score()); });
       for (const double time : times) std::cout << time << ' ';
     } else if (request == "steps") {
-      status = PrintSteps();
+      if (scorer_) status = PrintSteps();
     } else {
       std::cout << compile_time_ << ' ' << (prepared_ ? prepared_->bytes() : 0) << ' '
-                << scorer_->program().instruction_set();
+                << (scorer_ ? scorer_->program().instruction_set() : InstructionSets()[0]);
     }
     std::cout << '\n' << std::flush;
     return status;
   }
 
  private:
+  absl::Status LoadTexts(JsonValue setup) {
+    if (!TextOf(setup, "instruction_set").empty())
+      return Invalid("a cross-encoder takes the best instruction set");
+    text_query_ = TextOf(setup, "query");
+    for (size_t i = 0; i < scores_.size(); ++i)
+      texts_.push_back(setup.Find("texts")->Element(i)->ToText());
+    compile_time_ = Nanoseconds([&] { encoder_ = CrossEncoder::Load(TextOf(setup, "model"), {}); });
+    return encoder_.status();
+  }
+
+  absl::Status ScoreTexts() {
+    RANKEX_ASSIGN_OR_RETURN(const auto scored, encoder_->Score(text_query_, texts_, 1, nullptr));
+    std::ranges::transform(scored, scores_.begin(), &CrossEncoder::Scored::score);
+    return absl::OkStatus();
+  }
+
   // Cells, offsets and labels are raw arrays in files. Label n is the word "wn".
   absl::Status LoadFeature(JsonValue feature) {
     const std::string name = TextOf(feature, "name");
@@ -151,6 +170,7 @@ class Driver {
   }
 
   absl::Status Score() {
+    if (encoder_.ok()) return ScoreTexts();
     if (use_reference_) return ScoreByReference();
     RANKEX_RETURN_IF_ERROR(scorer_->SetQuery(query_));
     return scorer_->Score({views_, scores_.size(), nullptr, prepared_ ? &*prepared_ : nullptr},
@@ -196,6 +216,9 @@ class Driver {
   std::vector<Tensor> query_;
   std::vector<ColumnView> views_;
   std::vector<double> scores_;
+  absl::StatusOr<CrossEncoder> encoder_;
+  std::string text_query_;
+  std::vector<std::string> texts_;
   bool use_reference_ = false;
   double compile_time_ = 0;
 };

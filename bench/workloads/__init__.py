@@ -1,6 +1,7 @@
 """Every workload: how to make it for some documents, their usual number, and the most that fit."""
 
 from collections.abc import Callable
+from functools import partial
 
 from bench.contest import Workload
 from bench.workloads import forests, formulas, networks, transformers, vectors
@@ -16,5 +17,6 @@ WORKLOADS: dict[str, tuple[Callable[[int], Workload], int, int]] = {
     "hamming": (vectors.hamming, 1000, 100_000),
     "sparse": (formulas.sparse, 1000, 100_000),
     "scalar": (formulas.scalar, 1000, 100_000),
-    "cross-encoder": (transformers.cross_encoder, 32, 100),
+    "cross-encoder": (partial(transformers.cross_encoder, "model"), 16, 100),
+    "cross-encoder-int8": (partial(transformers.cross_encoder, "int8"), 16, 100),
 }

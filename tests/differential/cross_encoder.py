@@ -8,6 +8,7 @@ it into the folder with both of PyTorch's exporters, which needs torch, transfor
 """
 
 import argparse
+import shutil
 import sys
 from pathlib import Path
 
@@ -33,9 +34,26 @@ PASSAGES = [
 ]
 
 
+def export_for_benchmarks(folder: Path) -> None:
+    """The first export as ONNX Runtime's optimizer for transformers leaves it, and both in int8."""
+    from onnx import TensorProto
+    from onnxruntime.quantization import quantize_dynamic
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    fused = optimize_model(str(folder / "model.onnx"), "bert", num_heads=12, hidden_size=384)
+    fused.save_model_to_file(str(folder / "model-fused.onnx"))
+    for suffix in ("", "-fused"):
+        quantize_dynamic(
+            folder / f"model{suffix}.onnx",
+            folder / f"int8{suffix}.onnx",
+            extra_options={"DefaultTensorType": TensorProto.FLOAT},
+        )
+
+
 def export(folder: Path) -> None:
     """Writes the two models, and the tokens of every query with every passage."""
     import torch
+    from huggingface_hub import hf_hub_download
     from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
     pairs = [(query, passage) for query in QUERIES for passage in PASSAGES]
@@ -59,6 +77,9 @@ def export(folder: Path) -> None:
             dynamo=dynamo,
             **({"dynamic_shapes": axes} if dynamo else {"dynamic_axes": axes, "opset_version": 17}),
         )
+    tokenizer = hf_hub_download(MODEL, "tokenizer.json")
+    shutil.copyfile(tokenizer, folder / "tokenizer.json")
+    export_for_benchmarks(folder)
     np.savez(folder / "tokens.npz", **{name: value.numpy() for name, value in tokens.items()})
 
 
