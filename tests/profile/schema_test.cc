@@ -167,7 +167,7 @@ TEST(Query, SetsInputsInEveryWay) {
       {R"x({"input.query(t)": {"a": 2}, "presentation.timing": true})x", "a=120"},
       {R"x({"input.query(s)": [1, 2]})x", "query(s): the value is a tensor"},
       {R"x({"input.query(t)": [1, 2]})x", "query(t): expected tensor<int8>(k{})"},
-      {R"x({"input.query(t)": "embed(e5, @query)"})x", "runs no embedders"},
+      {R"x({"input.query(t)": "embed(e5, @query)"})x", "which the query does not set"},
       {R"x({"ranking.profil": "x"})x", "did you mean 'ranking.profile'?"},
       {R"x({"hits": -1})x", "hits: expected a whole number"},
   };
