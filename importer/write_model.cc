@@ -45,9 +45,7 @@ void WriteNestedLists(const Tensor& value, std::ostream& file) {
 
 absl::Status WriteConstant(const Tensor& value, const fs::path& path) {
   std::ofstream file(path, std::ios::binary);
-  if (path.extension() == ".json" && !value.type().is_dense()) {
-    file << PrintJsonTensor(value);
-  } else if (path.extension() == ".json") {
+  if (path.extension() == ".json") {
     WriteNestedLists(value, file);
   } else {
     EncodeBinary(value, [&](absl::string_view bytes) { file.write(bytes.data(), bytes.size()); });

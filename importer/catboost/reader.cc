@@ -104,7 +104,7 @@ class Converter {
         .test = Test::kMember, .feature = column, .members = {static_cast<double>(split.hash)}};
   }
 
-  absl::StatusOr<size_t> AddRowFormula(const Counters& counters) {
+  absl::StatusOr<size_t> AddRowFormula(const Counters& counters, const Placement& placement) {
     std::vector<size_t> columns;
     std::vector<TreeNode> answers;
     for (const int64_t feature : counters.categorical_features) {
@@ -116,21 +116,25 @@ class Converter {
     for (const OneHotSplit& split : counters.one_hot_splits) {
       RANKEX_ASSIGN_OR_RETURN(answers.emplace_back(), ToNode(split));
     }
-    RANKEX_ASSIGN_OR_RETURN(trees::Formula formula, RowFormula(counters, columns, answers));
+    RANKEX_ASSIGN_OR_RETURN(trees::Formula formula, RowFormula(placement, columns, answers));
     return ensemble_.Add(std::move(formula));
   }
 
   absl::Status AddStatistic(const Statistic& statistic) {
     const Counters& counters = booster_.counters[statistic.counters];
-    if ((table_cells_ += counters.hashes.size()) > limits_.cells) {
+    table_cells_ += counters.hashes.size();
+    if (table_cells_ > limits_.cells) {
       return Invalid("the tables hold more than ", limits_.cells,
                      " cells; --max-cells raises that limit");
     }
     size_t& row = rows_[statistic.counters];
+    Placement& placement = placements_[statistic.counters];
     if (row == 0) {
-      RANKEX_ASSIGN_OR_RETURN(row, AddRowFormula(counters));
+      RANKEX_ASSIGN_OR_RETURN(placement, PlaceCombinations(counters));
+      RANKEX_ASSIGN_OR_RETURN(row, AddRowFormula(counters, placement));
     }
-    RANKEX_ASSIGN_OR_RETURN(trees::Formula formula, StatisticFormula(statistic, counters, row));
+    RANKEX_ASSIGN_OR_RETURN(trees::Formula formula,
+                            StatisticFormula(statistic, counters, placement, row));
     const size_t feature = ensemble_.Add(std::move(formula));
     for (const float border : statistic.borders) {
       splits_.push_back(
@@ -148,6 +152,7 @@ class Converter {
       RANKEX_ASSIGN_OR_RETURN(splits_.emplace_back(), ToNode(split));
     }
     rows_.resize(booster_.counters.size());
+    placements_.resize(rows_.size());
     for (size_t i = 0; i < booster_.statistics.size(); ++i) {
       RANKEX_RETURN_IF_ERROR(At(absl::StrCat("CTR ", i), AddStatistic(booster_.statistics[i])));
     }
@@ -201,6 +206,7 @@ class Converter {
   std::vector<TreeNode> splits_;
   std::vector<size_t>
       rows_;  // The formula for each of the booster's counters; 0 until it is needed.
+  std::vector<Placement> placements_;
   size_t table_cells_ = 0;
 };
 
