@@ -37,8 +37,7 @@ class Archive {
         zip_fopen(zip_.get(), name.c_str(), 0), zip_fclose);
     // Deflate packs no tighter than this.
     constexpr size_t kMostRatio = 1100;
-    const absl::Status damaged =
-        Invalid(Quote(name), " is damaged: its size or its checksum is wrong");
+    absl::Status damaged = Invalid(Quote(name), " is damaged: its size or its checksum is wrong");
     if (!member || entry.size > kMostRatio * file_.bytes.size()) return damaged;
     const std::shared_ptr<void> bytes = AllocateCells(CellType::kInt8, entry.size);
     // Reading past the end is what has the checksum verified.

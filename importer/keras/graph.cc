@@ -162,6 +162,7 @@ std::vector<Graph::Source> Graph::ReadCall(JsonValue json) const {
 void Graph::CountCallsFromZero() {
   const bool is_keras_2 = context_.file.version.first < 3;
   std::vector<Edge*> edges;
+  edges.reserve(outputs_.size());
   for (Output& output : outputs_) edges.push_back(&output.edge);
   for (auto& [key, sources] : calls_) {
     for (Source& source : sources) {

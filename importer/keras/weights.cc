@@ -102,9 +102,8 @@ class Groups {
     for (const Slot& slot : slots) {
       // Some versions put an underscore before the name of a layer's part.
       const std::string part = slot.name.substr(0, slot.name.find('/') + 1);
-      const std::string group = layer.path +
-                                (IsStored(layer.path + "_" + part) && !part.empty() ? "_" : "") +
-                                part + "vars/";
+      const bool is_private = !part.empty() && IsStored(absl::StrCat(layer.path, "_", part));
+      const std::string group = absl::StrCat(layer.path, is_private ? "_" : "", part, "vars/");
       const std::string name = absl::StrCat(group, counts[group]++);
       if (const auto found = file_.weights.find(name); found != file_.weights.end()) {
         layer.weights[slot.name] = found->second;

@@ -168,8 +168,8 @@ absl::Status ReadNetwork(absl::string_view body, Ranker& ranker) {
   for (int64_t i = 0; i <= hidden; ++i) {
     RANKEX_ASSIGN_OR_RETURN(const int64_t size,
                             ReadCount(i < hidden ? take() : "1", 1, INT32_MAX, "a layer's size"));
-    if ((room -= size * sizes.back()) < 0)
-      return Invalid("the file ends before the network's weights do");
+    room -= size * sizes.back();
+    if (room < 0) return Invalid("the file ends before the network's weights do");
     ranker.layers.push_back({std::vector<double>(size * sizes.back()), std::vector<double>(size),
                              Activation::kSigmoid});
     sizes.push_back(size);

@@ -33,7 +33,7 @@ std::string WithLastZeros(std::string bytes, size_t most) {
 
 // Of a key that is there twice, the last counts.
 template <typename Entries>
-const typename Entries::value_type* FindEntry(const Entries& entries, const std::string& key) {
+const auto* FindEntry(const Entries& entries, const std::string& key) {
   const auto found = std::find_if(entries.rbegin(), entries.rend(),
                                   [&](const auto& entry) { return entry.key() == key; });
   return found == entries.rend() ? nullptr : &*found;

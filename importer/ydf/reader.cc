@@ -154,7 +154,8 @@ class Converter {
     const size_t outputs = ensemble_.base_margins.size();
     const size_t first = is_boosted() ? number % outputs : 0;
     for (tree.output = first; tree.output < (is_boosted() ? first + 1 : outputs); ++tree.output) {
-      if ((node_count_ += ids.size()) > limits_.nodes) {
+      node_count_ += ids.size();
+      if (node_count_ > limits_.nodes) {
         return Invalid("the trees have more than ", limits_.nodes,
                        " nodes; --max-nodes raises that limit");
       }
