@@ -67,7 +67,9 @@ class Groups {
       if (is_repeat && file_.version.first < 3) {
         part.path += "shared/";
       } else if (part.role == "layers") {
-        const std::string name = SnakeCase(part.class_name);
+        // This is the one class that Keras exports under another name.
+        const std::string name = SnakeCase(
+            part.class_name == "GroupQueryAttention" ? "GroupedQueryAttention" : part.class_name);
         const int count = counts[name]++;
         absl::StrAppend(&part.path, name, count > 0 ? absl::StrCat("_", count) : "", "/");
       }

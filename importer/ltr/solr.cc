@@ -92,7 +92,9 @@ class Reader {
     if (features.empty() || std::ssize(features) > trees::kMaxFeatures)
       return Invalid("the model has ", features.size(), " features");
     for (const Value& feature : features) {
-      RANKEX_ASSIGN_OR_RETURN(const std::string name, feature["name"].Text());
+      const absl::StatusOr<std::string> given = feature["name"].Text();
+      RANKEX_RETURN_IF_ERROR(At(absl::StrCat("features[", columns_.size(), "]"), given.status()));
+      const std::string& name = *given;
       if (!columns_.emplace(name, columns_.size()).second)
         return Invalid("the feature ", Quote(name), " is listed twice");
       const absl::StatusOr<Normalizer> normalizer = ReadNormalizer(feature["norm"]);
