@@ -21,11 +21,11 @@ L = keras.layers
 IS_2 = not hasattr(keras, "ops")
 VERSION = tuple(map(int, keras.__version__.split(".")[:2])) if not IS_2 else (2, 0)
 ROWS, STEPS, WIDTH = 7, 5, 4
-ACTIVATIONS = "linear relu sigmoid tanh softmax softplus softsign elu selu gelu swish".split()
-ACTIVATIONS += ["mish", "hard_sigmoid"]
+ACTIVATIONS = ["linear", "relu", "sigmoid", "tanh", "softmax", "softplus", "softsign", "elu"]
+ACTIVATIONS += ["selu", "gelu", "swish", "mish", "hard_sigmoid"]
 if VERSION >= (3, 9):
-    ACTIVATIONS += "relu6 leaky_relu log_softmax hard_silu hard_tanh log_sigmoid celu".split()
-    ACTIVATIONS += ["tanh_shrink", "squareplus"]
+    ACTIVATIONS += ["relu6", "leaky_relu", "log_softmax", "hard_silu", "hard_tanh", "log_sigmoid"]
+    ACTIVATIONS += ["celu", "tanh_shrink", "squareplus"]
 
 
 def flip(random):
@@ -169,8 +169,11 @@ def attentions(random):
         *(merge()([left, right]) for merge in (L.Multiply, L.Minimum)),
         L.GlobalAveragePooling1D()(L.Concatenate(1)([L.Add()([left, right]), right])),
         *(merge()([query, item]) for merge in (L.Multiply, L.Maximum)),
-        L.GlobalAveragePooling1D()(L.Concatenate(pick(random, [1, 2]))([query, item])),
     ]
+    # Older releases of Keras 3 fail on this once attention has taken a mask off.
+    if IS_2 or VERSION >= (3, 15):
+        joined = L.Concatenate(pick(random, [1, 2]))([query, item])
+        outputs.append(L.GlobalAveragePooling1D()(joined))
     if not IS_2:
         outputs.append(L.GroupQueryAttention(2, 4, 2)(query, item))
     return keras.Model([query_ids, item_ids], outputs), {"query": query_rows, "item": item_rows}

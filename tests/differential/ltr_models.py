@@ -187,7 +187,8 @@ def cases(random, folder, small):
     rows_by_model = {}
     for name in FIXTURES if small else RANKERS:
         path = folder / f"ranklib_{name}"
-        sizes = "-tree 3 -leaf 5 -bag 2 -round 8 -epoch 2 -layer 2 -node 3 -r 1 -i 3".split()
+        sizes = ["-tree", "3", "-leaf", "5", "-bag", "2", "-round", "8", "-epoch", "2"]
+        sizes += ["-layer", "2", "-node", "3", "-r", "1", "-i", "3"]
         sizes += ["-frate", "1", "-metric2t", "NDCG@10", "-silent"]
         trainer = "ciir.umass.edu.eval.Evaluator"
         java(

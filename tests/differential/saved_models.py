@@ -85,6 +85,14 @@ def find_fault(rankex: Path, case: Case, through_text: bool) -> str | None:
     return "\n  ".join(faults) or None
 
 
+def fits_written_folder(case: Case) -> bool:
+    """It takes neither serialized examples nor ids beyond 2^53."""
+    return not any(
+        x.dtype.kind == "S" or (x.dtype.kind == "i" and (np.abs(x) >= 2**53).any())
+        for x in case.inputs.values()
+    )
+
+
 def record(case: Case, folder: Path) -> None:
     """As NAME/model and NAME/case.npz, which tests/importer/recorded_test.cc reads."""
     shutil.rmtree(folder / case.name, ignore_errors=True)
@@ -119,8 +127,7 @@ def main(description: str, cases: Callable[[Random, Path, bool], Iterable[Case]]
                     continue
                 first = next(iter(case.inputs.values()))
                 files, rows = files + 1, rows + len(np.atleast_1d(first))
-                # A written folder takes features, and not serialized examples.
-                through_text = (files + seed) % 4 == 0 and first.dtype.kind != "S"
+                through_text = (files + seed) % 4 == 0 and fits_written_folder(case)
                 if fault := find_fault(arguments.rankex, case, through_text):
                     faults += 1
                     print(f"seed {seed}, {case.name} {[*case.flags]}:\n  {fault}", flush=True)

@@ -83,7 +83,7 @@ def example_list(random):
 
 
 def numbers(x):
-    """One number for each example or step, which depends on every value and on how many there are."""
+    """One number for each example or step, which depends on every value and on their count."""
     if isinstance(x, tf.RaggedTensor):
         return tf.reduce_sum(x + 3.0, axis=list(range(1, x.shape.rank)))
     if isinstance(x, tf.SparseTensor):

@@ -103,6 +103,10 @@ def cases(random, folder, small):
         # Some options leave a model without a fast engine.
         is_slow = not model.list_compatible_engines()
         outputs = {"prediction": model.predict(columns, use_slow_engine=is_slow)}
+        if is_slow and kind == "binary_logits":
+            # The slow engine alone applies the link function regardless.
+            share = outputs["prediction"].astype(float)
+            outputs = {"prediction": np.log(share / (1 - share))}
         inputs = columns
         if not has_text:
             inputs = {
