@@ -65,6 +65,7 @@ class Skipper {
     std::vector<double> picked(sequence.length);
     for (const size_t index : sequence.indexes) picked[index] = 1;
     std::vector<NodeId> vectors;
+    vectors.reserve(sequence.attentions.size() + sequence.masks.size());
     for (const NodeId id : sequence.attentions) vectors.push_back(SeenKeys(graph_[id].operands[3]));
     for (const NodeId mask : sequence.masks) vectors.push_back(AddView(graph_, mask, {{along, 1}}));
     std::ranges::sort(vectors);

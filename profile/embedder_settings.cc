@@ -104,7 +104,7 @@ absl::StatusOr<std::string> PathOf(const Setting& model, const ApplicationFiles&
     const auto found = model.attributes.find(name);
     return found == model.attributes.end() ? "" : found->second;
   };
-  const std::string path = given("path");
+  std::string path = given("path");
   if (!path.empty() && files.Contains(path)) return path;
   const std::string source = !given("url").empty() ? given("url") : given("model-id");
   if (!path.empty()) {

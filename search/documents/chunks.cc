@@ -55,8 +55,9 @@ std::vector<absl::string_view> ChunkByLength(absl::string_view text, size_t leng
   const double target = std::ceil(chunks / std::ceil(chunks) * static_cast<double>(length));
   double count = 0;
   return Cut(text, [&](int32_t c, int32_t next) {
+    ++count;
     // The further past the target, the less it takes.
-    if (++count < target || (count < std::round(target * 1.05) && IsInWord(next)) ||
+    if (count < target || (count < std::round(target * 1.05) && IsInWord(next)) ||
         (count < std::round(target * 1.10) && IsInWord(c))) {
       return false;
     }

@@ -145,6 +145,7 @@ TEST(CrossEncoder, GivesTheScoresOfTransformersAndOfOnnxRuntimeAtEachPairsOwnLen
     std::vector<double> scores;
     const auto pairs =
         model.Score(Expected("query").ToText(), StringsOf(Expected("texts"))).value();
+    scores.reserve(pairs.size());
     for (const PairScore& pair : pairs) scores.push_back(pair.score);
     EXPECT_THAT(scores, testing::Pointwise(testing::DoubleNear(1e-5), NumbersOf(expected)));
     EXPECT_EQ(pairs.back().tokens, 48);

@@ -14,15 +14,17 @@ using ::testing::Contains;
 using ::testing::Not;
 
 // The random mask hides about half of the tokens, wherever they are.
-const Types kTypes = {{"x", "tensor<float>(t[19],h[2],d[5])"},
-                      {"qx", "tensor<float>(t[19],h[2],d[5])"},
-                      {"m", "tensor<float>(t[19])"},
-                      {"qm", "tensor<float>(t[19])"},
-                      {"other", "tensor<float>(t[19])"},
-                      {"w", "tensor<float>(d[5],e[5])"},
-                      {"cb", "tensor<float>(e[5])"},
-                      {"cpair", "tensor<float>(t[19],s[19],h[2])"},
-                      {"flag", "double"}};
+Types Inputs() {
+  return {{"x", "tensor<float>(t[19],h[2],d[5])"},
+          {"qx", "tensor<float>(t[19],h[2],d[5])"},
+          {"m", "tensor<float>(t[19])"},
+          {"qm", "tensor<float>(t[19])"},
+          {"other", "tensor<float>(t[19])"},
+          {"w", "tensor<float>(d[5],e[5])"},
+          {"cb", "tensor<float>(e[5])"},
+          {"cpair", "tensor<float>(t[19],s[19],h[2])"},
+          {"flag", "double"}};
+}
 
 constexpr char kAdded[] = "SCORES * 0.5 + rename((m < 0) * -10000, t, s)";
 
@@ -40,8 +42,8 @@ std::string Layer(const std::string& x, const std::string& masked = kAdded) {
 int Skipped(const std::string& expression, int attentions = 1, size_t documents = 3) {
   int skipped = 0;
   for (const std::string& instruction_set : InstructionSets()) {
-    SCOPED_TRACE(instruction_set + ": " + expression);
-    const Subject subject(expression, kTypes, documents, {.instruction_set = instruction_set});
+    SCOPED_TRACE(absl::Substitute("$0: $1", instruction_set, expression));
+    const Subject subject(expression, Inputs(), documents, {.instruction_set = instruction_set});
     EXPECT_EQ(subject.metric("Fused attentions"), attentions);
     EXPECT_TRUE(subject.MatchesReference(1e-4));
     EXPECT_TRUE(subject.IsRepeatable());
@@ -96,14 +98,14 @@ TEST(SkipPadding, ComputesEveryTokenThatCanReachTheResult) {
 
 TEST(NarrowRows, ComputesOnlyTheRowThatIsRead) {
   const std::string layer = "relu(sum(x * w, d) + cb)";
-  const Subject whole(layer, kTypes);
-  const Subject one(layer + "{t:7}", kTypes);
+  const Subject whole(layer, Inputs());
+  const Subject one(layer + "{t:7}", Inputs());
   EXPECT_TRUE(one.MatchesReference());
   EXPECT_EQ(one.cost(Stage::kDocument) * 19, whole.cost(Stage::kDocument));
-  const Subject reshaped("tensor<float>(i[10])(" + layer + "{t:7,h:(i / 5),e:(i % 5)})", kTypes);
+  const Subject reshaped("tensor<float>(i[10])(" + layer + "{t:7,h:(i / 5),e:(i % 5)})", Inputs());
   EXPECT_TRUE(reshaped.MatchesReference());
   EXPECT_LT(reshaped.cost(Stage::kDocument), whole.cost(Stage::kDocument) / 5);
-  const Subject two(layer + "{t:7} + " + layer + "{t:8}", kTypes);
+  const Subject two(layer + "{t:7} + " + layer + "{t:8}", Inputs());
   EXPECT_TRUE(two.MatchesReference());
   EXPECT_EQ(two.metric("Values narrowed to one row"), 0);
 }
