@@ -167,13 +167,13 @@ def attentions(random):
         L.AdditiveAttention(flip(random))([query, item, query], use_causal_mask=flip(random)),
         L.Attention()([left, right], use_causal_mask=flip(random)),
         *(merge()([left, right]) for merge in (L.Multiply, L.Minimum)),
-        L.GlobalAveragePooling1D()(L.Concatenate(1)([L.Add()([left, right]), right])),
         *(merge()([query, item]) for merge in (L.Multiply, L.Maximum)),
     ]
-    # Older releases of Keras 3 fail on this once attention has taken a mask off.
+    # Keras 3.11 itself fails to concatenate these masks.
     if IS_2 or VERSION >= (3, 15):
         joined = L.Concatenate(pick(random, [1, 2]))([query, item])
-        outputs.append(L.GlobalAveragePooling1D()(joined))
+        stacked = L.Concatenate(1)([L.Add()([left, right]), right])
+        outputs += [L.GlobalAveragePooling1D()(x) for x in (joined, stacked)]
     if not IS_2:
         outputs.append(L.GroupQueryAttention(2, 4, 2)(query, item))
     return keras.Model([query_ids, item_ids], outputs), {"query": query_rows, "item": item_rows}
