@@ -6,14 +6,17 @@ dependencies:
   - c-compiler
   - cxx-compiler
   - cmake
+  - maven
   - ninja
   - pkg-config
   - antlr
   - antlr-cpp-runtime
   - cli11
   - eigen
+  - flatbuffers
   - gmock
   - gtest
+  - hdf5
   - isa-l
   - libabseil
   - libcurl

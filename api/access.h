@@ -48,9 +48,14 @@ struct Profile::Impl {
 
 struct Documents::Impl {
   rankex::Documents documents;
+  std::string schema;  // Empty unless they were read for one.
   LabelOwner labels;
   absl::flat_hash_set<LabelId> issued;
   std::vector<PreparedPhases> prepared;
+};
+
+struct Statistics::Impl {
+  rankex::Statistics statistics;
 };
 
 struct FeedFile::Impl {
@@ -94,6 +99,12 @@ absl::Status CheckCells(const TensorType& type, size_t subspaces, const void* ce
 absl::Status CheckThreads(int64_t threads);
 rankex::Limits ToLimits(const Limits& limits);
 absl::StatusOr<ProfileOptions> ToProfileOptions(const Options& options);
+
+FeedOptions ToFeedOptions(const ReadOptions& options);
+// The query over the application's query profiles. If it has any, that is made in `storage`.
+absl::StatusOr<const rankex::Query*> WholeQuery(const rankex::Application& application,
+                                                const Query& query,
+                                                std::optional<rankex::Query>& storage);
 
 using Work = absl::FunctionRef<absl::Status(Ranker&, const Search&)>;
 

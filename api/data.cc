@@ -5,6 +5,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "api/access.h"
 #include "base/status.h"
+#include "profile/search_needs.h"
 #include "relevance/quality/query_file.h"
 #include "search/documents/arrow_table.h"
 
@@ -76,7 +77,26 @@ FeedFile ToFeedFile(std::unique_ptr<JsonStream> stream) {
   return file;
 }
 
-absl::StatusOr<DocumentNeeds> NeedsOf(const std::vector<Profile>& profiles) {
+absl::Status AddSearchNeeds(const CompiledProfile& profile,
+                            const std::vector<const Query*>& queries, DocumentNeeds& needs) {
+  if (queries.empty()) {
+    RANKEX_ASSIGN_OR_RETURN(const DocumentNeeds all, SearchNeeds(profile));
+    return needs.Add(all);
+  }
+  for (const Query* query : queries) {
+    std::optional<rankex::Query> storage;
+    const auto whole = WholeQuery(*profile.bound().application, *query, storage);
+    const auto& given = Access::Of(*query);
+    const bool are_candidates = given.candidates || !given.supplied_names.empty();
+    const auto own = whole.ok() ? SearchNeeds(profile, **whole, are_candidates) : whole.status();
+    // A bad query fails when it is ranked, and may be meant for another schema.
+    if (own.ok()) RANKEX_RETURN_IF_ERROR(needs.Add(*own));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<DocumentNeeds> NeedsOf(const std::vector<Profile>& profiles,
+                                      const ReadOptions& options) {
   if (profiles.empty()) return Invalid("documents are read for at least one profile");
   DocumentNeeds needs;
   for (const Profile& profile : profiles) {
@@ -85,6 +105,7 @@ absl::StatusOr<DocumentNeeds> NeedsOf(const std::vector<Profile>& profiles) {
       return Invalid("the profiles must be those of one schema in one application");
     }
     RANKEX_RETURN_IF_ERROR(needs.Add(compiled.document_needs()));
+    RANKEX_RETURN_IF_ERROR(AddSearchNeeds(compiled, options.queries, needs));
   }
   return needs;
 }
@@ -93,14 +114,13 @@ absl::StatusOr<Documents> ReadArrow(const ArrowTable& table, const std::vector<P
                                     const ReadOptions& options) {
   if (options.on_bad_document)
     return Invalid("a table's bad rows cannot be skipped; filter it first");
-  RANKEX_ASSIGN_OR_RETURN(const DocumentNeeds needs, NeedsOf(profiles));
+  RANKEX_ASSIGN_OR_RETURN(const DocumentNeeds needs, NeedsOf(profiles, options));
   const BoundProfile& bound = Access::Of(profiles[0]).compiled->bound();
   Documents documents;
-  RANKEX_ASSIGN_OR_RETURN(Access::Of(documents).documents,
-                          table.Read(*bound.name.schema, bound.application->limits(), needs,
-                                     {.stemming = options.stemming,
-                                      .ignore_unknown_fields = options.ignore_unknown_fields,
-                                      .on_embedding = options.on_embedding}));
+  RANKEX_ASSIGN_OR_RETURN(
+      Access::Of(documents).documents,
+      table.Read(*bound.name.schema, bound.application->limits(), needs, ToFeedOptions(options)));
+  Access::Of(documents).schema = bound.name.schema->name;
   return documents;
 }
 
@@ -121,6 +141,19 @@ Status PrepareUpTo(Phase last, Documents& documents, const Profile& profile, siz
 }
 
 }  // namespace
+
+FeedOptions ToFeedOptions(const ReadOptions& options) {
+  FeedOptions converted = {.stemming = options.stemming,
+                           .ignore_unknown_fields = options.ignore_unknown_fields,
+                           .on_progress = options.on_progress,
+                           .on_embedding = options.on_embedding};
+  if (options.on_bad_document) {
+    converted.on_bad_document = [&options](const absl::Status& error) {
+      options.on_bad_document(ToStatus(error));
+    };
+  }
+  return converted;
+}
 
 Query::Query() : impl_(std::make_unique<Impl>()) {}
 Query::Query(Query&&) noexcept = default;
@@ -171,6 +204,11 @@ const std::string& Query::id() const { return impl_->query.id; }
 const std::string& Query::profile() const { return impl_->query.profile; }
 
 const std::string& Query::text() const { return impl_->query.text; }
+
+void Query::RankAll() {
+  impl_->query.ranks_all = true;
+  impl_->request.push_back({kRankAllKey, "true"});
+}
 
 void Query::SetCandidates(std::vector<uint32_t> rows) {
   impl_->candidates = std::move(rows);
@@ -320,22 +358,14 @@ Result<FeedFile> FeedFile::Open(const std::string& path) {
 
 Result<Documents> FeedFile::Read(const std::vector<Profile>& profiles, const ReadOptions& options) {
   return GuardResult<Documents>([&]() -> absl::StatusOr<Documents> {
-    RANKEX_ASSIGN_OR_RETURN(const DocumentNeeds needs, NeedsOf(profiles));
+    RANKEX_ASSIGN_OR_RETURN(const DocumentNeeds needs, NeedsOf(profiles, options));
     const BoundProfile& bound = Access::Of(profiles[0]).compiled->bound();
     RANKEX_RETURN_IF_ERROR(impl_->Start(bound.application, *bound.name.schema));
-    FeedOptions feed_options = {.stemming = options.stemming,
-                                .ignore_unknown_fields = options.ignore_unknown_fields,
-                                .on_progress = options.on_progress,
-                                .on_embedding = options.on_embedding};
-    if (options.on_bad_document) {
-      feed_options.on_bad_document = [&](const absl::Status& error) {
-        options.on_bad_document(ToStatus(error));
-      };
-    }
     const absl::Cleanup close = [&] { impl_->feed.reset(); };
     Documents documents;
     RANKEX_ASSIGN_OR_RETURN(Access::Of(documents).documents,
-                            impl_->feed->Read(needs, feed_options));
+                            impl_->feed->Read(needs, ToFeedOptions(options)));
+    Access::Of(documents).schema = bound.name.schema->name;
     return documents;
   });
 }

@@ -89,11 +89,11 @@ std::vector<std::string> Names(const std::vector<NamedNode>& nodes) {
   return names;
 }
 
-std::map<std::string, Value> ByName(const std::vector<NamedNode>& names,
-                                    const std::vector<Tensor>& values) {
-  std::map<std::string, Value> named;
-  for (size_t i = 0; i < values.size(); ++i) named.emplace(names[i].name, ToValue(values[i]));
-  return named;
+absl::StatusOr<rankex::Query> MakeQuery(const rankex::Application& application,
+                                        const Query& query) {
+  const auto& given = Access::Of(query);
+  absl::StatusOr<rankex::Query> whole = application.MakeQuery(given.request);
+  return whole.ok() || given.place.empty() ? std::move(whole) : At(given.place, whole.status());
 }
 
 }  // namespace
@@ -119,20 +119,27 @@ std::vector<Doubt> FindDoubts(const CompiledProfile& profile, const Query& query
   return doubts;
 }
 
+absl::StatusOr<const rankex::Query*> WholeQuery(const rankex::Application& application,
+                                                const Query& query,
+                                                std::optional<rankex::Query>& storage) {
+  const auto& given = Access::Of(query);
+  if (!application.has_query_profiles()) return &given.query;
+  RANKEX_ASSIGN_OR_RETURN(storage, application.MakeQuery(given.request));
+  for (const auto& [name, value] : given.query.inputs) {
+    if (value.tensor) storage->inputs[name] = value;  // Those in text were among the keys.
+  }
+  return &*storage;
+}
+
 absl::Status RunSearch(Ranker& ranker, const Documents& documents, const Query& query, Work work) {
   const auto& given = Access::Of(query);
   const BoundProfile& bound = ranker.profile().bound();
   RANKEX_RETURN_IF_ERROR(CheckSupplied(bound, given.supplied_names));
-  std::optional<rankex::Query> with_defaults;
-  if (bound.application->has_query_profiles()) {
-    RANKEX_ASSIGN_OR_RETURN(rankex::Query made, bound.application->MakeQuery(given.request));
-    for (const auto& [name, value] : given.query.inputs) {
-      if (value.tensor) made.inputs[name] = value;  // Those in text were among the keys.
-    }
-    with_defaults = std::move(made);
-  }
+  std::optional<rankex::Query> storage;
+  RANKEX_ASSIGN_OR_RETURN(const rankex::Query* const whole,
+                          WholeQuery(*bound.application, query, storage));
   Search search = {.documents = Access::Of(documents).documents,
-                   .query = with_defaults ? *with_defaults : given.query,
+                   .query = *whole,
                    .supplied = given.supplied_names.empty() ? nullptr : &given.supplied,
                    .host = &query};
   if (given.candidates) search.rows = *given.candidates;
@@ -177,12 +184,19 @@ std::vector<std::string> Application::profiles() const {
 
 Result<std::string> Application::ProfileFor(const Query& query) const {
   return GuardResult<std::string>([&]() -> absl::StatusOr<std::string> {
-    const auto& given = Access::Of(query);
-    const absl::StatusOr<rankex::Query> whole = impl_->application->MakeQuery(given.request);
-    if (!whole.ok()) return given.place.empty() ? whole.status() : At(given.place, whole.status());
-    RANKEX_ASSIGN_OR_RETURN(const ProfileName name,
-                            impl_->application->FindProfile(whole->profile, whole->schema()));
+    RANKEX_ASSIGN_OR_RETURN(const rankex::Query whole, MakeQuery(*impl_->application, query));
+    RANKEX_ASSIGN_OR_RETURN(const ProfileName name, impl_->application->FindProfile(whole));
     return name.ToString();
+  });
+}
+
+Result<std::vector<std::string>> Application::ProfilesFor(const Query& query) const {
+  return GuardResult<std::vector<std::string>>([&]() -> absl::StatusOr<std::vector<std::string>> {
+    RANKEX_ASSIGN_OR_RETURN(const rankex::Query whole, MakeQuery(*impl_->application, query));
+    RANKEX_ASSIGN_OR_RETURN(const auto profiles, impl_->application->FindProfiles(whole));
+    std::vector<std::string> names(profiles.size());
+    std::ranges::transform(profiles, names.begin(), &ProfileName::ToString);
+    return names;
   });
 }
 
@@ -230,6 +244,12 @@ bool Profile::IsText(const std::string& feature) const {
   return field != nullptr && field->holds(FieldType::Kind::kString);
 }
 
+bool Profile::Computes(const std::string& feature) const {
+  const auto& sources = impl_->compiled->bound().sources;
+  const auto source = sources.find(feature);
+  return source != sources.end() && source->second.kind == InputSource::Kind::kComputed;
+}
+
 const std::vector<std::string>& Profile::warnings() const {
   return impl_->compiled->bound().warnings;
 }
@@ -240,26 +260,6 @@ std::vector<Difference> Profile::DifferencesInVespa() const {
     differences.push_back({place, cause, remedy});
   }
   return differences;
-}
-
-Result<Ranking> Profile::Rank(const Documents& documents, const Query& query) const {
-  Ranking result;
-  const auto rank = [&](Ranker& ranker, const Search& search) -> absl::Status {
-    RANKEX_ASSIGN_OR_RETURN(const rankex::Ranking ranking, ranker.Rank(search));
-    const BoundProfile& bound = ranker.profile().bound();
-    result.total = ranking.total;
-    result.offset = search.query.offset;
-    result.warnings = ToWarnings(FindDoubts(ranker.profile(), query, search));
-    for (const rankex::Hit& hit : ranking.hits) {
-      result.hits.push_back({hit.row, documents.id(hit.row), hit.score,
-                             ByName(bound.match_features, hit.match_features),
-                             ByName(bound.summary_features, hit.summary_features)});
-    }
-    return absl::OkStatus();
-  };
-  Status status = Guard([&] { return WithRanker(*this, documents, query, rank); });
-  if (!status.ok()) return status;
-  return result;
 }
 
 Status Profile::Score(const Documents& documents, const Query& query,
@@ -292,6 +292,16 @@ Result<std::vector<std::string>> Profile::Review(const Documents& documents,
   Status status = Guard([&] { return WithRanker(*this, documents, query, review); });
   if (!status.ok()) return status;
   return warnings;
+}
+
+Result<std::string> Profile::Describe(const Query& query, const std::string& stemming) const {
+  return GuardResult<std::string>([&]() -> absl::StatusOr<std::string> {
+    const BoundProfile& bound = impl_->compiled->bound();
+    RANKEX_ASSIGN_OR_RETURN(const rankex::Query whole, MakeQuery(*bound.application, query));
+    RANKEX_ASSIGN_OR_RETURN(const QueryTree tree, bound.TreeOf(whole, stemming));
+    RANKEX_RETURN_IF_ERROR(tree.obstacle);
+    return tree.root.ToString();
+  });
 }
 
 std::string Profile::Program() const { return ListPrograms(*impl_->compiled); }

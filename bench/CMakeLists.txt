@@ -11,6 +11,13 @@ add_executable(bench_large_driver EXCLUDE_FROM_ALL large/driver.cc)
 target_link_libraries(bench_large_driver PRIVATE rankex_api)
 rankex_compile_options(bench_large_driver -O1)
 
+pkg_check_modules(xapian QUIET IMPORTED_TARGET xapian-core)
+if(xapian_FOUND)
+  add_executable(bench_text_driver EXCLUDE_FROM_ALL text/driver.cc)
+  target_link_libraries(bench_text_driver PRIVATE rankex_api PkgConfig::xapian)
+  rankex_compile_options(bench_text_driver -O1)
+endif()
+
 add_library(bench_scalar_loop MODULE EXCLUDE_FROM_ALL scalar_loop.cc)
 rankex_compile_options(bench_scalar_loop -O3)
 

@@ -4,9 +4,10 @@
 int main(int argc, char** argv) {
   using namespace rankex::cli;       // NOLINT(google-build-using-namespace)
   const rankex::OpenedFiles inputs;  // For WriteOutput().
-  return RunCommandLine({RankCommand(), CheckCommand(), TestCommand(), ExplainCommand(),
-                         MeasureCommand(), TuneCommand(), LogCommand(), BenchCommand(),
-                         DeployCommand(), EvalCommand(), InspectCommand(), ImportCommand(),
-                         RunCommand(), RerankCommand(), TokenizeCommand(), OpsCommand()},
-                        rankex::api::Version(), argc, argv);
+  return RunCommandLine(
+      {RankCommand(), CheckCommand(), TestCommand(), ExplainCommand(), QueryCommand(),
+       StatisticsCommand(), MeasureCommand(), TuneCommand(), LogCommand(), BenchCommand(),
+       DeployCommand(), EvalCommand(), InspectCommand(), ImportCommand(), RunCommand(),
+       RerankCommand(), TokenizeCommand(), OpsCommand()},
+      rankex::api::Version(), argc, argv);
 }

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include <algorithm>
 #include "base/json_writer.h"
 #include "base/status.h"
 #include "base/terminal.h"
@@ -34,9 +35,21 @@ std::string Cell(const api::Value& value) {
   return absl::StrCat("(", value.ToDoubles().size(), " cells)");
 }
 
-std::string Table(const api::Ranking& ranking, const api::Profile& profile) {
-  const std::vector<std::string> match = profile.match_features();
-  const std::vector<std::string> summary = profile.summary_features();
+// Each name once, in the order in which the profiles list them.
+std::vector<std::string> NamesIn(const std::vector<api::Source>& sources,
+                                 std::vector<std::string> (api::Profile::*list)() const) {
+  std::vector<std::string> names;
+  for (const api::Source& source : sources) {
+    for (std::string& name : (source.profile.*list)()) {
+      if (std::ranges::count(names, name) == 0) names.push_back(std::move(name));
+    }
+  }
+  return names;
+}
+
+std::string Table(const api::Ranking& ranking, const std::vector<api::Source>& sources) {
+  const std::vector<std::string> match = NamesIn(sources, &api::Profile::match_features);
+  const std::vector<std::string> summary = NamesIn(sources, &api::Profile::summary_features);
   std::vector<std::vector<std::string>> rows = {{"rank", "relevance", "id"}};
   for (const auto* names : {&match, &summary}) {
     for (const std::string& name : *names) rows[0].push_back(EscapeControls(name));
@@ -44,18 +57,23 @@ std::string Table(const api::Ranking& ranking, const api::Profile& profile) {
   for (const api::Hit& hit : ranking.hits) {
     rows.push_back(
         {absl::StrCat(ranking.offset + rows.size()), absl::StrCat(hit.score), Printable(hit.id)});
-    for (const std::string& name : match) rows.back().push_back(Cell(hit.match_features.at(name)));
-    for (const std::string& name : summary) {
-      rows.back().push_back(Cell(hit.summary_features.at(name)));
+    for (const auto& [names, values] :
+         {std::pair(&match, &hit.match_features), std::pair(&summary, &hit.summary_features)}) {
+      for (const std::string& name : *names)
+        rows.back().push_back(values->contains(name) ? Cell(values->at(name)) : "");
     }
   }
-  return FormatTable(rows, "r");
+  size_t size = 0;
+  for (const api::Source& source : sources) size += source.documents->size();
+  if (ranking.matched == size) return FormatTable(rows, "r");
+  return absl::StrCat(FormatTable(rows, "r"), "\n", ranking.matched, " of ", size,
+                      size == 1 ? " document" : " documents", " matched\n");
 }
 
 Json Number(double value) { return Json::Verbatim(JsonNumber(value)); }
 
 // Vespa's result on one line, with the query's id if it is not empty.
-std::string Result(const api::Ranking& ranking, const api::Profile& profile,
+std::string Result(const api::Ranking& ranking, const std::vector<api::Source>& sources,
                    const std::string& query) {
   const auto child = [&](const api::Hit& hit) {
     Json::Members fields;
@@ -66,6 +84,7 @@ std::string Result(const api::Ranking& ranking, const api::Profile& profile,
       };
       if (!names.empty()) fields.emplace_back(key, Json::Object(names, member));
     };
+    const api::Profile& profile = sources[hit.source].profile;
     add("matchfeatures", profile.match_features(), hit.match_features);
     add("summaryfeatures", profile.summary_features(), hit.summary_features);
     return Json::Object(
@@ -90,28 +109,29 @@ std::string TrecRun(const api::Ranking& ranking, const api::Profile& profile,
 }
 
 absl::StatusOr<std::string> Results(const RankFlags& flags) {
-  RANKEX_ASSIGN_OR_RETURN(Workload workload, LoadWorkload(flags.workload));
+  RANKEX_ASSIGN_OR_RETURN(Workload workload,
+                          LoadWorkload(flags.workload, {.allows_schemas = true}));
   RANKEX_RETURN_IF_ERROR(workload.Prepare());
   const bool has_many = workload.jobs.size() > 1;
   Progress progress;
   size_t done = 0;
   std::string text;
   for (const Workload::Job& job : workload.jobs) {
-    const api::Profile& profile = workload.profiles[job.profile];
-    const api::Result<api::Ranking> result = profile.Rank(workload.documents, job.query);
+    const std::vector<api::Source> sources = workload.SourcesOf(job);
+    const api::Result<api::Ranking> result = api::RankTogether(sources, job.query);
     if (has_many) {
       progress.Show("ranking", ++done, workload.jobs.size());
       RANKEX_RETURN_IF_ERROR(At("query " + Printable(job.id), Checked(result.status())));
     }
     const api::Ranking& ranking = result.value();
     if (flags.format == "json") {
-      text += Result(ranking, profile, has_many ? job.id : job.query.id());
+      text += Result(ranking, sources, has_many ? job.id : job.query.id());
     } else if (flags.format == "trec") {
-      text += TrecRun(ranking, profile, job.id);
+      text += TrecRun(ranking, sources[0].profile, job.id);
     } else {
       if (has_many)
         absl::StrAppend(&text, text.empty() ? "" : "\n", "query ", Printable(job.id), "\n");
-      text += Table(ranking, profile);
+      text += Table(ranking, sources);
     }
   }
   return text;

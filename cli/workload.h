@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <map>
 #include "cli/flags.h"
 
 namespace rankex::cli {
@@ -20,9 +21,11 @@ struct WorkloadFlags {
   std::vector<std::string> inputs;
   std::vector<std::string> parameters;
   std::string stemming;
+  std::string statistics;
   std::string seed;
   int64_t hits = -1;
   int64_t threads = 1;
+  bool ranks_all = false;
   bool skip_bad = false;
   bool ignore_unknown_fields = false;
   CompileFlags compile;
@@ -34,16 +37,20 @@ struct WorkloadFlags {
 struct Workload {
   struct Job {
     api::Query query;
-    std::string id;      // The query's own, or else its number.
-    size_t profile = 0;  // Among `profiles`.
+    std::string id;                          // The query's own, or else its number.
+    size_t profile = 0;                      // Among `profiles`.
+    std::vector<size_t> all_profiles = {0};  // That one, and one for each further schema.
   };
 
   // Does the first phases' work that needs no query, if that pays.
   absl::Status Prepare();
+  api::Documents& DocumentsFor(const api::Profile& profile);
+  std::vector<api::Source> SourcesOf(const Job& job);
 
   std::vector<api::Profile> profiles;
-  std::vector<Job> jobs;  // At least one.
-  api::Documents documents;
+  std::vector<Job> jobs;                                  // At least one.
+  api::Documents documents;                               // Of the first profile's schema.
+  std::map<std::string, api::Documents> other_documents;  // By schema.
 };
 
 struct LoadOptions {
@@ -57,12 +64,17 @@ struct LoadOptions {
   bool explain = false;
   // There is no application, and `expression` stands alone.
   bool expression_alone = false;
-  bool reviews = true;  // Whether to warn about the queries.
+  bool allows_schemas = false;  // Whether there may be several.
+  bool reviews = true;          // Whether to warn about the queries.
   // If set, gives the profile to use in the place of each, before the documents are read.
   std::function<api::Profile(const api::Profile&)> adapt;
 };
 
 absl::StatusOr<Workload> LoadWorkload(const WorkloadFlags& flags, const LoadOptions& options = {});
+
+// Reads with `options`, showing progress and what was skipped.
+void WithReadOptions(const WorkloadFlags& flags,
+                     const std::function<void(api::ReadOptions&)>& read);
 
 // Without the schema.
 std::string ShortName(const api::Profile& profile);

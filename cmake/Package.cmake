@@ -9,6 +9,7 @@ install(TARGETS rankex)
 install(TARGETS rankex_library EXPORT rankex FILE_SET HEADERS
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/rankex RENAME copyright)
+install(FILES NOTICE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/rankex)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/rankex)
 install(EXPORT rankex NAMESPACE rankex:: FILE rankexConfig.cmake DESTINATION ${config_folder})

@@ -3,6 +3,7 @@
 #ifndef RANKEX_EXPRESSION_PARSE_TREE_H_
 #define RANKEX_EXPRESSION_PARSE_TREE_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@ struct ParseTree {
       rule;  // For a token: its name, such as WORD, or "" if it is a literal of the grammar.
   std::string text;  // As it was written.
   std::vector<ParseTree> children;
+  uint32_t begin = 0;  // Of `text` in the whole.
 
   const ParseTree& operator[](size_t child) const { return children[child]; }
 };

@@ -7,7 +7,9 @@
 #include "base/status.h"
 #include "expression/parser.h"
 #include "profile/features/scope.h"
+#include "profile/match_settings.h"
 #include "profile/outline.h"
+#include "search/tree/build_tree.h"
 
 namespace rankex {
 namespace {
@@ -21,6 +23,7 @@ class ProfileBinder {
 
   absl::Status Bind() {
     RANKEX_RETURN_IF_ERROR(scope_.Load());
+    RANKEX_RETURN_IF_ERROR(ReadMatchSettings(profile_, bound_));
     RANKEX_RETURN_IF_ERROR(BindPhase(kFirstPhase, {}));
     if (!options_.expression_alone) {
       std::vector<Kind> known = {Kind::kFirstPhase, Kind::kFirstPhaseRank, Kind::kFirstPhaseMax};
@@ -194,6 +197,11 @@ absl::Status BoundProfile::CheckFeeds(NodeId node, const std::string& input,
                  " as the values or categories of ", Quote(input), ", but the attribute ",
                  field->name, " holds ", takes_text ? "numbers" : "strings",
                  ", so none would ever match");
+}
+
+absl::StatusOr<QueryTree> BoundProfile::TreeOf(const Query& query,
+                                               const std::string& stemming) const {
+  return BuildTree(query, *name.schema, application->schemas(), stemming);
 }
 
 absl::StatusOr<BoundProfile> BindProfile(std::shared_ptr<const Application> application,

@@ -18,6 +18,7 @@
 #include "profile/options.h"
 #include "search/documents/documents.h"
 #include "search/documents/needs.h"
+#include "search/match/matcher.h"
 #include "search/schema/application.h"
 
 namespace rankex {
@@ -26,16 +27,35 @@ namespace rankex {
 struct QueryContext {
   const Documents& documents;
   const Query& query;
+  const QueryTree& tree;
+  Matcher& matcher;
   const void* host;
   double now;     // Seconds since 1970 when the query began.
   uint64_t seed;  // Different for each query.
+};
+
+// What a feature's value is the sum of, for an explanation.
+using FeatureParts = std::vector<std::pair<std::string, double>>;
+using PartsFinder = std::function<absl::StatusOr<FeatureParts>(const QueryContext&, uint32_t row)>;
+
+// A feature that makes some numbers of a document's match record. The ranker unpacks each record
+// once for all such features.
+struct MatchFeature {
+  // Fills outputs that are 0.
+  using Reader = std::function<void(uint32_t row, MatchRecord, absl::Span<double> outputs)>;
+
+  std::vector<const Field*> fields;  // Those that it reads, whatever the query.
+  // Does what needs only the query. The feature outlives the reader.
+  std::function<absl::StatusOr<Reader>(const QueryContext&)> start;
+  PartsFinder parts;
+  size_t outputs = 1;
 };
 
 struct InputSource {
   enum class Kind : uint8_t {
     kQuery,     // `read`.
     kColumn,    // The documents' column of this name, which a feed gives by `column`.
-    kComputed,  // `compute`, from the documents' `indexes` if any.
+    kComputed,  // `compute` or `match`, from the documents' `indexes` if any.
     kSupplied,  // The candidates' or the documents' column of this name.
     // Known to the ranker.
     kFirstPhase,
@@ -52,7 +72,11 @@ struct InputSource {
   // Adds a row to the column for each of `rows`.
   std::function<absl::Status(const QueryContext&, absl::Span<const uint32_t> rows, Column&)>
       compute;
+  std::shared_ptr<const MatchFeature> match;
+  size_t match_output = 0;
   std::vector<std::string> indexes;
+  bool reads_matches = false;  // It also needs the fields that the query searches.
+  PartsFinder parts;
   size_t normalizer = 0;
   bool defaults_to_one = false;  // A scalar column that the host need not lend.
 
@@ -60,7 +84,7 @@ struct InputSource {
   std::string query_input;
   std::vector<std::string> properties;
   // Says what a search lacks for this feature, or gives it in vain; empty if all is well.
-  std::function<std::string(const Query&, const Documents&)> doubt;
+  std::function<std::string(const Query&, const QueryTree&, const Documents&)> doubt;
 
   SourceRange first_use;
   std::string note;  // For errors: where its type is declared, or what it may be a misspelling of.
@@ -86,7 +110,7 @@ struct NamedNode {
 };
 
 // One line of an explanation. It belongs to the nearest line before it with a smaller depth.
-struct Term {
+struct OutlineLine {
   NamedNode value;
   int depth = 0;
   char sign = ' ';  // '+' or '-' if this and its siblings add up to the line that they belong to.
@@ -119,6 +143,8 @@ struct BoundProfile {
   const Field* AttributeOf(NodeId node) const;
   // Fails if `node` is an attribute of strings where a model's input takes numbers, or the reverse.
   absl::Status CheckFeeds(NodeId node, const std::string& input, bool takes_text) const;
+  // The query's tree for the profile's schema. `stemming` is that of the documents.
+  absl::StatusOr<QueryTree> TreeOf(const Query& query, const std::string& stemming) const;
 
   std::shared_ptr<const Application> application;
   ProfileName name;
@@ -131,13 +157,14 @@ struct BoundProfile {
   std::vector<NamedNode> match_features;
   std::vector<NamedNode> summary_features;
   std::vector<ModelCheck> checks;
+  FieldRankings rankings;
 
   std::set<std::string, std::less<>> computed;  // The features and functions that are not supplied.
   std::vector<std::string> warnings;
   std::map<std::string, PropertyUse> properties;
 
   // For explanations and coverage.
-  std::array<std::vector<Term>, kPhaseCount> outlines;
+  std::array<std::vector<OutlineLine>, kPhaseCount> outlines;
   std::vector<ModelUse> models;
   std::map<std::string, SourceRange> functions;
   std::vector<Expr> texts;  // Of the functions and the phases.

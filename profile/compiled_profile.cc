@@ -56,8 +56,8 @@ absl::StatusOr<std::shared_ptr<const CompiledProfile>> CompiledProfile::Compile(
     RANKEX_ASSIGN_OR_RETURN(profile->parts_[part], profile->CompileValues(values));
     all.insert(all.end(), values.begin(), values.end());
   }
-  for (const std::vector<Term>& outline : bound.outlines) {
-    for (const Term& term : outline) all.push_back(term.value.node);
+  for (const std::vector<OutlineLine>& outline : bound.outlines) {
+    for (const OutlineLine& term : outline) all.push_back(term.value.node);
   }
   for (const ModelCheck* check : ChecksOf(bound, all)) all.push_back(check->condition);
   std::vector<Input>& inputs = profile->inputs_;
@@ -122,7 +122,10 @@ DocumentNeeds CompiledProfile::document_needs() const {
   for (const Input& input : inputs_) {
     const InputSource& source = bound_.sources.at(input.name);
     needs.indexes.insert(source.indexes.begin(), source.indexes.end());
-    if (source.kind == InputSource::Kind::kColumn || source.kind == InputSource::Kind::kSupplied) {
+    // Documents may bring such a feature unannounced, and it then wins.
+    if (source.match != nullptr) needs.computed.erase(input.name);
+    if (source.kind == InputSource::Kind::kColumn || source.kind == InputSource::Kind::kSupplied ||
+        source.match != nullptr) {
       needs.columns[input.name] = source.column;
     }
   }

@@ -59,6 +59,8 @@ struct ProfileOptions {
   std::map<std::string, std::string> properties;
   // If there are any, these expressions are the match-features, and there are no summary-features.
   std::vector<std::string> match_features;
+  // False where a search engine does the matching, and so has to supply bm25 and its kin.
+  bool computes_matches = true;
   // Also records the parts that each score is made of, for explanations.
   bool outline = false;
   BindOptions bind;

@@ -23,7 +23,7 @@ class Outliner {
  public:
   explicit Outliner(FeatureScope& scope) : scope_(scope) {}
 
-  std::vector<Term> Run(const Expr& expression) {
+  std::vector<OutlineLine> Run(const Expr& expression) {
     AddParts(expression, 1);
     return std::move(terms_);
   }
@@ -109,13 +109,13 @@ class Outliner {
   }
 
   FeatureScope& scope_;
-  std::vector<Term> terms_;
+  std::vector<OutlineLine> terms_;
   std::set<std::string> opened_;
 };
 
 }  // namespace
 
-std::vector<Term> Outline(const Expr& expression, FeatureScope& scope) {
+std::vector<OutlineLine> Outline(const Expr& expression, FeatureScope& scope) {
   return Outliner(scope).Run(expression);
 }
 

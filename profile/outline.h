@@ -10,7 +10,7 @@ namespace rankex {
 
 // The parts of an expression that `scope` has bound, from depth 1: the terms of a sum, or else the
 // functions and features that it reads; and theirs in turn. A function is opened only once.
-std::vector<Term> Outline(const Expr& expression, FeatureScope& scope);
+std::vector<OutlineLine> Outline(const Expr& expression, FeatureScope& scope);
 
 }  // namespace rankex
 

@@ -32,11 +32,12 @@ class Reviewer {
                             const Documents& documents) const;
 
  private:
-  void ReviewInputs(const Query& given, const Query& whole, std::vector<Doubt>& doubts) const;
+  bool Reads(absl::string_view input, const QueryTree& tree) const;
+  void ReviewInputs(const Query& given, const QueryTree& tree, std::vector<Doubt>& doubts) const;
   void ReviewSettings(const Query& given, std::vector<Doubt>& doubts) const;
 
+  const BoundProfile* profile_ = nullptr;
   std::string subject_;  // What messages call the profile.
-  std::array<bool, kPhaseCount> has_phase_ = {};
   absl::flat_hash_set<std::string> inputs_;
   absl::flat_hash_set<std::string> properties_;
   std::vector<const InputSource*> doubters_;

@@ -119,6 +119,7 @@ void BindValues(nb::module_& module) {
       .def("set", [](Query& query, const std::string& key,
                      const std::string& value) { Check(query.Set(key, value)); })
       .def("set_input", &Query::SetInput)
+      .def("rank_all", &Query::RankAll)
       .def("set_candidates",
            [](Query& query, const Numbers<const uint32_t>& rows) {
              query.SetCandidates({rows.data(), rows.data() + rows.size()});
@@ -157,6 +158,20 @@ void BindValues(nb::module_& module) {
 }
 
 void BindDocuments(nb::module_& module) {
+  nb::class_<Statistics>(module, "Statistics")
+      .def_static(
+          "collect",
+          [](const Application& application, const std::string& path, const std::string& schema,
+             const std::string& stemming, bool ignore_unknown_fields) {
+            return Statistics::Collect(application, path, schema, {stemming, ignore_unknown_fields})
+                .value();
+          },
+          WithoutGil())
+      .def_static(
+          "load", [](const std::string& path) { return Statistics::Load(path).value(); },
+          WithoutGil())
+      .def("to_json", &Statistics::ToJson);
+
   nb::class_<SharedDocuments>(module, "Documents")
       .def("__init__",
            [](SharedDocuments* self, size_t size) { new (self) SharedDocuments(Documents(size)); })
@@ -190,7 +205,11 @@ void BindDocuments(nb::module_& module) {
            })
       .def("size", [](const SharedDocuments& self) { return self.documents.size(); })
       .def("id", [](const SharedDocuments& self, size_t row) { return self.documents.id(row); })
-      // The package calls these three only on documents that it has yet to hand out.
+      // The package calls these four only on documents that it has yet to hand out.
+      .def("set_statistics",
+           [](SharedDocuments& self, const Statistics& statistics) {
+             Check(self.documents.SetStatistics(statistics));
+           })
       .def("set_ids",
            [](SharedDocuments& self, const std::vector<std::string>& ids) {
              Check(self.documents.SetIds(ids));
@@ -214,9 +233,26 @@ void BindDocuments(nb::module_& module) {
           WithoutGil());
 }
 
+auto Rank(const std::vector<Profile>& profiles, const std::vector<const SharedDocuments*>& shared,
+          const Query& query) {
+  using Features = std::map<std::string, Value>;
+  std::map<const SharedDocuments*, std::shared_lock<std::shared_mutex>> locks;
+  std::vector<Source> sources;
+  for (size_t i = 0; i < profiles.size(); ++i) {
+    locks.try_emplace(shared.at(i), shared[i]->mutex);
+    sources.push_back({profiles[i], &shared[i]->documents});
+  }
+  const Ranking ranking = RankTogether(sources, query).value();
+  std::vector<std::tuple<std::string, double, uint32_t, Features, Features>> hits;
+  hits.reserve(ranking.hits.size());
+  for (const Hit& hit : ranking.hits)
+    hits.emplace_back(hit.id, hit.score, hit.row, hit.match_features, hit.summary_features);
+  return std::tuple(ranking.total, ranking.matched, std::move(hits), ranking.warnings);
+}
+
 void BindProfiles(nb::module_& module) {
   using Types = std::map<std::string, std::string>;
-  using Features = std::map<std::string, Value>;
+  module.def("rank", Rank, WithoutGil());
   nb::class_<Limits>(module, "Limits")
       .def(nb::init<>())
       .def_rw("cells", &Limits::cells)
@@ -243,22 +279,13 @@ void BindProfiles(nb::module_& module) {
            })
       .def("name", &Profile::name)
       .def("is_text", &Profile::IsText)
+      .def("computes", &Profile::Computes)
       .def("warnings", &Profile::warnings)
       .def("program", &Profile::Program)
-      .def(
-          "rank",
-          [](const Profile& profile, const SharedDocuments& shared, const Query& query) {
-            const std::shared_lock lock(shared.mutex);
-            const Ranking ranking = profile.Rank(shared.documents, query).value();
-            std::vector<std::tuple<std::string, double, uint32_t, Features, Features>> hits;
-            hits.reserve(ranking.hits.size());
-            for (const Hit& hit : ranking.hits) {
-              hits.emplace_back(hit.id, hit.score, hit.row, hit.match_features,
-                                hit.summary_features);
-            }
-            return std::tuple(ranking.total, std::move(hits), ranking.warnings);
-          },
-          WithoutGil())
+      .def("describe",
+           [](const Profile& profile, const Query& query, const std::string& stemming) {
+             return profile.Describe(query, stemming).value();
+           })
       .def(
           "score",
           [](const Profile& profile, const SharedDocuments& shared, const Query& query,

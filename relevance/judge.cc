@@ -113,7 +113,7 @@ absl::Status Judge::ExpectInTop(const std::string& id, size_t places) {
 absl::Status Judge::ExpectAbove(const std::string& first, const std::string& second) {
   RANKEX_ASSIGN_OR_RETURN(const Hit* const high, FindHit(first));
   RANKEX_ASSIGN_OR_RETURN(const uint32_t low, Row(second));
-  // A document that was dropped is below every hit. A tie is no order.
+  // A document that is no hit is below every hit. A tie is no order.
   const auto on_page = hits_by_row_.find(low);
   if (on_page != hits_by_row_.end() && high->score > on_page->second->score)
     return absl::OkStatus();

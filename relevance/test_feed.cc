@@ -1,6 +1,7 @@
 #include "relevance/test_feed.h"
 
 #include "base/status.h"
+#include "profile/search_needs.h"
 
 namespace rankex {
 
@@ -21,8 +22,11 @@ absl::StatusOr<std::vector<FedFeature>> TestFeed::Supplied() {
       Feed(std::make_unique<JsonStream>(std::move(stream)), application_, schema_).Supplied());
 }
 
-absl::Status TestFeed::Provide(const std::shared_ptr<const CompiledProfile>& profile) {
-  const DocumentNeeds needs = profile->document_needs();
+absl::Status TestFeed::Provide(const std::shared_ptr<const CompiledProfile>& profile,
+                               const Query& query) {
+  RANKEX_ASSIGN_OR_RETURN(DocumentNeeds needs,
+                          SearchNeeds(*profile, query, profile->options().expression_alone));
+  RANKEX_RETURN_IF_ERROR(needs.Add(profile->document_needs()));
   DocumentNeeds all = provided_.value_or(DocumentNeeds());
   if (!all.Add(needs).ok()) {
     all = needs;

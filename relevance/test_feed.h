@@ -28,8 +28,8 @@ class TestFeed {
 
   // As Feed::Supplied().
   absl::StatusOr<std::vector<FedFeature>> Supplied();
-  // Reads the feed again only if it lacks some of what the profile needs.
-  absl::Status Provide(const std::shared_ptr<const CompiledProfile>& profile);
+  // Reads the feed again only if it lacks some of what the profile and the query need.
+  absl::Status Provide(const std::shared_ptr<const CompiledProfile>& profile, const Query& query);
 
   const Documents& documents() const { return documents_; }
   const RowFinder& rows() const { return rows_; }

@@ -130,7 +130,7 @@ class TestReader {
       if (!is_file && ReadGate(key, entry.second, test.gate)) continue;
       if (!is_file && ReadProperty(key, entry.second, test)) continue;
       const std::vector<std::string> keys = absl::StrSplit(
-          absl::StrCat("application profile features documents query qrels stem tolerance ",
+          absl::StrCat("application profile features documents query qrels all stem tolerance ",
                        is_file ? "tests"
                                : "name expression function document expect type order hits scores "
                                  "match-features error snapshot at-least not-worse-than "
@@ -148,6 +148,8 @@ class TestReader {
       test.profile = Scalar(value);
     } else if (key == "qrels") {
       test.qrels = Path(value);
+    } else if (key == "all") {
+      test.ranks_all = value.as<bool>();
     } else if (key == "stem") {
       test.stemming = Scalar(value);
     } else if (key == "tolerance") {

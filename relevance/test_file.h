@@ -55,6 +55,7 @@ struct TestCase {
   std::string qrels;     // A path.
   std::string document;  // Which of the documents `value` is about.
   std::string stemming;
+  bool ranks_all = false;
   // Where each of `features`, and then the query, is written. Tests may share them.
   std::vector<int> feature_places;
   int query_place = 0;

@@ -164,8 +164,8 @@ absl::StatusOr<TestRunner::Subject> TestRunner::Prepare(Trial& trial, const Requ
   const auto& application = is_changed ? stand_in_.application : loaded.application;
   RANKEX_ASSIGN_OR_RETURN(subject.query,
                           MakeQuery(baseline.empty() ? test.profile : baseline, request, original));
-  RANKEX_ASSIGN_OR_RETURN(const ProfileName name,
-                          application->FindProfile(subject.query.profile, subject.query.schema()));
+  RANKEX_ASSIGN_OR_RETURN(const ProfileName name, application->FindProfile(subject.query));
+  if (test.ranks_all) subject.query.ranks_all = true;
   ProfileOptions options = options_.profile;
   if (baseline.empty()) options.expression = test.expression;
   // An expression whose test is about hits stands in for the first phase.
@@ -188,7 +188,8 @@ absl::StatusOr<TestRunner::Subject> TestRunner::Prepare(Trial& trial, const Requ
     RANKEX_ASSIGN_OR_RETURN(profile, std::move(compiled));
   }
   for (const BoundCall& call : profile->bound().calls) trial.reach.functions.insert(call.function);
-  if (subject.feed != nullptr) RANKEX_RETURN_IF_ERROR(subject.feed->Provide(profile));
+  if (subject.feed != nullptr)
+    RANKEX_RETURN_IF_ERROR(subject.feed->Provide(profile, subject.query));
   subject.profile = profile;
   return subject;
 }

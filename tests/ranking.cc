@@ -3,6 +3,7 @@
 #include "absl/strings/str_join.h"
 #include "base/status.h"
 #include "profile/rank/ranker.h"
+#include "profile/search_needs.h"
 #include "tensor/forms/literal.h"
 
 namespace rankex {
@@ -22,8 +23,9 @@ absl::StatusOr<std::string> Rank(Scenario scenario) {
   scenario.options.AddFed(feed.Supplied());
   RANKEX_ASSIGN_OR_RETURN(const auto profile,
                           CompiledProfile::Compile(application, name, scenario.options));
-  RANKEX_ASSIGN_OR_RETURN(const Documents documents,
-                          feed.Read(profile->document_needs(), scenario.feed));
+  RANKEX_ASSIGN_OR_RETURN(DocumentNeeds needs, SearchNeeds(*profile, query));
+  RANKEX_RETURN_IF_ERROR(needs.Add(profile->document_needs()));
+  RANKEX_ASSIGN_OR_RETURN(const Documents documents, feed.Read(needs, scenario.feed));
   RANKEX_ASSIGN_OR_RETURN(const Ranking ranking, Ranker(profile).Rank({documents, query}));
 
   const auto show = [](std::string* out, const Tensor& value) {

@@ -13,6 +13,8 @@ WORKLOADS: dict[str, tuple[Callable[[int], Workload], int, int]] = {
     "maxsim-bits": (vectors.maxsim_bits, 1000, 10_000),
     "xgboost": (forests.xgboost, 1000, 100_000),
     "lightgbm": (forests.lightgbm, 1000, 100_000),
+    "catboost": (forests.catboost, 1000, 100_000),
+    "catboost-deep": (lambda count: forests.catboost(count, 100, 10), 1000, 100_000),
     "dot": (vectors.dot, 1000, 100_000),
     "hamming": (vectors.hamming, 1000, 100_000),
     "sparse": (formulas.sparse, 1000, 100_000),

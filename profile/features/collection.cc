@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
@@ -83,19 +84,30 @@ NodeId AddSparseColumn(const std::string& name, const TensorType& type, const Fi
   return scope.AddColumn(name, {type, field.name, append});
 }
 
-// A tensor with one mapped dimension, from text in the query or else in the profile.
+using TextFinder = std::function<std::optional<std::string>(const Query&)>;
+
+// A tensor with one mapped dimension, from text in the query.
 NodeId AddSparseInput(const std::string& name, const TensorType& type, InputSource source,
-                      std::function<std::optional<std::string>(const Query&)> find,
-                      const std::optional<std::string>& otherwise, FeatureScope& scope) {
+                      TextFinder find, bool has_whole_weights, FeatureScope& scope) {
   source.kind = InputSource::Kind::kQuery;
-  source.read = [type, find = std::move(find),
-                 otherwise](const QueryContext& context) -> absl::StatusOr<Tensor> {
+  source.read = [=](const QueryContext& context) -> absl::StatusOr<Tensor> {
     TensorBuilder builder(type);
-    const std::string text = find(context.query).value_or(otherwise.value_or("{}"));
+    const std::string text = find(context.query).value_or("{}");
     RANKEX_RETURN_IF_ERROR(ReadWeights(text, [&](absl::string_view key, double weight) {
-      builder.Subspace({std::string(key)})[0] = weight;
+      builder.Subspace({std::string(key)})[0] = has_whole_weights ? std::trunc(weight) : weight;
     }));
     return builder.Build();
+  };
+  if (!has_whole_weights) return scope.AddInput(name, type, std::move(source));
+  source.doubt = [name, find = std::move(find)](const Query& query, const QueryTree&,
+                                                const Documents&) {
+    std::string doubt;
+    ReadWeights(find(query).value_or("{}"), [&](absl::string_view, double weight) {
+      if (weight == std::trunc(weight) || !doubt.empty()) return;
+      doubt = absl::StrCat(name, " has whole weights, as in Vespa, so the query's ", weight,
+                           " loses its fraction; send a tensor to keep it");
+    }).IgnoreError();  // Ranking will say why.
+    return doubt;
   };
   return scope.AddInput(name, type, std::move(source));
 }
@@ -119,9 +131,10 @@ absl::StatusOr<NodeId> BindTensorFrom(const Feature& feature, FeatureScope& scop
   const std::string input = Feature{feature.name, arguments}.ToString();
 
   if (from_query) {
-    const auto find = [name, wants_labels](const Query& query) -> std::optional<std::string> {
+    const auto find = [name, wants_labels, otherwise = scope.Property(name)](
+                          const Query& query) -> std::optional<std::string> {
       const std::optional<InputValue> value = FindInput(query, name);
-      if (!value) return std::nullopt;
+      if (!value) return otherwise;
       const std::string text = value->tensor ? PrintLiteral(*value->tensor) : value->text;
       if (!wants_labels) return text.substr(value->tensor ? text.find("):") + 2 : 0);
       std::string set = "{";
@@ -130,7 +143,7 @@ absl::StatusOr<NodeId> BindTensorFrom(const Feature& feature, FeatureScope& scop
       }
       return set + "}";
     };
-    return AddSparseInput(input, type, {.query_input = name}, find, scope.Property(name), scope);
+    return AddSparseInput(input, type, {.query_input = name}, find, true, scope);
   }
   RANKEX_ASSIGN_OR_RETURN(const Field* const field, scope.Attribute(name));
   if (!field->element().is_primitive() || (!wants_labels && !field->is_weighted_set())) {
@@ -238,11 +251,15 @@ absl::StatusOr<NodeId> BindDotProduct(const Feature& feature, FeatureScope& scop
     if (found == query.properties.end()) return std::nullopt;
     return found->second;
   };
+  if (scope.Property(property)) {
+    scope.Warn(
+        absl::StrCat(property, " has no effect in a profile; as in Vespa, only a query gives it"));
+  }
   const std::string column = absl::StrCat("attribute(", field->name, ").entries");
-  return scope.Formula("sum(a * q)",
-                       {{"a", AddSparseColumn(column, type, *field, entries, scope)},
-                        {"q", AddSparseInput(property, type, {.properties = {property}}, find,
-                                             scope.Property(property), scope)}});
+  return scope.Formula(
+      "sum(a * q)",
+      {{"a", AddSparseColumn(column, type, *field, entries, scope)},
+       {"q", AddSparseInput(property, type, {.properties = {property}}, find, false, scope)}});
 }
 
 constexpr FeatureDefinition kFeatures[] = {

@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "base/status.h"
+#include "profile/embedders.h"
 #include "profile/features/scope.h"
 
 namespace rankex {
@@ -38,6 +39,11 @@ constexpr std::pair<absl::string_view, absl::string_view> kMetrics[] = {
 
 absl::StatusOr<NodeId> Measure(absl::string_view metric, NodeId a, NodeId q, FeatureScope& scope) {
   const TensorType vector = scope.graph().type(a).SubspaceType();
+  if (vector.cell_type() == CellType::kBFloat16) {
+    // Vespa cuts the query's cells to the attribute's.
+    RANKEX_ASSIGN_OR_RETURN(q,
+                            scope.Formula("cell_cast(cell_cast(q, bfloat16), float)", {{"q", q}}));
+  }
   if (metric == "innerproduct") metric = "prenormalized-angular";
   if (metric == "hamming" && vector.cell_type() != CellType::kInt8) metric = "differing-cells";
   const auto* row = std::find_if(std::begin(kMetrics), std::end(kMetrics),
@@ -80,16 +86,18 @@ bool AnyHasVector(const Documents& documents, const std::string& field) {
 }
 
 decltype(InputSource::doubt) DoubtSearch(const std::string& field, const std::string& label) {
-  return [field, label](const Query& query, const Documents& documents) -> std::string {
-    const auto search = std::ranges::find_if(query.neighbor_searches, [&](const auto& one) {
-      return label.empty() ? one.field == field : one.label == label;
+  return [field, label](const Query&, const QueryTree& tree,
+                        const Documents& documents) -> std::string {
+    const std::vector<const QueryNode*> searches = tree.Find(QueryNode::Op::kNeighbors);
+    const auto search = std::ranges::find_if(searches, [&](const QueryNode* one) {
+      return label.empty() ? one->index == field : one->style.label == label;
     });
-    if (search == query.neighbor_searches.end()) {
+    if (search == searches.end()) {
       return absl::StrCat("a query has no nearestNeighbor ",
                           label.empty() ? "on " + field : "with the label " + label,
                           " in its yql, so that closeness is 0 for every document");
     }
-    if (search->field != field || AnyHasVector(documents, field)) return "";
+    if ((*search)->index != field || AnyHasVector(documents, field)) return "";
     return absl::StrCat("no document has a vector in ", field, ", so its closeness is always 0");
   };
 }
@@ -118,15 +126,20 @@ absl::StatusOr<Searches> BindSearches(const Field& field, const std::string& lab
 
   const auto inputs = [name = field.name, label](const QueryContext& context) {
     std::vector<std::string> found;
-    for (const Query::NeighborSearch& search : context.query.neighbor_searches) {
-      if (search.field != name || (!label.empty() && search.label != label)) continue;
-      found.push_back(search.input);
+    for (const QueryNode* search : context.tree.Find(QueryNode::Op::kNeighbors)) {
+      if (search->index != name || (!label.empty() && search->style.label != label)) continue;
+      found.push_back(search->text);
     }
     return found;
   };
-  const auto value = [vector](const Query& query, const std::string& input) {
+  const auto value = [vector, application = &scope.application()](const Query& query,
+                                                                  const std::string& input) {
     const std::optional<InputValue> given = FindInput(query, input);
-    absl::StatusOr<Tensor> tensor = given ? given->As(vector) : Invalid("the query has no value");
+    absl::StatusOr<Tensor> tensor =
+        !given ? Invalid("the query has no value")
+        : IsEmbedCall(given->text)
+            ? EvaluateEmbedCall(given->text, vector, query, EmbeddersOf(*application))
+            : given->As(vector);
     return tensor.ok() ? std::move(tensor)
                        : At(absl::StrCat("query(", input, ")"), tensor.status());
   };
@@ -243,6 +256,16 @@ absl::Status AppendPositions(const FieldColumn& field, size_t row, Column& colum
   return absl::OkStatus();
 }
 
+// Those that the query gives for this field, or else for any other.
+std::vector<Area::Point> CentersFor(const QueryTree& tree, const std::string& field) {
+  std::vector<Area::Point> own;
+  std::vector<Area::Point> others;
+  for (const QueryNode* node : tree.Find(QueryNode::Op::kArea)) {
+    if (node->area.center) (node->index == field ? own : others).push_back(*node->area.center);
+  }
+  return own.empty() ? others : own;
+}
+
 // From the query's geoLocation to the nearest position, in km or in millionths of a degree.
 absl::StatusOr<NodeId> BindGeoDistance(const Field& field, bool in_km, FeatureScope& scope) {
   RANKEX_ASSIGN_OR_RETURN(const TensorType positions,
@@ -251,19 +274,19 @@ absl::StatusOr<NodeId> BindGeoDistance(const Field& field, bool in_km, FeatureSc
                           TensorType::Parse("tensor(location{},angle[2])"));
   const auto read = [locations, name = field.name](const QueryContext& context) {
     TensorBuilder builder(locations);
-    for (const Query::Location& location : context.query.locations) {
-      if (location.field != name) continue;
+    for (const Area::Point center : CentersFor(context.tree, name)) {
       const absl::Span<double> cells = builder.Subspace({absl::StrCat(builder.cell_count())});
-      cells[0] = location.latitude;
-      cells[1] = location.longitude;
+      cells[0] = center.latitude / 1e6;
+      cells[1] = center.longitude / 1e6;
     }
     return builder.Build();
   };
   const NodeId a = scope.AddInput(
       absl::StrCat("attribute(", field.name, ")"), positions,
       {.kind = InputSource::Kind::kColumn, .column = {positions, field.name, AppendPositions}});
-  const auto doubt = [name = field.name](const Query& query, const Documents&) -> std::string {
-    if (std::ranges::count(query.locations, name, &Query::Location::field) > 0) return "";
+  const auto doubt = [name = field.name](const Query&, const QueryTree& tree,
+                                         const Documents&) -> std::string {
+    if (!CentersFor(tree, name).empty()) return "";
     return absl::StrCat("a query has no geoLocation on ", name,
                         " in its yql, so every document is equally far");
   };

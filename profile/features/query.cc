@@ -51,14 +51,14 @@ absl::StatusOr<NodeId> BindConstant(const Feature& feature, FeatureScope& scope)
 
 decltype(InputSource::doubt) DoubtUnset(const std::string& name, const TensorType& type) {
   const char* value = type.is_dense() ? "all zeros" : "empty";
-  return [name, value](const Query& query, const Documents&) -> std::string {
+  return [name, value](const Query& query, const QueryTree&, const Documents&) -> std::string {
     if (query.inputs.contains(name) || FindInput(query, name)) return "";
     return absl::StrCat("a query does not set the tensor query(", name, "), so it is ", value);
   };
 }
 
 decltype(InputSource::doubt) DoubtText(const std::string& name) {
-  return [name](const Query& query, const Documents&) -> std::string {
+  return [name](const Query& query, const QueryTree&, const Documents&) -> std::string {
     const std::optional<InputValue> value = FindInput(query, name);
     if (!value || value->tensor) return "";
     const absl::string_view text = absl::StripAsciiWhitespace(value->text);

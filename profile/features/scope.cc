@@ -19,18 +19,25 @@ constexpr size_t kMaxFeatureDepth = 32;
 constexpr size_t kMaxInputNesting = 100;
 constexpr size_t kMaxHints = 200;
 
-// Vespa's features that take a matching engine, or that rankex leaves to the host.
+// Vespa's features that rankex leaves to the host.
 constexpr absl::string_view kEngineFeatures =
-    "attributeMatch bm25_for_labels distanceToPath elementCompleteness elementSimilarity "
-    "elementwise fieldLength fieldMatch fieldTermMatch foreach globalSequence itemRawScore match "
-    "matchCount matches nativeAttributeMatch nativeDotProduct nativeFieldMatch nativeProximity "
-    "nativeRank queryTermCount queryTermDocumentFrequency randomNormal randomNormalStable rawScore "
-    "subqueries term termDistance textSimilarity";
+    "distanceToPath euclideanDistance fieldInfo flowCompleteness globalSequence "
+    "great_circle_distance "
+    "internalMaxReduceProdJoin jaroWinklerDistance match nativeDotProduct proximity "
+    "queryCompleteness "
+    "randomNormal randomNormalStable reverseProximity subqueries termEditDistance termFieldMd "
+    "termInfo terms "
+    "uniqueRandom value";
 
-std::vector<const FeatureDefinition*> Definitions() {
+std::vector<const FeatureDefinition*> Definitions(bool with_matches = true) {
+  std::vector families = {AttributeFeatures, CollectionFeatures, DistanceFeatures, ModelFeatures,
+                          PhaseFeatures,     QueryFeatures,      TokenFeatures};
+  if (with_matches) {
+    families.insert(families.end(), {AttributeMatchFeatures, Bm25Features, FieldMatchFeatures,
+                                     NativeRankFeatures, SimilarityFeatures, TermFeatures});
+  }
   std::vector<const FeatureDefinition*> all;
-  for (const auto family : {AttributeFeatures, CollectionFeatures, DistanceFeatures, ModelFeatures,
-                            PhaseFeatures, QueryFeatures, TextFeatures}) {
+  for (const auto family : families) {
     for (const FeatureDefinition& definition : family()) all.push_back(&definition);
   }
   return all;
@@ -43,7 +50,8 @@ bool DependsOnTheQueryOrAScore(const std::string& feature) {
   return absl::StartsWith(feature, "query(") || absl::StartsWith(feature, "constant(");
 }
 
-// The type that a feature has even where it is supplied.
+}  // namespace
+
 absl::StatusOr<TensorType> ImpliedType(const Feature& feature) {
   if (feature.name == "queryTermDocumentFrequency") {
     return TensorType::Make(CellType::kFloat, {{"term"}});
@@ -55,8 +63,6 @@ absl::StatusOr<TensorType> ImpliedType(const Feature& feature) {
   if (!cells) return Invalid("there is no cell type ", feature.arguments[2]);
   return TensorType::Make(*cells, {{feature.arguments[1]}});
 }
-
-}  // namespace
 
 FeatureScope::FeatureScope(BoundProfile& bound, const RankProfile& profile,
                            const ProfileOptions& options)
@@ -173,7 +179,8 @@ absl::StatusOr<NodeId> FeatureScope::BindFeature(const Feature& feature) {
 }
 
 absl::StatusOr<NodeId> FeatureScope::Compute(const Feature& feature) {
-  for (const FeatureDefinition* definition : Definitions()) {
+  for (const FeatureDefinition* definition :
+       Definitions(options_.computes_matches && !schema().name.empty())) {
     const size_t count = feature.arguments.size();
     if (definition->name != feature.name || count < definition->min_arguments ||
         count > definition->max_arguments) {

@@ -38,7 +38,14 @@ absl::Span<const FeatureDefinition> DistanceFeatures();
 absl::Span<const FeatureDefinition> ModelFeatures();
 absl::Span<const FeatureDefinition> PhaseFeatures();
 absl::Span<const FeatureDefinition> QueryFeatures();
-absl::Span<const FeatureDefinition> TextFeatures();
+absl::Span<const FeatureDefinition> TokenFeatures();
+// These read what the query matches.
+absl::Span<const FeatureDefinition> AttributeMatchFeatures();
+absl::Span<const FeatureDefinition> Bm25Features();
+absl::Span<const FeatureDefinition> FieldMatchFeatures();
+absl::Span<const FeatureDefinition> NativeRankFeatures();
+absl::Span<const FeatureDefinition> SimilarityFeatures();
+absl::Span<const FeatureDefinition> TermFeatures();
 
 class FeatureScope : public Features {
  public:
@@ -92,6 +99,10 @@ class FeatureScope : public Features {
 
   // Imported models by what names them, so that one model's outputs share its work.
   std::map<std::string, Model>& models() { return models_; }
+  // The same for the features of the match record.
+  std::map<std::string, std::shared_ptr<const MatchFeature>>& match_features() {
+    return match_features_;
+  }
 
  private:
   absl::StatusOr<NodeId> BindFeature(const Feature& feature);
@@ -108,6 +119,7 @@ class FeatureScope : public Features {
   std::map<std::string, Expr> replaced_functions_;
   absl::flat_hash_map<std::string, NodeId> nodes_;  // kNoNode while a feature is being bound.
   std::map<std::string, Model> models_;
+  std::map<std::string, std::shared_ptr<const MatchFeature>> match_features_;
   std::set<std::string> evaluating_;
   SourceRange range_;              // Of the feature being bound.
   std::vector<std::string> open_;  // That feature last, after those that are waiting for it.
@@ -115,6 +127,9 @@ class FeatureScope : public Features {
 };
 
 // Shared between families.
+
+// The type that a feature has even where it is supplied.
+absl::StatusOr<TensorType> ImpliedType(const Feature& feature);
 
 // The value of a constant's statement, inline or in a file.
 absl::StatusOr<Tensor> ReadConstant(const Statement& statement, const Application& application);

@@ -93,7 +93,9 @@ class Explainer {
         present_.push_back(i);
         outcomes.push_back(*outcome);
       } else {
-        explanation_.lines.push_back({Whose(i) + "dropped by a rank-score-drop-limit"});
+        const bool matches = ranker_.Selects(candidates_[i].position);
+        explanation_.lines.push_back({Whose(i) + (matches ? "dropped by a rank-score-drop-limit"
+                                                          : "not matched by the query")});
       }
     }
     if (outcomes.empty()) return;
@@ -106,11 +108,12 @@ class Explainer {
     present_.clear();
     positions_.clear();
     for (size_t i = 0; i < candidates_.size(); ++i) {
-      if (std::ranges::count(window, candidates_[i].position) > 0) {
+      if (phase == kFirstPhase || std::ranges::count(window, candidates_[i].position) > 0) {
         present_.push_back(i);
         positions_.push_back(candidates_[i].position);
         continue;
       }
+      if (!ranker_.Selects(candidates_[i].position)) continue;
       explanation_.lines.push_back(
           {absl::StrCat(kPhaseNames[phase], ": ", Whose(i), "not among the ", window.size(),
                         " hits that it reranked, so at most rescaled to stay below them")});
@@ -121,23 +124,25 @@ class Explainer {
                        ? absl::StrCat("only ", Whose(present_[0]), "among the ", window.size(),
                                       " hits that ", whole, " reranked")
                        : "";
-    std::vector<Term> terms = bound_.outlines[phase];
-    terms.insert(terms.begin(), Term{.value = {whole, bound_.scores[phase]}});
+    std::vector<OutlineLine> terms = bound_.outlines[phase];
+    terms.insert(terms.begin(), OutlineLine{.value = {whole, bound_.scores[phase]}});
     std::vector<NodeId> nodes;
     nodes.reserve(terms.size());
-    for (const Term& term : terms) nodes.push_back(term.value.node);
+    for (const OutlineLine& term : terms) nodes.push_back(term.value.node);
     RANKEX_ASSIGN_OR_RETURN(const std::vector<Column> values, ranker_.Inspect(nodes, positions_));
     for (size_t i = 0; i < terms.size(); ++i) {
-      const Term& term = terms[i];
+      const OutlineLine& term = terms[i];
       const std::string label = term.value.name + RanksBehind(term, values[i], window.size());
       Add(label, term.depth, term.sign, [&](size_t row) { return values[i].Get(row); });
       RANKEX_RETURN_IF_ERROR(AddForest(term));
+      if (i + 1 == terms.size() || terms[i + 1].depth <= term.depth)
+        RANKEX_RETURN_IF_ERROR(AddParts(term));
     }
     return absl::OkStatus();
   }
 
   // Empty unless the term is a reciprocal rank.
-  std::string RanksBehind(const Term& term, const Column& values, size_t window) const {
+  std::string RanksBehind(const OutlineLine& term, const Column& values, size_t window) const {
     const Node& node = bound_.graph[term.value.node];
     if (node.op != Op::kInput || !term.value.name.starts_with("reciprocal_rank(")) return "";
     const InputSource& source = bound_.sources.at(node.Get<Input>().name);
@@ -149,7 +154,29 @@ class Explainer {
     return absl::StrCat(": rank ", Each(rank), " of ", window);
   }
 
-  absl::Status AddForest(const Term& term) {
+  // What a text feature has from each of the query's terms.
+  absl::Status AddParts(const OutlineLine& term) {
+    const Node& node = bound_.graph[term.value.node];
+    if (node.op != Op::kInput) return absl::OkStatus();
+    const std::string& name = node.Get<Input>().name;
+    const PartsFinder& find = bound_.sources.at(name).parts;
+    if (!find || ranker_.search().Supplies(name)) return absl::OkStatus();
+    std::vector<std::pair<std::string, std::array<double, 2>>> parts;
+    for (size_t i = 0; i < positions_.size(); ++i) {
+      RANKEX_ASSIGN_OR_RETURN(const FeatureParts own,
+                              find(ranker_.context(), ranker_.search().row(positions_[i])));
+      for (const auto& [label, value] : own) {
+        auto part = std::ranges::find(parts, label, &decltype(parts)::value_type::first);
+        if (part == parts.end()) part = parts.insert(part, {label, {}});
+        part->second[i] += value;
+      }
+    }
+    for (const auto& part : parts)
+      Add(part.first, term.depth + 1, '+', [&](size_t i) { return Tensor(part.second[i]); });
+    return absl::OkStatus();
+  }
+
+  absl::Status AddForest(const OutlineLine& term) {
     const auto model = std::ranges::find_if(bound_.models, [&](const ModelUse& use) {
       return use.is_forest && use.output.node == term.value.node &&
              term.value.name.starts_with(use.output.name.substr(0, use.output.name.find('(') + 1));

@@ -1,4 +1,4 @@
-// The half of Ranker that orders hits: phases, their windows, rescaling and drop limits.
+// The part of Ranker that orders hits: phases, their windows, rescaling and drop limits.
 
 #include "profile/rank/ranker.h"
 
@@ -76,7 +76,19 @@ absl::Status Ranker::Begin(const Search& search) {
   }
   static std::atomic<uint64_t> searches;
   const auto now = std::chrono::system_clock::now().time_since_epoch();
+  matcher_.reset();
+  selected_.reset();
+  if (search.tree == nullptr) {
+    RANKEX_ASSIGN_OR_RETURN(own_tree_,
+                            profile_->bound().TreeOf(search.query, search.documents.stemming()));
+  }
   search_ = &search;
+  tree_ = search.tree != nullptr ? search.tree : &own_tree_;
+  const auto measure = [this](const QueryNode& node, RowSpan rows) {
+    return MeasureNeighbors(node, rows);
+  };
+  matcher_.emplace(tree_->root, search.documents, profile_->bound().rankings,
+                   Matcher::Host{measure, search.interrupt});
   now_ = std::chrono::duration_cast<std::chrono::seconds>(now).count();
   seed_ = now.count() + searches.fetch_add(1, std::memory_order_relaxed);
   for (std::vector<uint32_t>& window : windows_) window.clear();
@@ -103,18 +115,30 @@ absl::StatusOr<Column> Ranker::Evaluate(const Search& search) {
 }
 
 absl::StatusOr<Ranking> Ranker::Rank(const Search& search) {
-  first_scores_.resize(search.size());
-  RANKEX_RETURN_IF_ERROR(Score(search, absl::MakeSpan(first_scores_)));
-  scored_.resize(search.size());
+  const TensorType& type = profile_->part(kFirstPhase).program->output_types()[0];
+  if (!type.is_scalar()) return Invalid("a score must be a number, not ", type.ToString());
+  RANKEX_RETURN_IF_ERROR(Begin(search));
+  RANKEX_RETURN_IF_ERROR(Select());
+  const size_t matched = selected_ ? selected_->size() : search.size();
+  first_scores_.resize(matched);
+  RANKEX_RETURN_IF_ERROR(RunScores(runners_[kFirstPhase],
+                                   selected_ ? Positions(*selected_) : std::nullopt,
+                                   absl::MakeSpan(first_scores_)));
+  scored_.resize(matched);
   first_max_ = -INFINITY;
-  for (uint32_t position = 0; position < scored_.size(); ++position) {
-    scored_[position] = {Sanitize(first_scores_[position]), position};
-    first_max_ = std::max(first_max_, scored_[position].score);
+  for (uint32_t i = 0; i < matched; ++i) {
+    scored_[i] = {Sanitize(first_scores_[i]), selected_ ? (*selected_)[i] : i};
+    first_max_ = std::max(first_max_, scored_[i].score);
   }
   Drop(kFirstPhase);
-  RANKEX_RETURN_IF_ERROR(Rerank(kSecondPhase));
-  RANKEX_RETURN_IF_ERROR(Rerank(kGlobalPhase));
+  if (NeedsScores()) {
+    RANKEX_RETURN_IF_ERROR(Rerank(kSecondPhase));
+    RANKEX_RETURN_IF_ERROR(Rerank(kGlobalPhase));
+  } else {
+    for (Scored& hit : scored_) hit.score = 0;
+  }
   Ranking ranking = Page();
+  ranking.matched = matched;
   if (!search.with_features) return ranking;
   RANKEX_RETURN_IF_ERROR(AddFeatures(kMatchFeatures, &Hit::match_features, ranking));
   RANKEX_RETURN_IF_ERROR(AddFeatures(kSummaryFeatures, &Hit::summary_features, ranking));
@@ -134,12 +158,15 @@ absl::StatusOr<Ranking> Ranker::RankGlobally(const Search& search,
 Ranking Ranker::Page() {
   const size_t begin = std::min(search_->query.offset, scored_.size());
   const size_t end = begin + std::min(search_->query.hits, scored_.size() - begin);
-  SortBest(end);
+  const bool is_sorted = !tree_->order.empty();
+  std::vector<std::string> sort_bytes;
+  is_sorted ? void(sort_bytes = SortByKeys(end)) : SortBest(end);
   Ranking ranking = {.total = scored_.size()};
   ranking.hits.reserve(end - begin);
   for (size_t i = begin; i < end; ++i) {
     ranking.hits.push_back(
         {scored_[i].position, search_->row(scored_[i].position), scored_[i].score});
+    if (is_sorted) ranking.hits.back().sort_bytes = std::move(sort_bytes[i]);
   }
   return ranking;
 }
@@ -218,6 +245,7 @@ absl::Status Ranker::AddFeatures(Part part, std::vector<Tensor> Hit::*list, Rank
 
 std::vector<uint32_t> Ranker::Window(size_t part) const {
   if (part != kFirstPhase) return windows_[part];
+  if (selected_) return *selected_;
   std::vector<uint32_t> all(search_->size());
   std::iota(all.begin(), all.end(), 0);
   return all;

@@ -12,6 +12,7 @@
 #include <optional>
 #include <vector>
 
+#include <algorithm>
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
 #include "eval/scorer.h"
@@ -29,7 +30,8 @@ struct PreparedPhases {
 struct Search {
   const Documents& documents;
   const Query& query;
-  // The rows to rank; by default all. A candidate is known by its position among them.
+  // The candidates, each known by its position among them; by default all the rows. Rank() lets the
+  // query select among those of a collection, and takes any others as they are.
   std::optional<absl::Span<const uint32_t>> rows;
   // Features for this query, with a row for each candidate. They win over the documents' own.
   const Documents* supplied = nullptr;
@@ -41,8 +43,14 @@ struct Search {
   // A shard stops before the global phase.
   Phase last_phase = kGlobalPhase;
   bool with_features = true;
+  // Instead of the query's own.
+  const QueryTree* tree = nullptr;
 
   size_t size() const { return rows ? rows->size() : documents.size(); }
+  bool Supplies(absl::string_view feature) const {
+    return (supplied != nullptr && supplied->FindColumn(feature) != nullptr) ||
+           documents.FindColumn(feature) != nullptr;
+  }
   uint32_t row(uint32_t position) const { return rows ? (*rows)[position] : position; }
 };
 
@@ -53,10 +61,12 @@ struct Hit {
   // In the order of the profile's lists.
   std::vector<Tensor> match_features;
   std::vector<Tensor> summary_features;
+  std::string sort_bytes;  // Under `order by`.
 };
 
 struct Ranking {
-  size_t total = 0;       // The candidates that no drop limit removed.
+  size_t matched = 0;     // The candidates that the query selects.
+  size_t total = 0;       // Those among them that no drop limit removed.
   std::vector<Hit> hits;  // Best first; of equal scores, the earlier candidate.
 };
 
@@ -64,6 +74,7 @@ struct Ranking {
 class Ranker {
  public:
   explicit Ranker(std::shared_ptr<const CompiledProfile> profile, int threads = 1);
+  Ranker(const Ranker&) = delete;
 
   const CompiledProfile& profile() const { return *profile_; }
 
@@ -82,6 +93,14 @@ class Ranker {
   // These tell about the last search, which must still exist.
   //
   Phase last_phase() const { return search_->last_phase; }
+  QueryContext context() {
+    return {search_->documents, search_->query, *tree_, *matcher_, search_->host, now_, seed_};
+  }
+  const Search& search() const { return *search_; }
+  // Whether the query matches a candidate, or was not asked.
+  bool Selects(uint32_t position) const {
+    return !selected_ || std::ranges::binary_search(*selected_, position);
+  }
   // The candidates for which a part of the profile ran.
   std::vector<uint32_t> Window(size_t part) const;
   // A candidate's final score and place from 1; nothing if it was dropped.
@@ -130,9 +149,11 @@ class Ranker {
   absl::Status Normalize();
   void Drop(Phase phase);
   absl::Status AddFeatures(Part part, std::vector<Tensor> Hit::*list, Ranking& ranking);
-  QueryContext context() const {
-    return {search_->documents, search_->query, search_->host, now_, seed_};
-  }
+  absl::Status Select();
+  absl::StatusOr<std::vector<double>> MeasureNeighbors(const QueryNode& search, RowSpan rows);
+  absl::Status ReadMatches(Runner& runner, absl::Span<const size_t> inputs);
+  bool NeedsScores() const;
+  std::vector<std::string> SortByKeys(size_t count);
 
   std::shared_ptr<const CompiledProfile> profile_;
   int threads_;
@@ -140,6 +161,12 @@ class Ranker {
   std::vector<double> ones_;
 
   const Search* search_ = nullptr;
+  QueryTree own_tree_;
+  const QueryTree* tree_ = nullptr;
+  std::optional<Matcher> matcher_;
+  std::optional<RowList> selected_;
+  // For each field of vectors that a query has searched, a ranker of the distance to them.
+  std::map<const Field*, std::unique_ptr<Ranker>> measurers_;
   double now_ = 0;
   uint64_t seed_ = 0;
   std::vector<double> first_scores_;

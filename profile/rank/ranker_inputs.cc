@@ -1,4 +1,4 @@
-// The half of Ranker that runs one program: it finds each input's values and checks the results.
+// The part of Ranker that runs one program: it finds each input's values and checks the results.
 
 #include <algorithm>
 #include <cfloat>
@@ -18,6 +18,13 @@ absl::StatusOr<ColumnView> CheckedView(const Documents::NamedColumn& column, con
   if (column.type == input.type) return column.view;
   return Invalid("the profile reads ", input.name, " as ", input.type.ToString(),
                  ", but its column is ", column.type.ToString());
+}
+
+// A batch of all the documents has no list of rows until something asks for it.
+void FillRows(std::vector<uint32_t>& rows, size_t count) {
+  if (rows.size() == count) return;
+  rows.resize(count);
+  std::iota(rows.begin(), rows.end(), 0);
 }
 
 }  // namespace
@@ -67,6 +74,12 @@ absl::Status Ranker::AppendScores(const InputSource& source, size_t part,
     }
     for (size_t i = 0; i < scores.size(); ++i) second_scores_[unscored[i]] = scores[i];
   }
+  const auto first_score = [&](uint32_t position) -> double {
+    if (!selected_) return first_scores_[position];
+    const auto hit = std::ranges::lower_bound(*selected_, position);
+    return hit != selected_->end() && *hit == position ? first_scores_[hit - selected_->begin()]
+                                                       : NAN;
+  };
   const auto value = [&](uint32_t position) -> double {
     const auto& places =
         places_[source.kind == Kind::kFirstPhaseRank ? kSecondPhase : kGlobalPhase];
@@ -79,13 +92,13 @@ absl::Status Ranker::AppendScores(const InputSource& source, size_t part,
       case Kind::kFirstPhaseMax:
         return first_max_;
       case Kind::kSecondPhase:
-        return has_second_phase ? second_scores_[position] : first_scores_[position];
+        return has_second_phase ? second_scores_[position] : first_score(position);
       case Kind::kRelevanceScore:
         return in_window ? old_scores_[kGlobalPhase][place->second] : NAN;
       case Kind::kNormalizer:
         return in_window ? normalized_[source.normalizer][place->second] : NAN;
       default:
-        return first_scores_[position];
+        return first_score(position);
     }
   };
   for (const uint32_t position : positions) column.Append(value(position));
@@ -106,15 +119,12 @@ absl::StatusOr<ColumnView> Ranker::PairColumn(Runner& runner, size_t index, Posi
     RANKEX_ASSIGN_OR_RETURN(const ColumnView view, CheckedView(*by_position, input));
     if (!positions) return view;
     for (const uint32_t position : *positions) column.Append(view, position);
-  } else if (source.kind == Kind::kSupplied) {
+  } else if (source.kind == Kind::kSupplied || source.match != nullptr) {
     RANKEX_ASSIGN_OR_RETURN(const ColumnView view, DocumentColumn(search_->documents, input));
     if (!positions && !search_->rows) return view;
     for (const uint32_t row : runner.rows) column.Append(view, row);
   } else if (source.kind == Kind::kComputed) {
-    if (runner.rows.size() != count) {
-      runner.rows.resize(count);
-      std::iota(runner.rows.begin(), runner.rows.end(), 0);
-    }
+    FillRows(runner.rows, count);
     RANKEX_RETURN_IF_ERROR(At(input.name, source.compute(context(), runner.rows, column)));
   } else if (positions) {
     RANKEX_RETURN_IF_ERROR(AppendScores(source, runner.part, *positions, column));
@@ -129,16 +139,28 @@ absl::StatusOr<Batch> Ranker::MakeBatch(Runner& runner, Positions positions) {
   Batch batch = {.columns = runner.views, .count = positions ? positions->size() : search_->size()};
   runner.rows.clear();
   if (positions || search_->rows) {
-    for (uint32_t i = 0; i < batch.count; ++i) {
-      runner.rows.push_back(search_->row(positions ? (*positions)[i] : i));
+    const absl::Span<const uint32_t> given = positions ? *positions : *search_->rows;
+    runner.rows.assign(given.begin(), given.end());
+    if (positions && search_->rows) {
+      for (uint32_t& row : runner.rows) row = search_->row(row);
     }
     batch.rows = runner.rows.data();
   }
   const std::vector<Input>& inputs = runner.scorer->program().document_inputs();
+  std::vector<size_t> from_matches;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    RANKEX_ASSIGN_OR_RETURN(runner.views[i], inputs[i].stage == Stage::kDocument
-                                                 ? DocumentColumn(search_->documents, inputs[i])
-                                                 : PairColumn(runner, i, positions));
+    const std::string& name = inputs[i].name;
+    if (inputs[i].stage == Stage::kDocument) {
+      RANKEX_ASSIGN_OR_RETURN(runner.views[i], DocumentColumn(search_->documents, inputs[i]));
+    } else if (profile_->bound().sources.at(name).match != nullptr && !search_->Supplies(name)) {
+      from_matches.push_back(i);
+    } else {
+      RANKEX_ASSIGN_OR_RETURN(runner.views[i], PairColumn(runner, i, positions));
+    }
+  }
+  if (!from_matches.empty()) {
+    FillRows(runner.rows, batch.count);
+    RANKEX_RETURN_IF_ERROR(ReadMatches(runner, from_matches));
   }
   const PreparedPhases* prepared = search_->prepared;
   if (prepared != nullptr && prepared->profile == profile_ && runner.part < kPartCount) {

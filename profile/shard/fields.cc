@@ -33,7 +33,7 @@ std::string StoredType(const Field& field) {
 }
 
 Assembler AssemblerOf(const IndexField& field, const BoundProfile& profile) {
-  Assembler assembler(*profile.name.schema, profile.application->limits());
+  Assembler assembler(*profile.name.schema, profile.application->limits(), "");
   for (const auto& [feature, need] : field.columns) assembler.AddColumn(feature, need);
   return assembler;
 }

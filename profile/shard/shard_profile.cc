@@ -7,6 +7,7 @@
 #include "base/json_writer.h"
 #include "base/status.h"
 #include "profile/rank/explanation.h"
+#include "search/query/yql.h"
 #include "tensor/forms/binary.h"
 #include "tensor/forms/json.h"
 
@@ -22,17 +23,6 @@ absl::Status TooMuchToHand() {
   return absl::ResourceExhaustedError(absl::StrCat(
       "the hits' features and global-phase inputs are over the limit of ", kMaxHandedCells,
       " cells or ", kMaxHandedBytes >> 20, " MB for one shard; ask for fewer hits or features"));
-}
-
-// rankex would take these from the documents that it sees, which here are only a window.
-std::vector<SuppliedFeature> TextStatistics(const Schema& schema) {
-  std::vector<SuppliedFeature> features = {{"num_docs_indexed"}};
-  for (const auto& [name, field] : schema.fields) {
-    if (!field.index || !field.holds(FieldType::Kind::kString)) continue;
-    features.push_back({absl::StrCat("bm25(", name, ")")});
-    features.push_back({absl::StrCat("averageFieldLength(", name, ")")});
-  }
-  return features;
 }
 
 void AddFeatures(const char* key, const std::vector<NamedNode>& names,
@@ -77,7 +67,7 @@ absl::StatusOr<std::unique_ptr<const ShardProfile>> ShardProfile::Compile(
     const std::string& expression) {
   RANKEX_ASSIGN_OR_RETURN(const ProfileName name, application->FindProfile(profile));
   const ProfileOptions options = {
-      .expression = expression, .supplied = TextStatistics(*name.schema), .outline = true};
+      .expression = expression, .computes_matches = false, .outline = true};
   auto shard = std::make_unique<ShardProfile>();
   RANKEX_ASSIGN_OR_RETURN(shard->profile_, CompiledProfile::Compile(application, name, options));
   shard->fields_ = ListIndexFields(*shard->profile_);
@@ -139,6 +129,8 @@ absl::StatusOr<Query> ShardProfile::ReadQuery(absl::string_view body, size_t hit
     }
   }
   RANKEX_ASSIGN_OR_RETURN(Query query, bound.application->MakeQuery(request));
+  if (!query.sorting.empty() || (query.yql != nullptr && !query.yql->SortKeys().empty()))
+    return Invalid("the hits are ordered by their scores here; leave out the query's sorting");
   if (warnings != nullptr) {
     Query own;
     const bool has_defaults = bound.application->has_query_profiles() && own.Set(request).ok();

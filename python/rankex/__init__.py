@@ -3,7 +3,17 @@
 from rankex._collection import Collection
 from rankex._core import DeadlineError, Error, version
 from rankex._model import Model, Port
-from rankex._profile import Application, Documents, Feature, Hit, Profile, Query, Ranking
+from rankex._profile import (
+    Application,
+    Documents,
+    Feature,
+    Hit,
+    Profile,
+    Query,
+    Ranking,
+    Statistics,
+    rank_together,
+)
 from rankex._relevance import (
     Explanation,
     Measurement,
@@ -34,6 +44,7 @@ __all__ = [
     "Profile",
     "Query",
     "Ranking",
+    "Statistics",
     "Tensor",
     "TestReport",
     "Tuning",
@@ -41,6 +52,7 @@ __all__ = [
     "explain",
     "log",
     "measure",
+    "rank_together",
     "run_tests",
     "tune",
 ]

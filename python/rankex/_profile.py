@@ -40,9 +40,12 @@ class Hit(NamedTuple):
 
 
 class Ranking(list[Hit]):
-    """The hits, best first. `total` counts the candidates that no drop limit removed."""
+    """The hits, best first."""
 
+    matched: int = 0
+    """The documents that the query matches, or else all the candidates."""
     total: int = 0
+    """Those among them that no drop limit removed."""
 
 
 @dataclass
@@ -54,11 +57,13 @@ class Query:
     inputs: Mapping[str, Any] = field(default_factory=dict)
     """Values by "query(q)" or just "q". An array with the input's cells is not copied."""
     candidates: ArrayLike | None = None
-    """The rows to rank; by default all."""
+    """The rows to rank; by default those that the query matches."""
     supplied: Mapping[str, Any] = field(default_factory=dict)
     """For each feature, a value for each candidate."""
     timeout: float | None = None
     """Seconds after which DeadlineError is raised."""
+    all: bool = False
+    """Ranks every document, whether or not the query matches it."""
 
 
 QueryLike = Query | Mapping[str, Any] | str | None
@@ -134,15 +139,12 @@ class Profile:
         )
 
     def rank(self, documents: Documents, query: QueryLike = None) -> Ranking:
-        """All phases, and the features of the hits."""
-        total, hits, doubts = self._core.rank(documents._core, to_core_query(query, (self,)))
-        self._warn(doubts)
-        ranking = Ranking(
-            Hit(id_, score, row, _named(match), _named(more))
-            for id_, score, row, match, more in hits
-        )
-        ranking.total = total
-        return ranking
+        """Matching, all phases, and the features of the hits."""
+        return _rank((self,), (documents,), query)
+
+    def describe(self, query: QueryLike, stemming: str = "") -> str:
+        """The operators and terms that a query comes to."""
+        return self._core.describe(to_core_query(query, (self,)), stemming)
 
     def score(self, documents: Documents, query: QueryLike = None) -> NDArray[np.float64]:
         """The first phase's score for each candidate."""
@@ -175,6 +177,28 @@ class Profile:
             warnings.warn(message, stacklevel=3)
 
 
+def _rank(profiles: Sequence[Profile], documents: Sequence[Documents], query: QueryLike) -> Ranking:
+    total, matched, hits, doubts = _core.rank(
+        [one._core for one in profiles],
+        [one._core for one in documents],
+        to_core_query(query, profiles),
+    )
+    for message in doubts:
+        warnings.warn(message, stacklevel=3)
+    ranking = Ranking(
+        Hit(id_, score, row, _named(match), _named(more)) for id_, score, row, match, more in hits
+    )
+    ranking.total, ranking.matched = total, matched
+    return ranking
+
+
+def rank_together(sources: Mapping[Profile, Documents], query: QueryLike = None) -> Ranking:
+    """One list of the hits of several schemas, each ranked by its own profile."""
+    if not sources:
+        raise _core.Error("there are no documents to rank")
+    return _rank(list(sources), list(sources.values()), query)
+
+
 def _feature(name: str, profiles: Sequence[Profile]) -> Feature | None:
     return next((one.features[name] for one in profiles if name in one.features), None)
 
@@ -199,6 +223,8 @@ def to_core_query(query: QueryLike, profiles: Sequence[Profile]) -> _core.Query:
             core.set_input(name, to_value(value, feature.type))
         else:
             core.set(name, value if isinstance(value, str) else to_json(value))
+    if query.all:
+        core.rank_all()
     if query.candidates is not None:
         rows = np.asarray(query.candidates).reshape(-1)
         if rows.size and (rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= 2**32):
@@ -246,6 +272,37 @@ class Application:
         return Profile(self._core.compile(profile, expression, dict(features or {}), threads))
 
 
+class Statistics:
+    """What text features know of a whole collection, for scoring a few of its documents."""
+
+    def __init__(self, core: _core.Statistics) -> None:
+        self._core = core
+
+    @staticmethod
+    def collect(
+        application: Application,
+        path: str | os.PathLike[str],
+        schema: str = "",
+        *,
+        stemming: str = "",
+        ignore_unknown_fields: bool = False,
+    ) -> Statistics:
+        """Of a feed. The schema may be left out where there is only one."""
+        return Statistics(
+            _core.Statistics.collect(
+                application._core, os.fspath(path), schema, stemming, ignore_unknown_fields
+            )
+        )
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> Statistics:
+        return Statistics(_core.Statistics.load(os.fspath(path)))
+
+    def to_json(self) -> str:
+        """What `load` reads."""
+        return self._core.to_json()
+
+
 class Documents:
     """The documents of one schema, as a column for each feature."""
 
@@ -262,22 +319,25 @@ class Documents:
         stemming: str = "",
         ignore_unknown_fields: bool = False,
         skip_bad: bool = False,
+        statistics: Statistics | None = None,
     ) -> Documents:
         """What these profiles need of a feed: a file's path, a data frame, or dicts."""
         core = _core.Documents(0)
         cores = [profile._core for profile in profiles]
+        skipped: list[str] = []
         if isinstance(source, ArrowTable):
             if skip_bad:
                 raise _core.Error("a table's bad rows cannot be skipped; filter it first")
             core.load_arrow(source.__arrow_c_stream__(), cores, stemming, ignore_unknown_fields)
-            return Documents(core)
-        if isinstance(source, str | os.PathLike):
-            text, is_path = os.fspath(source), True
         else:
-            text, is_path = "\n".join(to_json(dict(document)) for document in source), False
-        return Documents(
-            core, core.load(text, is_path, cores, stemming, ignore_unknown_fields, skip_bad)
-        )
+            if isinstance(source, str | os.PathLike):
+                text, is_path = os.fspath(source), True
+            else:
+                text, is_path = "\n".join(to_json(dict(document)) for document in source), False
+            skipped = core.load(text, is_path, cores, stemming, ignore_unknown_fields, skip_bad)
+        if statistics is not None:
+            core.set_statistics(statistics._core)
+        return Documents(core, skipped)
 
     @staticmethod
     def from_columns(
@@ -288,6 +348,8 @@ class Documents:
         core = _core.Documents(size)
         for key, values in columns.items():
             feature = profile.features.get(key) or profile.features.get(f"attribute({key})")
+            if feature is None and profile._core.computes(key):
+                feature = Feature(key, "double", "supplied")
             if feature is None:
                 continue
             if profile._core.is_text(feature.name):

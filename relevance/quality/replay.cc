@@ -24,7 +24,10 @@ absl::StatusOr<Knob> FindInputKnob(const CompiledProfile& profile, const Input& 
   }
   const Documents none;
   const Query blank;
-  const auto value = profile.bound().sources.at(input.name).read({none, blank, nullptr, 0, 0});
+  const QueryTree tree;
+  Matcher matcher(tree.root, none, profile.bound().rankings, {});
+  const auto value =
+      profile.bound().sources.at(input.name).read({none, blank, tree, matcher, nullptr, 0, 0});
   return Knob{input.name, false, value.ok() ? std::optional(value->AsDouble()) : std::nullopt};
 }
 

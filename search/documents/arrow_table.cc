@@ -105,22 +105,24 @@ absl::StatusOr<Documents> ArrowTable::Read(const Schema& schema, const Limits& l
   }
   RANKEX_RETURN_IF_ERROR(CheckNames(places, schema, needs, options.ignore_unknown_fields));
 
-  Assembler assembler(schema, limits);
+  RANKEX_RETURN_IF_ERROR(MakeStemmer(options.stemming, "").status());
+  Assembler assembler(schema, limits, options.stemming);
   for (const auto& [feature, need] : needs.columns) {
     // What the table does not supply is left for the host to supply.
     if (!need.field.empty() || FindColumn(places, feature, !schema.name.empty()))
       assembler.AddColumn(feature, need);
   }
-  for (const std::string& field : needs.indexes)
-    RANKEX_RETURN_IF_ERROR(assembler.AddIndex(field, options.stemming));
+  for (const std::string& field : needs.indexes) assembler.AddIndex(field, false);
+  for (const std::string& field : needs.optional_indexes) assembler.AddIndex(field, true);
 
   std::vector<std::optional<size_t>> columns;
   for (const Assembler::Source& source : assembler.sources()) {
     columns.push_back(FindColumn(places, source.name, !schema.name.empty()));
     const Field* field = schema.FindField(source.name);
-    // A derived field need not be given, nor what it is made from if it is.
-    if (columns.back() || !field->in_document || !source.is_read_itself) continue;
-    return Invalid("the table has no column ", Quote(source.name), ", which the profile reads");
+    if (columns.back() || !field->in_document) continue;
+    RANKEX_RETURN_IF_ERROR(
+        assembler.Lack(columns.size() - 1, Invalid("the table has no column ", Quote(source.name),
+                                                   ", which the profile or the query reads")));
   }
   const std::optional<size_t> id_column =
       places.contains("_id") ? places.at("_id") : FindColumn(places, "id", true);
@@ -146,6 +148,11 @@ absl::StatusOr<Documents> ArrowTable::Read(const Schema& schema, const Limits& l
   }
   RANKEX_ASSIGN_OR_RETURN(Documents documents, assembler.Finish(options.on_embedding));
   documents.SetIds(std::move(ids));
+  const bool has_features =
+      std::ranges::count(assembler.sources(), true, &Assembler::Source::is_feature) > 0;
+  if (!schema.name.empty())
+    documents.set_origin(has_features ? Documents::Origin::kResult
+                                      : Documents::Origin::kCollection);
   return documents;
 }
 

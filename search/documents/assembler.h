@@ -1,4 +1,4 @@
-// Makes the feature columns and the text indexes that profiles need, from typed fields:
+// Makes the feature columns and the indexes that profiles and queries need, from typed fields:
 //
 //   fields that were fed -> derived fields -> feature columns and indexes
 //
@@ -18,6 +18,7 @@
 #include "search/documents/field_builder.h"
 #include "search/documents/needs.h"
 #include "search/schema/schema.h"
+#include "search/text/text_indexer.h"
 
 namespace rankex {
 
@@ -32,7 +33,6 @@ class Assembler {
     // to Finish() and so save a copy: see Lend().
     bool can_lend = false;
     bool is_lent = false;
-    bool is_read_itself = false;  // And not only by the script of a field that may be fed instead.
   };
   // One document's value of a source.
   struct Cell {
@@ -40,15 +40,19 @@ class Assembler {
     size_t row = 0;
   };
 
-  Assembler(const Schema& schema, const Limits& limits) : schema_(schema), limits_(limits) {}
+  // `stemming` is as for MakeStemmer().
+  Assembler(const Schema& schema, const Limits& limits, std::string stemming)
+      : schema_(schema), limits_(limits), stemming_(std::move(stemming)) {}
 
   // These come first. An imported field is read as one of the document's own.
   void AddColumn(const std::string& feature, const ColumnNeed& need);
-  absl::Status AddIndex(const std::string& field, const std::string& stemming);
+  void AddIndex(const std::string& field, bool is_optional);
 
   const std::vector<Source>& sources() const { return sources_; }
   const Limits& limits() const { return limits_; }
   void WillLend(size_t source) { sources_[source].is_lent = true; }
+  // Says that no document can have a source. Returns `cause` if that leaves a need unmet.
+  absl::Status Lack(size_t source, const absl::Status& cause);
 
   // Adds a document, which has a cell for each source. On failure nothing is added.
   absl::Status Append(absl::Span<const Cell> cells);
@@ -62,14 +66,17 @@ class Assembler {
  private:
   static constexpr size_t kNoSource = SIZE_MAX;
 
-  // An attribute, an index's text or a supplied feature.
+  enum class Use : uint8_t { kAttribute, kIndex, kLanguage, kFeature };
+
   struct Value {
     std::string place;       // For errors.
     size_t own = kNoSource;  // Where it may be fed.
     const Derivation* derivation = nullptr;
     std::unique_ptr<FieldBuilder> derived;
     Cell cell;  // Of the document in hand.
-    bool is_for_index = false;
+    Use use = Use::kFeature;
+    bool is_optional = true;
+    absl::Status failure;  // Why an optional one was given up.
     std::unique_ptr<DeferredEmbeddings> deferred;
   };
   struct Feature {
@@ -80,25 +87,28 @@ class Assembler {
     std::optional<Documents::NamedColumn> lent;
   };
   struct Index {
-    std::string field;
+    const Field* field = nullptr;
     Value* value = nullptr;
-    TextIndex index;
-    Tokenizer tokenizer;
+    Value* language = nullptr;
+    std::optional<TextIndexer> text;
+    std::optional<AttributeValues> attribute;
   };
 
   size_t AddSource(const std::string& name, const FieldType& type, bool is_feature);
-  Value& AddValue(const Field& field, bool for_index);
+  Value& AddValue(const Field& field, Use use, bool is_optional);
   absl::Status Find(Value& value, absl::Span<const Cell> cells) const;
   bool IsLent(const Feature& feature) const;
+  absl::Status AppendFeatures();
+  static absl::Status SetLanguage(Index& index);
 
   const Schema& schema_;
   const Limits limits_;
+  const std::string stemming_;
   std::vector<Source> sources_;
-  std::map<std::string, size_t, std::less<>> fields_;     // Their places among the sources.
-  std::map<std::pair<std::string, bool>, Value> values_;  // By name, and whether for an index.
+  std::map<std::string, size_t, std::less<>> fields_;  // Their places among the sources.
+  std::map<std::pair<std::string, Use>, Value> values_;
   std::deque<Feature> features_;
-  std::deque<Index> indexes_;
-  std::string text_;
+  std::map<std::string, Index> indexes_;  // By field.
   size_t size_ = 0;
 };
 

@@ -14,7 +14,7 @@
 #include "base/scalars.h"
 #include "base/status.h"
 #include "search/documents/selection.h"
-#include "search/text/text_index.h"
+#include "search/text/unicode.h"
 
 namespace rankex {
 namespace {

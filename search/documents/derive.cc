@@ -179,7 +179,7 @@ class ScriptRun {
         IsAmong(name, "_ attribute echo index passthrough set_language set_var summary this")) {
       return value;
     }
-    if (derivation_.output == "index" && IsAmong(name, "chunk normalize tokenize")) return value;
+    if (derivation_.output == "index" && IsAmong(name, "normalize tokenize")) return value;
     if (name == "for_each" && has_block) return ForEach(node.children.back()[1], value);
     if (name == "embed" && embed_) return embed_(value, arguments);
     const ScriptStep step = FindScriptStep(name);

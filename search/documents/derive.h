@@ -19,7 +19,7 @@ using EmbedStep = std::function<absl::StatusOr<Datum>(const Datum& value,
                                                       const std::vector<std::string>& arguments)>;
 
 // The value that a derivation makes of the fields that `given` finds. For an index it passes over
-// the steps that leave a text's terms as they are, such as chunking.
+// the steps that leave a text's terms as they are, such as `tokenize`.
 // Without `embed`, that step is one that it cannot run.
 absl::StatusOr<Datum> Derive(const Derivation& derivation, GivenFields given,
                              const EmbedStep& embed = {});

@@ -5,6 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "base/status.h"
 
 namespace rankex {
 
@@ -40,6 +41,51 @@ const Documents::NamedColumn* Documents::FindColumn(absl::string_view feature) c
 const TextIndex* Documents::FindIndex(absl::string_view field) const {
   const auto found = indexes_.find(field);
   return found == indexes_.end() ? nullptr : &found->second;
+}
+
+void Documents::SetValues(const std::string& field, AttributeValues values) {
+  values_.insert_or_assign(field, std::move(values));
+}
+
+const AttributeValues* Documents::FindValues(absl::string_view field) const {
+  const auto found = values_.find(field);
+  return found == values_.end() ? nullptr : &found->second;
+}
+
+absl::Status Documents::WhyMissing(const std::string& field) const {
+  if (const auto cause = missing_.find(field); cause != missing_.end()) return cause->second;
+  if (origin_ != Origin::kHost)
+    return Invalid("the documents were read without ", field, ", for other queries than this");
+  return Invalid("the documents have no text or values for ", field,
+                 "; read them from a feed, or supply this feature");
+}
+
+Statistics Documents::MakeStatistics(const std::string& schema) const {
+  Statistics statistics = {schema, stemming_, size_};
+  for (const auto& [field, index] : indexes_) statistics.Add(field, index);
+  return statistics;
+}
+
+absl::Status Documents::SetStatistics(std::shared_ptr<const Statistics> statistics) {
+  const auto name = [](const std::string& stemming) {
+    return stemming.empty() ? "Vespa's default" : stemming;
+  };
+  if (!indexes_.empty() && statistics->stemming != stemming_) {
+    return Invalid("the statistics were made with the stemming ", name(statistics->stemming),
+                   ", and the documents were read with ", name(stemming_));
+  }
+  for (const auto& [field, index] : indexes_) {
+    if (statistics->fields.contains(field)) continue;
+    missing_[field] = Invalid("the statistics lack the field ", field, "; make them again");
+  }
+  std::erase_if(indexes_,
+                [&](const auto& index) { return !statistics->fields.contains(index.first); });
+  statistics_ = std::move(statistics);
+  return absl::OkStatus();
+}
+
+const FieldTotals& Documents::TotalsOf(const std::string& field) const {
+  return statistics_ ? statistics_->fields.at(field).totals : indexes_.at(field).totals();
 }
 
 std::string Documents::id(size_t row) const {

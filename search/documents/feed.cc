@@ -49,12 +49,14 @@ class Feed::Reading {
   absl::Status Start(const std::optional<std::vector<const Field*>>& history) {
     const auto table_of = [&](const std::string& type) -> Table& {
       const Schema* schema = FindSchema(feed_.application_.schemas(), type);
-      return tables_.try_emplace(schema, *schema, feed_.application_.limits()).first->second;
+      return tables_.try_emplace(schema, *schema, feed_.application_.limits(), options_.stemming)
+          .first->second;
     };
     table_ = &table_of(feed_.schema_.name);
     for (const auto& [feature, need] : needs_.columns) table_->AddColumn(feature, need, table_of);
-    for (const std::string& field : needs_.indexes)
-      RANKEX_RETURN_IF_ERROR(table_->AddIndex(field, options_.stemming));
+    for (const std::string& field : needs_.indexes) table_->AddIndex(field, false, table_of);
+    for (const std::string& field : needs_.optional_indexes)
+      table_->AddIndex(field, true, table_of);
     for (auto& [schema, table] : tables_) table.Start(history);
     return absl::OkStatus();
   }
@@ -63,6 +65,7 @@ class Feed::Reading {
     RANKEX_ASSIGN_OR_RETURN(CsvFeed rows, CsvFeed::Start(feed_.stream_->text(), feed_.schema_,
                                                          options_.ignore_unknown_fields));
     for (const FedFeature& feature : rows.Supplied()) {
+      origin_ = Documents::Origin::kResult;
       if (!needs_.computed.contains(feature.name)) continue;
       return Invalid("the table supplies ", feature.name,
                      ", which the profile was compiled to compute");
@@ -80,6 +83,7 @@ class Feed::Reading {
       RANKEX_ASSIGN_OR_RETURN(const Schema* const schema,
                               SchemaOf(operation, feed_.application_, feed_.schema_));
       if (schema == &feed_.schema_) RANKEX_RETURN_IF_ERROR(CheckNoneIsComputed(operation, needs_));
+      if (operation.is_hit || !operation.features.empty()) origin_ = Documents::Origin::kResult;
       const auto found = tables_.find(schema);
       return found == tables_.end() ? absl::OkStatus() : applier.Apply(operation, found->second);
     };
@@ -103,8 +107,9 @@ class Feed::Reading {
       if (options_.on_progress && count % kProgressInterval == 0) options_.on_progress(count);
     }
     absl::StatusOr<Documents> documents = table_->TakeDocuments(options_.on_embedding);
-    return documents.ok() ? std::move(documents)
-                          : At(feed_.stream_->text().name(), documents.status());
+    if (!documents.ok()) return At(feed_.stream_->text().name(), documents.status());
+    if (!feed_.schema_.name.empty()) documents->set_origin(origin_);
+    return documents;
   }
 
   Feed& feed_;
@@ -112,6 +117,7 @@ class Feed::Reading {
   const FeedOptions& options_;
   size_t& reported_;
   size_t bad_ = 0;
+  Documents::Origin origin_ = Documents::Origin::kCollection;
   std::map<const Schema*, Table> tables_;
   Table* table_ = nullptr;  // Of the schema that is ranked.
 };
@@ -159,6 +165,7 @@ std::vector<FedFeature> Feed::Supplied() {
 }
 
 absl::StatusOr<Documents> Feed::Read(const DocumentNeeds& needs, const FeedOptions& options) {
+  RANKEX_RETURN_IF_ERROR(MakeStemmer(options.stemming, "").status());
   const bool is_table = IsTable();
   const bool can_start_over = stream_->text().can_rewind();
   OperationApplier applier(application_.limits(), options.ignore_unknown_fields);

@@ -21,7 +21,7 @@
 namespace rankex {
 
 struct FeedOptions {
-  std::string stemming;  // A Snowball language, or empty for none.
+  std::string stemming;  // As for MakeStemmer().
   bool ignore_unknown_fields = false;
   // If set, a bad document is reported to it and left out. Otherwise it ends the reading.
   std::function<void(const absl::Status&)> on_bad_document;

@@ -136,6 +136,7 @@ absl::Status JsonFeed::Visit(JsonValue object, size_t number, Visitor visit) {
   } else {
     RANKEX_RETURN_IF_ERROR(ReadOperation(object, number, operation));
   }
+  operation.is_hit = object.Find("_score") || (object.Find("fields") && object.Find("relevance"));
   RANKEX_RETURN_IF_ERROR(ReadFeatures(object, operation));
   return visit(operation);
 }

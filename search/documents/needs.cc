@@ -9,12 +9,15 @@ namespace rankex {
 
 absl::Status DocumentNeeds::Add(const DocumentNeeds& other) {
   for (const auto& [feature, need] : other.columns) {
-    const TensorType& type = columns.emplace(feature, need).first->second.type;
+    ColumnNeed& known = columns.emplace(feature, need).first->second;
+    known.is_optional = known.is_optional && need.is_optional;
+    const TensorType& type = known.type;
     if (type == need.type) continue;
     return Invalid("one profile reads ", feature, " as ", type.ToString(), " and another as ",
                    need.type.ToString());
   }
   indexes.insert(other.indexes.begin(), other.indexes.end());
+  optional_indexes.insert(other.optional_indexes.begin(), other.optional_indexes.end());
   computed.insert(other.computed.begin(), other.computed.end());
   return absl::OkStatus();
 }

@@ -26,6 +26,7 @@ struct ColumnNeed {
   bool is_field_itself = false;
   // For an attribute whose script embeds. They last as long as the application.
   const Embedders* embedders = nullptr;
+  bool is_optional = false;  // As for `optional_indexes`.
 };
 
 // Told now and then how many of a field's values have been embedded, and how many there are.
@@ -33,11 +34,15 @@ using EmbeddingProgress = std::function<void(const std::string& field, size_t do
 
 struct DocumentNeeds {
   std::map<std::string, ColumnNeed> columns;  // By feature.
-  std::set<std::string> indexes;              // By field.
+  std::set<std::string> indexes;              // The fields to search: text, or attributes.
+  // Those that a query may never search. If one cannot be made, only a query that does fails.
+  std::set<std::string> optional_indexes;
   // The features that rankex computes, which a document would supply in vain.
   std::set<std::string, std::less<>> computed;
 
-  size_t size() const { return columns.size() + indexes.size() + computed.size(); }
+  size_t size() const {
+    return columns.size() + indexes.size() + optional_indexes.size() + computed.size();
+  }
   // Adds those of another profile of the same schema.
   absl::Status Add(const DocumentNeeds& other);
 };

@@ -18,6 +18,7 @@ struct Operation {
   Kind kind = Kind::kPut;
   std::string id;
   bool is_numbered = false;  // It has no id of its own.
+  bool is_hit = false;       // It comes from the result of a search.
   std::optional<JsonValue> fields;
   bool creates = false;  // It makes the document if there is none, whatever its condition.
   std::optional<JsonValue> first_fields;  // What a merge then puts, instead of its own.

@@ -15,7 +15,7 @@
 #include "base/status.h"
 #include "base/text.h"
 #include "search/documents/chunks.h"
-#include "search/text/text_index.h"
+#include "search/text/unicode.h"
 
 namespace rankex {
 namespace {

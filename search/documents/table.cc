@@ -7,11 +7,24 @@
 
 namespace rankex {
 
+Table::Reference& Table::ReferenceOf(const Field& imported, ParentTables parents) {
+  Reference& reference = references_[imported.reference];
+  reference.parent = &parents(schema_.FindField(imported.reference)->type.target);
+  return reference;
+}
+
+void Table::AddIndex(const std::string& name, bool is_optional, ParentTables parents) {
+  const Field& field = *schema_.FindField(name);
+  if (field.reference.empty()) return assembler_.AddIndex(name, is_optional);
+  Reference& reference = ReferenceOf(field, parents);
+  reference.searched.insert(&field);
+  reference.parent->AddIndex(field.parent_field, is_optional, parents);
+}
+
 void Table::AddColumn(const std::string& feature, const ColumnNeed& need, ParentTables parents) {
   const Field* field = schema_.FindField(need.field);
   if (field == nullptr || field->reference.empty()) return assembler_.AddColumn(feature, need);
-  Reference& reference = references_[field->reference];
-  reference.parent = &parents(schema_.FindField(field->reference)->type.target);
+  Reference& reference = ReferenceOf(*field, parents);
   ColumnNeed in_parent = reference.imports[feature] = need;
   in_parent.field = field->parent_field;
   reference.parent->AddColumn(feature, in_parent, parents);
@@ -65,6 +78,9 @@ absl::Status Table::AddRow(absl::string_view id) {
       return Invalid("the document does not supply ", slot.name, ", as those before it do");
     }
     if (!is_written) slot.builder.AppendNull();
+    if (slot.is_feature && !is_supplied_[i] && slot.builder.column().IsSet(NextRow(slot))) {
+      return Invalid("the document supplies ", slot.name, ", which the first does not");
+    }
     if (i < cells_.size()) cells_[i] = {&slot.builder.column(), NextRow(slot)};
   }
   RANKEX_RETURN_IF_ERROR(assembler_.Append(cells_));
@@ -181,18 +197,31 @@ absl::Status Table::Import(const Reference& reference, absl::Span<const uint32_t
                            const EmbeddingProgress& progress) {
   Table& parent = *reference.parent;
   RANKEX_RETURN_IF_ERROR(parent.Finish(progress));
+  std::vector<uint32_t> parent_rows;
+  for (const uint32_t row : rows) {
+    const auto found = parent.documents_.find(reference.ids[row]);
+    parent_rows.push_back(found == parent.documents_.end()
+                              ? AttributeValues::kNoRow
+                              : std::ranges::lower_bound(parent.first_rows_, *found) -
+                                    parent.first_rows_.begin());
+  }
+  for (const Field* field : reference.searched) {
+    const AttributeValues* values = parent.finished_.FindValues(field->parent_field);
+    values != nullptr
+        ? finished_.SetValues(field->name, values->Select(parent_rows))
+        : finished_.SetMissing(field->name, parent.finished_.WhyMissing(field->parent_field));
+  }
   for (const auto& [feature, need] : reference.imports) {
-    const ColumnView source = parent.finished_.FindColumn(feature)->view;
+    const Documents::NamedColumn* source = parent.finished_.FindColumn(feature);
+    if (source == nullptr) continue;  // It was optional.
     FieldBuilder unset(schema_.FindField(need.field)->type, limits_);
     unset.AppendNull();
     Column column(need.type);
-    for (const uint32_t row : rows) {
-      const auto found = parent.documents_.find(reference.ids[row]);
-      if (found == parent.documents_.end()) {
+    for (const uint32_t row : parent_rows) {
+      if (row == AttributeValues::kNoRow) {
         RANKEX_RETURN_IF_ERROR(need.append(unset.column(), 0, column));
       } else {
-        column.Append(source, std::ranges::lower_bound(parent.first_rows_, *found) -
-                                  parent.first_rows_.begin());
+        column.Append(source->view, row);
       }
     }
     finished_.SetColumn(feature, std::move(column));

@@ -27,8 +27,8 @@ namespace rankex {
 // that keeps the fields. A document that is updated gets its last row in Finish().
 class Table {
  public:
-  Table(const Schema& schema, const Limits& limits)
-      : schema_(schema), limits_(limits), assembler_(schema, limits) {}
+  Table(const Schema& schema, const Limits& limits, const std::string& stemming)
+      : schema_(schema), limits_(limits), assembler_(schema, limits, stemming) {}
   Table(const Table&) = delete;
 
   const Schema& schema() const { return schema_; }
@@ -36,9 +36,7 @@ class Table {
   // Before Start(). An imported field's column is made in its parent's table.
   using ParentTables = absl::FunctionRef<Table&(const std::string& document_type)>;
   void AddColumn(const std::string& feature, const ColumnNeed& need, ParentTables parents);
-  absl::Status AddIndex(const std::string& field, const std::string& stemming) {
-    return assembler_.AddIndex(field, stemming);
-  }
+  void AddIndex(const std::string& name, bool is_optional, ParentTables parents);
   // `history`, if there is one, names fields to keep besides those that features read.
   void Start(const std::optional<std::vector<const Field*>>& history);
 
@@ -78,6 +76,7 @@ class Table {
   struct Reference {
     Table* parent = nullptr;
     std::map<std::string, ColumnNeed> imports;  // By feature.
+    std::set<const Field*> searched;
     size_t slot = 0;
     StringColumn ids;
   };
@@ -96,6 +95,7 @@ class Table {
   };
 
   size_t NextRow(const Slot& slot) const { return slot.keeps_rows ? ids_.size() : 0; }
+  Reference& ReferenceOf(const Field& imported, ParentTables parents);
   size_t Keep(const Field& field);
   FieldBuilder* Rewound(const Slots& slots, absl::string_view name);
   uint32_t LatestRow(uint32_t first_row) const;

@@ -6,6 +6,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "base/scalars.h"
@@ -54,6 +55,56 @@ absl::Status SetText(absl::string_view text, Query& query) {
   return absl::OkStatus();
 }
 
+template <std::string Query::Position::*member>
+absl::Status SetPosition(absl::string_view text, Query& query) {
+  query.position.*member = std::string(text);
+  return absl::OkStatus();
+}
+
+template <bool Query::*member>
+absl::Status SetFlag(absl::string_view text, Query& query) {
+  if (absl::SimpleAtob(text.empty() ? "true" : text, &(query.*member))) return absl::OkStatus();
+  return Invalid("expected true or false, but found ", Quote(text));
+}
+
+template <std::vector<std::string> Query::*member>
+absl::Status SetNames(absl::string_view text, Query& query) {
+  query.*member = absl::StrSplit(text, absl::ByAnyChar(", "), absl::SkipEmpty());
+  return absl::OkStatus();
+}
+
+// Takes the YQL's `limit` and `offset` for the page, once their parameters are set.
+absl::Status ReadPage(Query& query) {
+  std::optional<size_t> limit;
+  std::optional<size_t> offset;
+  for (const auto& [clause, count] : {std::pair("limit", &limit), std::pair("offset", &offset)}) {
+    const ParseTree* value = query.yql->Find(clause);
+    const bool is_parameter = value != nullptr && value->rule == "parameter";
+    const std::string* text = is_parameter ? query.FindParameter((*value)[1].text) : nullptr;
+    if (value == nullptr || (is_parameter && text == nullptr)) continue;
+    const absl::Status status = SetCount(is_parameter ? *text : value->text, *count);
+    if (!status.ok()) return query.yql->Error(*value, status.message());
+  }
+  if (offset) query.offset = *offset;
+  if (limit) query.hits = *limit - std::min(*limit, offset.value_or(0));
+  return absl::OkStatus();
+}
+
+bool IsInPage(const Yql& yql, const std::string& key) {
+  return std::ranges::any_of(
+      std::array{yql.Find("limit"), yql.Find("offset")}, [&](const ParseTree* value) {
+        return value != nullptr && value->rule == "parameter" && (*value)[1].text == key;
+      });
+}
+
+absl::Status SetYql(absl::string_view text, Query& query) {
+  query.yql = nullptr;
+  if (absl::StripAsciiWhitespace(text).empty()) return absl::OkStatus();
+  RANKEX_ASSIGN_OR_RETURN(query.yql, Yql::Parse(std::string(text)));
+  query.named_sources = query.yql->Sources();
+  return ReadPage(query);
+}
+
 // Seconds since 1970, "now", or "now-" and so many seconds.
 absl::Status SetNow(absl::string_view text, Query& query) {
   absl::string_view rest = text;
@@ -69,13 +120,26 @@ constexpr struct {
   absl::Status (*set)(absl::string_view, Query&);
 } kKeys[] = {
     {"ranking.profile ranking", SetText<&Query::profile>},
-    {"model.restrict restrict", SetText<&Query::restricted_schema>},
+    {"model.restrict restrict", SetNames<&Query::restricted>},
+    {"model.sources sources", SetNames<&Query::named_sources>},
     {"query model.queryString", SetText<&Query::text>},
     {"model.defaultIndex default-index", SetText<&Query::default_index>},
     {"model.type type", SetText<&Query::grammar>},
-    {"ranking.freshness", SetNow},
+    {"model.type.isYqlDefault", SetFlag<&Query::grammar_is_default>},
+    {"model.language language lang model.locale locale", SetText<&Query::language>},
+    {"nostemming", SetFlag<&Query::is_unstemmed>},
+    {"gram.match", SetText<&Query::gram_match>},
+    {"model.filter filter", SetText<&Query::filter>},
+    {"recall", SetText<&Query::recall>},
+    {"pos.attribute", SetPosition<&Query::Position::attribute>},
+    {"pos.ll", SetPosition<&Query::Position::center>},
+    {"pos.radius", SetPosition<&Query::Position::radius>},
+    {"pos.bb", SetPosition<&Query::Position::box>},
+    {"ranking.sorting sorting", SetText<&Query::sorting>},
+    {kRankAllKey, SetFlag<&Query::ranks_all>},
+    {"ranking.freshness datetime", SetNow},
     {"id qid query_id", SetText<&Query::id>},
-    {"yql", ReadYql},
+    {"yql", SetYql},
     {"hits count", [](absl::string_view text, Query& query) { return SetCount(text, query.hits); }},
     {"offset start",
      [](absl::string_view text, Query& query) { return SetCount(text, query.offset); }},
@@ -152,7 +216,8 @@ absl::StatusOr<Tensor> InputValue::As(const TensorType& type, const Limits& limi
       return Invalid("the value is a tensor, but the profile reads a number; declare the tensor's ",
                      "type under `inputs`");
     }
-    return Tensor(HashString(text));
+    // An apostrophe before digits keeps them a string.
+    return Tensor(HashString(absl::StripPrefix(text, "'")));
   }
   JsonParser parser;
   const bool may_be_json = absl::StartsWith(value, "[") || absl::StartsWith(value, "{");
@@ -181,6 +246,7 @@ absl::Status Query::Set(const Parameter& parameter) {
     return absl::OkStatus();
   }
   if (parameter.key.starts_with("select.where")) {
+    has_select = true;
     for (const char* search : {"contains", "geoLocation", "nearestNeighbor"}) {
       if (!absl::StrContains(parameter.key + parameter.value, search)) continue;
       return Invalid("rankex does not read ", search,
@@ -188,10 +254,19 @@ absl::Status Query::Set(const Parameter& parameter) {
     }
   }
   parameters[parameter.key] = parameter.value;
+  if (yql != nullptr && IsInPage(*yql, parameter.key)) RANKEX_RETURN_IF_ERROR(ReadPage(*this));
+  for (const char* part : {"composite", "syntax", "tokenization"}) {
+    if (!absl::EqualsIgnoreCase(parameter.key, absl::StrCat("model.type.", part))) continue;
+    grammar_parts[part] = parameter.value;
+    return absl::OkStatus();
+  }
   std::vector<std::string> ranking_keys;
   for (const auto& [keys, set] : kKeys) {
     for (const absl::string_view key : absl::StrSplit(keys, ' ')) {
-      if (absl::EqualsIgnoreCase(key, parameter.key)) return At(key, set(parameter.value, *this));
+      if (absl::EqualsIgnoreCase(key, parameter.key)) {
+        const absl::Status status = set(parameter.value, *this);
+        return HasPlace(status) ? status : At(key, status);
+      }
       if (absl::StartsWith(key, "ranking.")) ranking_keys.emplace_back(key);
     }
   }
@@ -205,6 +280,16 @@ absl::Status Query::Set(const Parameter& parameter) {
   }
   other_keys.insert(parameter.key);
   return absl::OkStatus();
+}
+
+const std::string* Query::FindParameter(absl::string_view key) const {
+  const auto found = parameters.find(key);
+  return found == parameters.end() ? nullptr : &found->second;
+}
+
+bool Query::searches() const {
+  return yql != nullptr || has_select || !text.empty() || !filter.empty() || !recall.empty() ||
+         !position.center.empty() || !position.box.empty() || !sorting.empty();
 }
 
 absl::Status Query::Set(const Request& request) {

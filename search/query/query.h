@@ -1,4 +1,4 @@
-// What a Vespa request says about ranking.
+// What a Vespa request says.
 
 #ifndef RANKEX_SEARCH_QUERY_QUERY_H_
 #define RANKEX_SEARCH_QUERY_QUERY_H_
@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -52,57 +53,60 @@ struct PhaseSettings {
   std::optional<double> drop_limit;
 };
 
+struct Yql;
+
+// The key that makes a query rank every document, whatever it selects.
+inline constexpr char kRankAllKey[] = "rankex.all";
+
 struct Query {
-  // nearestNeighbor(field, input) in the YQL.
-  struct NeighborSearch {
-    std::string field;
-    std::string input;
-    std::string label;
-  };
-  // geoLocation(field, latitude, longitude, radius) in the YQL.
-  struct Location {
-    std::string field;
-    double latitude = 0;
-    double longitude = 0;
-  };
-  // A string or a @parameter under `contains` or `userInput` in the YQL, unless it is not ranked.
-  struct TextSearch {
-    std::string index;  // A field or a fieldset; empty for the default one.
-    std::string words;
-    std::string parameter;  // If not empty, the key whose value holds the words.
-    std::string grammar;
-    // The operator, such as `phrase`, if the words are not terms of their own.
-    std::string compound;
-    bool is_user_input = false;
+  // The keys pos.*.
+  struct Position {
+    std::string attribute;
+    std::string center;
+    std::string radius = "50 km";
+    std::string box;
   };
 
-  // Keys that do not concern ranking are only kept among `parameters`.
+  // Keys that concern neither matching nor ranking are only kept among `parameters`.
   absl::Status Set(const Parameter& parameter);
   absl::Status Set(const Request& request);
 
+  // What @key stands for; null if it is not set.
+  const std::string* FindParameter(absl::string_view key) const;
+  // Whether it says anything about which documents it wants, or about their order.
+  bool searches() const;
+  // The schemas or clusters that it is for; none stands for all.
+  const std::vector<std::string>& sources() const {
+    return restricted.empty() ? named_sources : restricted;
+  }
+
   std::string id;  // Names the query in a TREC run.
   std::string profile;
-  std::string restricted_schema;
-  std::string yql_source;
+  std::vector<std::string> restricted;
+  std::vector<std::string> named_sources;
+  std::shared_ptr<const Yql> yql;
   // The key `query`, with what it searches and how it is parsed.
   std::string text;
   std::string default_index;
   std::string grammar;
+  std::map<std::string, std::string> grammar_parts;
+  bool grammar_is_default = false;  // It holds for userInput() too.
+  std::string language;
+  bool is_unstemmed = false;
+  std::string gram_match = "all";
+  std::string filter;
+  std::string recall;
+  Position position;
+  std::string sorting;
+  bool has_select = false;
+  bool ranks_all = false;
   size_t hits = 10;
   size_t offset = 0;
   std::array<PhaseSettings, kPhaseCount> phases;
   std::map<std::string, InputValue, std::less<>> inputs;  // "q" for query(q).
   std::map<std::string, std::string, std::less<>> properties;
-  std::vector<NeighborSearch> neighbor_searches;
-  std::vector<Location> locations;
-  std::vector<TextSearch> text_searches;
-  bool has_user_query = false;                                 // Whether the YQL calls userQuery().
   std::map<std::string, std::string, std::less<>> parameters;  // All but inputs and properties.
   std::set<std::string> other_keys;  // Those among them that are not KnownKeys().
-
-  const std::string& schema() const {
-    return restricted_schema.empty() ? yql_source : restricted_schema;
-  }
 };
 
 }  // namespace rankex

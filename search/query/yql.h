@@ -1,14 +1,35 @@
-// Reads what concerns ranking out of a YQL statement, without checking the rest of it.
+// A YQL statement as it was written. search/tree/ gives it a meaning.
 
 #ifndef RANKEX_SEARCH_QUERY_YQL_H_
 #define RANKEX_SEARCH_QUERY_YQL_H_
 
-#include "search/query/query.h"
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "expression/parse_tree.h"
+#include "expression/source.h"
 
 namespace rankex {
 
-// Sets the source, the page, and the searches for vectors, places and text.
-absl::Status ReadYql(absl::string_view yql, Query& query);
+struct Yql {
+  // An error points at its place in the text.
+  static absl::StatusOr<std::shared_ptr<const Yql>> Parse(const std::string& text);
+
+  // What follows the keyword of `where`, `limit` or `offset`, in the rules of Yql.g4; or null.
+  const ParseTree* Find(absl::string_view rule) const;
+  // The schemas or clusters after `from`; none stands for all.
+  std::vector<std::string> Sources() const;
+  // Those of `order by`.
+  std::vector<const ParseTree*> SortKeys() const;
+  bool has_grouping() const;
+
+  absl::Status Error(const ParseTree& at, absl::string_view message) const;
+
+  SourceRange source;
+  std::vector<ParseTree> clauses;
+};
 
 }  // namespace rankex
 

@@ -24,6 +24,12 @@ std::vector<std::string> SchemasNamedBy(const Statement& schema) {
   return names;
 }
 
+absl::Status InSeveralSchemas(const std::string& profile, const std::vector<std::string>& schemas) {
+  return Invalid("the rank profile '", profile, "' is in several schemas (",
+                 absl::StrJoin(schemas, ", "),
+                 "); name it as SCHEMA.PROFILE, or set model.restrict");
+}
+
 }  // namespace
 
 std::string ProfileName::ToString() const { return absl::StrCat(schema->name, ".", profile); }
@@ -118,6 +124,35 @@ std::vector<ProfileName> Application::Profiles() const {
   return names;
 }
 
+absl::StatusOr<std::vector<ProfileName>> Application::FindProfiles(const Query& query) const {
+  const std::string name = query.profile.empty() ? "default" : query.profile;
+  std::vector<ProfileName> found;
+  for (const auto& [schema_name, schema] : schemas_) {
+    const auto names_it = [&, one = &schema](const std::string& source) {
+      return FindSchema(schemas_, source) == one;
+    };
+    if (!query.sources().empty() && std::ranges::none_of(query.sources(), names_it)) continue;
+    if (name == "default" || name == "unranked" || schema.profiles.contains(name))
+      found.push_back({&schema, name});
+  }
+  // This also refuses a source that is no schema.
+  for (const std::string& source : query.sources()) {
+    RANKEX_ASSIGN_OR_RETURN(const ProfileName one, FindProfile(name, source));
+    if (found.empty()) found.push_back(one);
+  }
+  if (!found.empty()) return found;
+  RANKEX_ASSIGN_OR_RETURN(const ProfileName only, FindProfile(name));
+  return std::vector{only};
+}
+
+absl::StatusOr<ProfileName> Application::FindProfile(const Query& query) const {
+  RANKEX_ASSIGN_OR_RETURN(const std::vector<ProfileName> all, FindProfiles(query));
+  if (all.size() == 1) return all[0];
+  std::vector<std::string> names;
+  for (const ProfileName& one : all) names.push_back(one.schema->name);
+  return InSeveralSchemas(all[0].profile, names);
+}
+
 absl::StatusOr<ProfileName> Application::FindProfile(const std::string& profile,
                                                      const std::string& schema) const {
   const std::string name = profile.empty() ? "default" : profile;
@@ -142,9 +177,7 @@ absl::StatusOr<ProfileName> Application::FindProfile(const std::string& profile,
     for (const ProfileName& known : Profiles()) profiles.push_back(known.profile);
     return Invalid("no schema has a rank profile '", name, "'", Suggest(name, profiles));
   }
-  return Invalid("the rank profile '", name, "' is in several schemas (",
-                 absl::StrJoin(having.empty() ? all : having, ", "),
-                 "); name it as SCHEMA.PROFILE, or set model.restrict");
+  return InSeveralSchemas(name, having.empty() ? all : having);
 }
 
 absl::StatusOr<Query> Application::MakeQuery(const Request& request) const {

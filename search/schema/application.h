@@ -48,6 +48,10 @@ class Application {
   // has such a profile.
   absl::StatusOr<ProfileName> FindProfile(const std::string& profile,
                                           const std::string& schema = "") const;
+  // The one that a query asks for, in each schema that it searches and that has it.
+  absl::StatusOr<std::vector<ProfileName>> FindProfiles(const Query& query) const;
+  // The same where there must be one.
+  absl::StatusOr<ProfileName> FindProfile(const Query& query) const;
 
   // The inputs that query-profile types declare, by name: "q" for query(q).
   const std::map<std::string, std::string>& input_types() const {

@@ -16,6 +16,7 @@ absl::Status ReadIndexing(const std::string& text, Field& field) {
   RANKEX_ASSIGN_OR_RETURN(Script script, ParseScript(text, field.in_document ? field.name : ""));
   if (script.attribute) field.attribute = std::move(script.attribute);
   if (script.index) field.index = std::move(script.index);
+  if (script.language) field.language = std::move(script.language);
   return absl::OkStatus();
 }
 
@@ -29,8 +30,9 @@ bool Mentions(const Statement& statement, absl::string_view setting) {
 // A slip in one of these would change scores.
 absl::Status CheckSpelling(const Statement& field) {
   for (const Statement& child : field.children) {
-    RANKEX_RETURN_IF_ERROR(RefuseMisspelling(child.keyword(), child.head_range,
-                                             {"attribute", "index", "indexing", "stemming"}));
+    RANKEX_RETURN_IF_ERROR(RefuseMisspelling(
+        child.keyword(), child.head_range,
+        {"attribute", "index", "indexing", "match", "normalizing", "rank-type", "stemming"}));
     if (child.keyword() != "attribute" && child.keyword() != "index") continue;
     const std::vector<std::string> settings = {"distance-metric", "enable-bm25"};
     for (const absl::string_view word : SplitOutsideBrackets(child.value, " \t,:")) {
@@ -41,6 +43,20 @@ absl::Status CheckSpelling(const Statement& field) {
     }
   }
   return absl::OkStatus();
+}
+
+absl::Status ReadSearchSettings(const Statement& statement, Field& field) {
+  const absl::string_view keyword = statement.keyword();
+  if (keyword == "alias") field.aliases.push_back(statement.value);
+  if (keyword == "attribute" && Mentions(statement, "fast-search")) field.has_fast_search = true;
+  if (keyword == "attribute" || keyword == "index") {
+    for (const Statement& setting : statement.children) {
+      RANKEX_RETURN_IF_ERROR(ReadSearchSettings(setting, field));
+    }
+  }
+  RANKEX_RETURN_IF_ERROR(ReadMatching(statement, field.matching));
+  if (field.matching.mode == Matching::Mode::kExact) field.ranking.is_filter = true;
+  return ReadFieldRanking(statement, field.ranking);
 }
 
 // `source` is the start of a script that gives the field its value, if the document does not.
@@ -54,11 +70,7 @@ absl::Status ReadSettings(const Statement& statement, const std::string& source,
                        absl::StrCat("cannot read the script: ", status.message()));
     }
     if (keyword == "index" && Mentions(child, "enable-bm25")) field.bm25_enabled = true;
-    if (keyword == "stemming") field.stemmed = child.value != "none";
-    if (keyword == "match" &&
-        (Mentions(child, "exact") || Mentions(child, "word") || Mentions(child, "gram"))) {
-      field.indexed_as_text = false;
-    }
+    RANKEX_RETURN_IF_ERROR(ReadSearchSettings(child, field));
     if (keyword == "weightedset") {
       field.type.creates_keys = field.type.creates_keys || Mentions(child, "create-if-nonexistent");
       field.type.removes_zeros = field.type.removes_zeros || Mentions(child, "remove-if-zero");
@@ -92,7 +104,8 @@ absl::StatusOr<Field> ReadMember(const Statement& statement, const Field& whole)
   Field member = {.name = absl::StrCat(whole.name, ".", statement.subject()),
                   .range = statement.head_range,
                   .type = type != nullptr ? *type : FieldType{.role = FieldType::Role::kUnknown},
-                  .can_be_fed = false};
+                  .can_be_fed = false,
+                  .matching = whole.matching};
   member.type.name.clear();
   if (has_many) {
     member.type = FieldType::ListOf(member.type);

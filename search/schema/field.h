@@ -1,4 +1,4 @@
-// What ranking needs to know about a field of a schema.
+// What matching and ranking need to know about a field of a schema.
 
 #ifndef RANKEX_SEARCH_SCHEMA_FIELD_H_
 #define RANKEX_SEARCH_SCHEMA_FIELD_H_
@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "expression/statement.h"
 #include "search/schema/field_type.h"
+#include "search/schema/matching.h"
 #include "search/schema/script.h"
 
 namespace rankex {
@@ -25,11 +26,14 @@ struct Field {
   bool can_be_fed = true;
   std::optional<Derivation> attribute;
   std::optional<Derivation> index;
+  std::optional<Derivation> language;  // What its script gives to `set_language`.
 
   std::string distance_metric = "euclidean";
   bool bm25_enabled = false;
-  bool indexed_as_text = true;  // As opposed to whole, or in grams.
-  bool stemmed = true;
+  bool has_fast_search = false;
+  Matching matching;
+  FieldRanking ranking;
+  std::vector<std::string> aliases;
 
   // An imported field is `parent_field` of the document that the field `reference` names.
   std::string reference;
@@ -40,6 +44,9 @@ struct Field {
   bool is_single() const { return !is_array() && !is_weighted_set(); }
   // Its value's type, or that of each element or key.
   const FieldType& element() const { return is_single() ? type : type.children[0]; }
+  // Whether queries search it in an index. Otherwise they search the attribute, if there is one.
+  bool is_text() const { return index && holds(FieldType::Kind::kString); }
+  bool is_searchable() const { return is_text() || attribute; }
   bool holds(FieldType::Kind kind) const {
     return element().kind == kind && element().role == FieldType::Role::kPlain;
   }

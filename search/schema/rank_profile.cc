@@ -16,16 +16,19 @@ namespace {
 
 constexpr size_t kMaxInheritance = 100;
 
-// The statements of a profile that concern matching, threads or dumping, and nested profiles.
+// The statements of a profile that concern approximation, threads or dumping, and nested profiles.
 constexpr absl::string_view kSkipped =
-    "approximate-threshold diversity exploration-slack filter-first-exploration "
-    "filter-first-threshold filter-threshold ignore-default-rank-features match-phase "
-    "min-hits-per-thread mutate num-search-partitions num-threads-per-search post-filter-threshold "
-    "prefetch-tensors rank rank-features rank-profile rank-type significance "
-    "target-hits-max-adjustment-factor termwise-limit weakand weight";
+    "approximate-threshold exploration-slack filter-first-exploration filter-first-threshold "
+    "ignore-default-rank-features min-hits-per-thread num-search-partitions "
+    "num-threads-per-search post-filter-threshold prefetch-tensors rank-features rank-profile "
+    "target-hits-max-adjustment-factor termwise-limit";
 constexpr absl::string_view kRead =
-    "constants first-phase function global-phase inputs macro match-features onnx-model "
-    "rank-properties second-phase strict summary-features";
+    "constants diversity filter-threshold first-phase function global-phase inputs macro "
+    "match-features match-phase mutate onnx-model rank rank-properties rank-type second-phase "
+    "significance strict summary-features weakand weight";
+constexpr absl::string_view kKeptWhole[] = {
+    "diversity", "filter-threshold", "match-phase", "mutate",  "onnx-model",
+    "rank-type", "significance",     "strict",      "weakand", "weight"};
 constexpr absl::string_view kPhaseSettings =
     "expression keep-rank-count rank-score-drop-limit rerank-count total-keep-rank-count "
     "total-rerank-count";
@@ -85,6 +88,7 @@ class ProfileResolver {
 
   absl::StatusOr<RankProfile> Resolve(const Found& found) {
     RankProfile profile;
+    profile.has_field_settings_ = found.name == "default";
     if (found.statement == nullptr) {
       static const Statement* const zero = new Statement{
           .head = "expression", .value = "0", .value_range = SourceRange::Of("unranked", "0")};
@@ -129,6 +133,7 @@ class ProfileResolver {
     for (const std::string& name : found.statement->Parents()) {
       RANKEX_ASSIGN_OR_RETURN(const RankProfile parent,
                               ResolveParent(found, name, *found.statement));
+      if (parent.has_field_settings_) profile.has_field_settings_ = true;
       for (const auto& [key, statements] : parent.settings_) {
         if (profile.settings_.contains(key)) continue;
         const auto [earlier, is_new] = inherited.settings_.emplace(key, statements);
@@ -171,7 +176,10 @@ class ProfileResolver {
         }
       }
       list.push_back(&statement);
-    } else if (keyword == "onnx-model" || keyword == "strict") {
+    } else if (keyword == "rank") {
+      const char* form = statement.children.empty() ? "" : "{}";
+      settings[{keyword, absl::StrCat(statement.subject(), form)}] = {&statement};
+    } else if (std::ranges::count(kKeptWhole, keyword) > 0) {
       settings[{keyword, std::string(statement.subject())}] = {&statement};
     }
     const bool is_phase = absl::EndsWith(keyword, "-phase") && keyword != "match-phase";
@@ -188,7 +196,7 @@ class ProfileResolver {
         settings[{keyword.substr(0, keyword.size() - 1), ReadDeclaration(child).name}] = {&child};
       } else if (keyword == "rank-properties") {
         const std::string name = absl::StrReplaceAll(WithoutBlanks(child.head), {{"\"", ""}});
-        settings[{"rank-property", name}] = {&child};
+        settings[{"rank-property", name}].push_back(&child);
       }
     }
     return absl::OkStatus();
@@ -229,8 +237,9 @@ std::vector<std::pair<std::string, const Statement*>> RankProfile::All(
   return all;
 }
 
-std::vector<const Statement*> RankProfile::List(absl::string_view kind) const {
-  const auto found = settings_.find(Key(kind, ""));
+std::vector<const Statement*> RankProfile::List(absl::string_view kind,
+                                                absl::string_view name) const {
+  const auto found = settings_.find(Key(kind, name));
   return found == settings_.end() ? std::vector<const Statement*>() : found->second;
 }
 

@@ -23,20 +23,24 @@ class RankProfile {
   //   "first-phase", "second-phase", "global-phase"    "expression", "rerank-count" and so on
   //   "function", "input", "constant", "onnx-model"    without query( ) or constant( )
   //   "rank-property"                                  without blanks and quotes
+  //   "rank", "rank-type", "weight"                    a field; under "rank" with {} for a block
   //   "strict", "match-features", "summary-features"   ""
+  //   "match-phase" and others that tune matching      ""
   //
   // Null if it is not set.
   const Statement* Find(absl::string_view kind, absl::string_view name = "") const;
   std::vector<std::pair<std::string, const Statement*>> All(absl::string_view kind) const;
-  // The statements that make up a feature list, inherited ones first.
-  std::vector<const Statement*> List(absl::string_view kind) const;
+  // The statements that make up a feature list, inherited ones first, or that repeat a property.
+  std::vector<const Statement*> List(absl::string_view kind, absl::string_view name = "") const;
+  // Whether it is `default` or inherits that, and so has the fields' own weights and rank types.
+  bool has_field_settings() const { return has_field_settings_; }
 
  private:
   friend class ProfileResolver;
   using Key = std::pair<std::string, std::string>;
 
-  // Only a feature list has more than one statement.
   std::map<Key, std::vector<const Statement*>> settings_;
+  bool has_field_settings_ = false;
 };
 
 // What the head of an input or a constant says: `query(name) type`, or the same without `query( )`.

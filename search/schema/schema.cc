@@ -21,6 +21,20 @@ absl::Status CheckSpelling(const Statement& statement) {
       {"document", "documentid", "field", "fieldset", "constant", "rank-profile", "onnx-model"});
 }
 
+absl::StatusOr<Fieldset> ReadFieldset(const Statement& statement) {
+  Fieldset fieldset;
+  for (const Statement& child : statement.children) {
+    if (child.keyword() == "match") {
+      RANKEX_RETURN_IF_ERROR(ReadMatching(child, fieldset.matching.emplace()));
+    }
+    if (child.keyword() != "fields") continue;
+    for (const absl::string_view field : SplitOutsideBrackets(child.value, ", \t\r\n")) {
+      fieldset.fields.emplace_back(field);
+    }
+  }
+  return fieldset;
+}
+
 class SchemaReader {
  public:
   absl::StatusOr<Schemas> Read(const std::vector<SchemaText>& texts) {
@@ -104,6 +118,10 @@ class SchemaReader {
     if (document != &statement) RANKEX_RETURN_IF_ERROR(InheritSchema(statement, schema));
     if (document != nullptr) RANKEX_RETURN_IF_ERROR(ReadDocument(*document, schema));
     if (document != &statement) RANKEX_RETURN_IF_ERROR(ReadBody(statement, schema));
+    for (auto& [name, field] : schema.fields) {
+      if (!field.matching.stemming) field.matching.stemming = schema.stemming;
+      for (const std::string& alias : field.aliases) schema.aliases[alias] = name;
+    }
 
     std::set<std::string> own;
     for (const Statement& child : statement.children) {
@@ -123,6 +141,7 @@ class SchemaReader {
       schema.profiles.insert(parent->profiles.begin(), parent->profiles.end());
       schema.shared = parent->shared;
       schema.fieldsets = parent->fieldsets;
+      schema.stemming = parent->stemming;
       schema.bases.push_back(parent);
     }
     return absl::OkStatus();
@@ -151,13 +170,12 @@ class SchemaReader {
       if (keyword == "import") RANKEX_RETURN_IF_ERROR(Import(child, schema));
       if (keyword == "constant" || keyword == "onnx-model") schema.shared.push_back(&child);
       if (keyword == "fieldset") {
-        std::vector<std::string>& fields = schema.fieldsets[std::string(child.subject())] = {};
-        for (const Statement& list : child.children) {
-          if (list.keyword() != "fields") continue;
-          for (const absl::string_view field : SplitOutsideBrackets(list.value, ", \t")) {
-            fields.emplace_back(field);
-          }
-        }
+        RANKEX_ASSIGN_OR_RETURN(schema.fieldsets[std::string(child.subject())],
+                                ReadFieldset(child));
+      } else if (keyword == "stemming") {
+        Matching matching;
+        RANKEX_RETURN_IF_ERROR(ReadMatching(child, matching));
+        schema.stemming = matching.stemming;
       }
     }
     return absl::OkStatus();
@@ -194,6 +212,8 @@ class SchemaReader {
       field.name = words[4] + name.substr(path.second.size());
       field.range = statement.head_range;
       field.index.reset();
+      field.language.reset();
+      field.aliases.clear();
       field.reference = path.first;
       field.parent_field = name;
       schema.fields[field.name] = field;
@@ -239,6 +259,19 @@ std::vector<std::string> Schema::FieldNames() const {
   names.reserve(fields.size());
   for (const auto& [field_name, field] : fields) names.push_back(field_name);
   return names;
+}
+
+bool Schema::HasMembers(const Field& field) const {
+  const auto next = fields.lower_bound(field.name + ".");
+  return next != fields.end() && next->first.starts_with(field.name + ".");
+}
+
+const Field* Schema::LanguageOf(const Field& field) const {
+  if (field.language) return &field;
+  for (const auto& [other_name, other] : fields) {
+    if (other.language && !other.is_text()) return &other;
+  }
+  return nullptr;
 }
 
 std::string SchemaName(const Statement& statement) {

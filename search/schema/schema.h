@@ -13,12 +13,19 @@
 
 namespace rankex {
 
+struct Fieldset {
+  std::vector<std::string> fields;
+  std::optional<Matching> matching;  // If it has a `match` of its own.
+};
+
 struct Schema {
   std::string name;
   std::string document_type;
   std::string profile_folder;  // Where its .profile files lie in the application.
   std::map<std::string, Field, std::less<>> fields;
-  std::map<std::string, std::vector<std::string>, std::less<>> fieldsets;
+  std::map<std::string, Fieldset, std::less<>> fieldsets;
+  std::map<std::string, std::string, std::less<>> aliases;  // The field that each stands for.
+  std::optional<Matching::Stemming> stemming;
 
   // The `rank-profile` statements by full name, those of an inherited schema included.
   std::map<std::string, const Statement*, std::less<>> profiles;
@@ -30,6 +37,10 @@ struct Schema {
   // Null if there is none.
   const Field* FindField(absl::string_view field) const;
   std::vector<std::string> FieldNames() const;
+  // Whether there are fields for the members of its structs, or for its keys and values.
+  bool HasMembers(const Field& field) const;
+  // What sets the language of a field's text: its own script, or else another's. May be null.
+  const Field* LanguageOf(const Field& field) const;
 };
 
 using Schemas = std::map<std::string, Schema, std::less<>>;

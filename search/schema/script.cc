@@ -97,7 +97,8 @@ std::vector<const ParseTree*> PartsOf(const ParseTree& node, absl::string_view r
 absl::StatusOr<Script> ParseScript(const std::string& text, const std::string& own) {
   using Run = GrammarRun<grammar::IndexingLexer, grammar::IndexingParser>;
   RANKEX_ASSIGN_OR_RETURN(const ParseTree script, Run::Parse(text));
-  return Script{Derive(script, "attribute", own), Derive(script, "index", own)};
+  return Script{Derive(script, "attribute", own), Derive(script, "index", own),
+                Derive(script, "set_language", own)};
 }
 
 }  // namespace rankex

@@ -1,75 +1,88 @@
-// Terms, and the documents that hold them: what bm25 is computed from.
+// Where each term stands in one field of all the documents.
 
 #ifndef RANKEX_SEARCH_TEXT_TEXT_INDEX_H_
 #define RANKEX_SEARCH_TEXT_TEXT_INDEX_H_
 
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
 #include "absl/types/span.h"
-#include "base/word_cache.h"
+#include "base/buffer.h"
 
 namespace rankex {
 
-std::string Lowercase(absl::string_view text);
+// Sums over the documents that have a field, if only as an empty string or array.
+struct FieldTotals {
+  uint64_t documents = 0;
+  uint64_t elements = 0;
+  uint64_t length = 0;
 
-// Splits text into lower-case runs of letters and digits, in Unicode's compatibility form. One
-// serves one thread at a time.
-class Tokenizer {
- public:
-  // `stemming` is a Snowball language such as "english", or empty for none.
-  static absl::StatusOr<Tokenizer> Make(const std::string& stemming);
-
-  void ForEachTerm(absl::string_view text, absl::FunctionRef<void(absl::string_view)> visit);
+  double average_length() const { return Ratio(length, documents); }
+  double average_element_length() const { return Ratio(length, elements); }
 
  private:
-  std::function<void(std::string&)> stem_;
-  std::string folded_;
-  std::string term_;
+  static double Ratio(uint64_t sum, uint64_t count) {
+    return count == 0 ? 0 : static_cast<double>(sum) / static_cast<double>(count);
+  }
 };
 
-// One field of all the documents.
+// Immutable; a TextIndexer makes it.
 class TextIndex {
  public:
-  struct Posting {
-    uint32_t row;
-    uint32_t count;
+  // The documents that hold one term.
+  struct Postings {
+    absl::Span<const uint32_t> rows;  // Ascending.
+    // Posting i has the places from ends[i] up to ends[i + 1], counted modulo 2^32.
+    const uint32_t* ends = nullptr;
+    const uint32_t* places = nullptr;
+
+    uint32_t count(size_t posting) const { return ends[posting + 1] - ends[posting]; }
+    // Ascending, and counted through all the elements of the document.
+    absl::Span<const uint32_t> Places(size_t posting) const {
+      return {places + (ends[posting] - ends[0]), count(posting)};
+    }
+  };
+  // A string of an array, or a key of a weighted set.
+  struct Element {
+    uint32_t end = 0;  // The place after its last.
+    int32_t weight = 1;
   };
 
-  explicit TextIndex(std::string stemming) : stemming_(std::move(stemming)) {}
+  Postings Find(absl::string_view term) const;
+  // With the number of documents that hold it, in no order.
+  void ForEachTerm(absl::FunctionRef<void(absl::string_view, size_t)> visit) const;
 
-  // Adds a row. The tokenizer must be one for stemming().
-  void Append(absl::string_view text, Tokenizer& tokenizer);
-  // Call this after the last Append(), and before anything below.
-  void Flush();
-  // Keeps only these rows, in this order.
-  void Select(absl::Span<const uint32_t> rows);
-
-  const std::string& stemming() const { return stemming_; }
-  // Sorted by row.
-  absl::Span<const Posting> Find(absl::string_view term) const;
   uint32_t length(size_t row) const { return lengths_[row]; }
-  // Over the documents that have the field.
-  double average_length() const;
+  // None if the field is a single string.
+  absl::Span<const Element> elements(size_t row) const {
+    if (element_ends_.empty()) return {};
+    return {elements_.data() + element_ends_[row], element_ends_[row + 1] - element_ends_[row]};
+  }
+  const FieldTotals& totals() const { return totals_; }
+  // Whether some text is in a script that does not part its words.
+  bool has_chinese() const { return has_chinese_; }
 
  private:
-  void AddLength(uint32_t length);
+  friend class TextIndexer;
 
-  std::string stemming_;
+  struct Start {
+    size_t posting = 0;
+    size_t place = 0;
+  };
+
   absl::flat_hash_map<std::string, uint32_t> terms_;
-  WordCache known_terms_;
-  std::vector<std::vector<Posting>> postings_;  // By the term's number.
-  // The terms of the latest rows. Sorting many at once spares a cache miss for each posting.
-  std::vector<uint32_t> pending_;
-  uint32_t first_pending_row_ = 0;
+  std::vector<Start> starts_;  // By the term's number, and one more.
+  Buffer rows_;
+  Buffer ends_;
+  Buffer places_;
   std::vector<uint32_t> lengths_;
-  uint64_t total_length_ = 0;
-  size_t rows_with_terms_ = 0;
+  std::vector<size_t> element_ends_;
+  std::vector<Element> elements_;
+  FieldTotals totals_;
+  bool has_chinese_ = false;
 };
 
 }  // namespace rankex

@@ -23,6 +23,7 @@
 #include "model/model_runner.h"
 #include "profile/rank/explanation.h"
 #include "profile/rank/ranker.h"
+#include "profile/search_needs.h"
 #include "relevance/quality/judgments.h"
 #include "relevance/quality/metric.h"
 #include "relevance/quality/query_file.h"
@@ -258,8 +259,10 @@ void Rank(const std::shared_ptr<const Application>& application, const ProfileNa
   options.AddFed(feed.Supplied());
   const auto profile = CompiledProfile::Compile(application, name, options);
   if (!profile.ok()) return;
+  DocumentNeeds needs = SearchNeeds(**profile).value_or(DocumentNeeds());
+  if (!needs.Add((*profile)->document_needs()).ok()) return;
   const absl::StatusOr<Documents> documents =
-      feed.Read((*profile)->document_needs(), {.on_bad_document = [](const absl::Status&) {}});
+      feed.Read(needs, {.on_bad_document = [](const absl::Status&) {}});
   if (!documents.ok()) return;
   Ranker ranker(*profile);
   const Search search = {*documents, query};
@@ -288,6 +291,71 @@ void FuzzApplication(absl::string_view bytes) {
   for (const ProfileName& name : names) {
     Rank(*application, name, std::make_unique<JsonStream>("docs", parts[1]), query);
   }
+}
+
+// ---- Queries.
+
+constexpr char kSearchedSchema[] = R"sd(schema s {
+  document s {
+    struct pair { field k type string {} field v type int {} }
+    field t type string { indexing: index
+      index: enable-bm25 }
+    field u type array<string> { indexing: index }
+    field g type string { indexing: index
+      match: gram }
+    field w type weightedset<string> { indexing: attribute }
+    field n type int { indexing: attribute }
+    field f type array<float> { indexing: attribute }
+    field p type position { indexing: attribute }
+    field v type tensor<float>(x[2]) { indexing: attribute }
+    field m type array<pair> { struct-field k { indexing: attribute } struct-field v { indexing: attribute } }
+  }
+  fieldset default { fields: t, u }
+  rank-profile default {
+    inputs { query(q) tensor<float>(x[2]) }
+    first-phase { expression: nativeRank + bm25(t) + fieldMatch(t) + closeness(field, v) + rawScore(w) }
+    match-features: elementSimilarity(u) elementCompleteness(u) textSimilarity(t) attributeMatch(w)
+        termDistance(t,0,1).forward elementwise(bm25(u),i,double) itemRawScore(l) distance(p)
+  }
+})sd";
+
+constexpr char kSearchedDocuments[] = R"(
+  {"t": "a b c a", "u": ["b a", "", "ponies"], "g": "abc", "w": {"a": 2, "b": -1}, "n": 1, "v": [1, 0]}
+  {"t": "c 2.5", "f": [1.5, -2], "p": {"lat": 1, "lng": 2}, "m": [{"k": "a", "v": 1}, {"k": "b"}]}
+  {"u": [], "n": 2, "v": [0, 1]}
+  {})";
+
+// YQL, typed words, their grammar, and a file of statistics. Any may be empty.
+void FuzzQuery(absl::string_view bytes) {
+  static const auto* const profile = [] {
+    const auto application = *Application::Load(
+        *ApplicationFiles::InMemory({{"schemas/s.sd", kSearchedSchema}}), kLimits);
+    return new auto(*CompiledProfile::Compile(application, *application->FindProfile(""), {}));
+  }();
+  const BoundProfile& bound = (*profile)->bound();
+  DocumentNeeds needs = *SearchNeeds(**profile);
+  Require(needs.Add((*profile)->document_needs()).ok(), "the needs agree");
+  Documents documents = *Feed(std::make_unique<JsonStream>("docs", kSearchedDocuments),
+                              *bound.application, *bound.name.schema)
+                             .Read(needs);
+
+  const std::vector<std::string> parts = Parts(bytes, 4);
+  if (const absl::StatusOr<Statistics> statistics = Statistics::FromJson(parts[3]);
+      statistics.ok()) {
+    Require(Statistics::FromJson(statistics->ToJson()).ok(), "statistics read back");
+    documents.SetStatistics(std::make_shared<Statistics>(*statistics)).IgnoreError();
+  }
+  Request request = {{"input.query(q)", "[1,1]"}, {"words", parts[1]}};
+  for (size_t i = 0; const char* key : {"yql", "query", "type"}) {
+    if (const std::string& value = parts[i++]; !value.empty()) request.push_back({key, value});
+  }
+  Query query;
+  if (!query.Set(request).ok()) return;
+  Ranker ranker(*profile);
+  const absl::StatusOr<Ranking> matches = ranker.Rank({documents, query});
+  query.ranks_all = true;
+  const absl::StatusOr<Ranking> all = ranker.Rank({documents, query});
+  if (matches.ok() && all.ok()) Require(matches->matched <= all->matched, "matches are documents");
 }
 
 // ---- Tests, judgments and the saved forms of feeds.
@@ -401,6 +469,7 @@ constexpr FuzzTarget kTargets[] = {
     {"ltr", FuzzModel},
     {"npy", FuzzNpy},
     {"onnx", FuzzModel},
+    {"query", FuzzQuery},
     {"tensor", FuzzTensor},
     {"testing", FuzzTesting},
     {"trees", FuzzModel},

@@ -156,7 +156,9 @@ class Query {
   const std::string& profile() const;
   const std::string& text() const;
 
-  // Ranks only these rows of the documents, as a search engine's matches.
+  // Ranks every document, whether or not the query matches it. The key "rankex.all" does the same.
+  void RankAll();
+  // Ranks these rows of the documents, as a search engine's matches.
   void SetCandidates(std::vector<uint32_t> rows);
   // A feature's value for each candidate, in their order.
   Status Supply(const std::string& feature, std::span<const double> numbers);
@@ -233,13 +235,15 @@ struct Hit {
   double score = 0;
   std::map<std::string, Value> match_features;
   std::map<std::string, Value> summary_features;
+  size_t source = 0;  // From RankTogether(): which of the sources it is in.
 };
 
 struct Ranking {
-  size_t total = 0;                   // The candidates that no drop limit removed.
+  size_t total = 0;                   // The matches that no drop limit removed.
   std::vector<Hit> hits;              // Best first; of equal scores, the earlier candidate.
   size_t offset = 0;                  // How many better hits the query asked to skip.
   std::vector<std::string> warnings;  // As from Profile::Review.
+  size_t matched = 0;  // The documents that the query matches, or else all the candidates.
 };
 
 struct Explanation {
@@ -275,11 +279,13 @@ class Profile {
   const std::vector<Feature>& features() const;
   // Whether one of these is a string attribute, whose column holds the HashText() of each value.
   bool IsText(const std::string& feature) const;
+  // Whether it computes this from the query, as it does nativeRank. Such a feature may be supplied.
+  bool Computes(const std::string& feature) const;
   const std::vector<std::string>& warnings() const;
   // What `rankex check --target vespa` lists.
   std::vector<Difference> DifferencesInVespa() const;
 
-  // All phases, and the features of the hits that the query asks for.
+  // Matching, all phases, and the features of the hits that the query asks for.
   Result<Ranking> Rank(const Documents& documents, const Query& query) const;
   // The first phase alone: a score, or a value of any type, for each candidate.
   Status Score(const Documents& documents, const Query& query, std::span<double> scores) const;
@@ -289,6 +295,8 @@ class Profile {
   // that is absent, such as a nearestNeighbor for closeness.
   Result<std::vector<std::string>> Review(const Documents& documents, const Query& query) const;
 
+  // The operators and terms that the query comes to, as `rankex query` prints them.
+  Result<std::string> Describe(const Query& query, const std::string& stemming = "") const;
   // How the score of one row came about, if `tree_paths` down to each tree's leaf.
   Result<Explanation> Explain(const Documents& documents, const Query& query, uint32_t row,
                               bool tree_paths = false) const;
@@ -314,6 +322,8 @@ class Application {
   std::vector<std::string> profiles() const;
   // The one that a query asks for, itself or through the application's query profiles.
   Result<std::string> ProfileFor(const Query& query) const;
+  // The same for a query that may search several schemas: one for each. See RankTogether().
+  Result<std::vector<std::string>> ProfilesFor(const Query& query) const;
   // The schema may be left out of the name where that leaves no doubt.
   Result<Profile> Compile(const std::string& profile, const Options& options = {}) const;
 
@@ -325,7 +335,7 @@ class Application {
 };
 
 struct ReadOptions {
-  std::string stemming;  // For bm25: a Snowball language such as "english".
+  std::string stemming;  // Instead of Vespa's: "none", or a Snowball language such as "english".
   bool ignore_unknown_fields = false;
   // If set, a bad document is reported to it and left out.
   std::function<void(const Status&)> on_bad_document;
@@ -333,6 +343,27 @@ struct ReadOptions {
   std::function<void(size_t)> on_progress;
   // Told now and then how many of a field's values have been embedded, and how many there are.
   std::function<void(const std::string& field, size_t done, size_t total)> on_embedding;
+  // If these are all the queries that will come, only the fields that they search are indexed.
+  std::vector<const Query*> queries;
+};
+
+// What text features know of a whole collection, for scoring a few of its documents elsewhere.
+class Statistics {
+ public:
+  // Of a feed or a table. The schema may be left out where there is only one.
+  static Result<Statistics> Collect(const Application& application, const std::string& path,
+                                    const std::string& schema = "",
+                                    const ReadOptions& options = {});
+  static Result<Statistics> Load(const std::string& path);
+
+  // What Load() reads.
+  std::string ToJson() const;
+
+ private:
+  friend struct Access;
+  struct Impl;
+  Statistics() = default;
+  std::shared_ptr<const Impl> impl_;
 };
 
 // The host's own memory as a column. Numbers are doubles; tensors have their type's cells.
@@ -374,6 +405,9 @@ class Documents {
   std::optional<uint32_t> Find(const std::string& id) const;
   Status SetIds(std::span<const std::string> ids);
 
+  // Makes text features go by that collection's statistics, and not by these documents' own.
+  Status SetStatistics(const Statistics& statistics);
+
   // Nothing is copied, so the memory must stay as it is while these documents are used.
   Status Lend(const std::string& feature, const LentColumn& column);
   // The number that stands for a label in these documents' lent columns.
@@ -392,6 +426,15 @@ class Documents {
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };
+
+// The documents of one schema, and that schema's profile.
+struct Source {
+  Profile profile;
+  const Documents* documents = nullptr;
+};
+
+// One list of the hits of several schemas, each ranked by its own profile as in Vespa.
+Result<Ranking> RankTogether(std::span<const Source> sources, const Query& query);
 
 // A file of documents that bring "features" of their own, which a profile must know of when it is
 // compiled: open it, compile with Options::feed, and then read it. Serves one thread.
