@@ -18,6 +18,7 @@ using Sample = std::vector<Variable::Cells>;
 
 std::vector<std::string> NamedFeatures(const TestCase& test) {
   std::vector<std::string> names;
+  names.reserve(test.for_all.size() + test.claims.size());
   for (const auto& [name, allowed] : test.for_all) names.push_back(name);
   for (const Claim& claim : test.claims) {
     if (!claim.feature.empty()) names.push_back(claim.feature);
@@ -65,12 +66,13 @@ absl::StatusOr<std::vector<Variable>> FindVariables(const TestCase& test,
 class Refuter {
  public:
   Refuter(const TestCase& test, const Claim& claim, Ranker& ranker, Query query,
-          std::vector<Variable> variables)
+          std::vector<Variable> variables, Coverage* coverage)
       : test_(test),
         claim_(claim),
         ranker_(ranker),
         query_(std::move(query)),
-        variables_(std::move(variables)) {}
+        variables_(std::move(variables)),
+        coverage_(coverage) {}
 
   absl::StatusOr<std::string> Run() {
     RANKEX_RETURN_IF_ERROR(Prepare());
@@ -135,7 +137,13 @@ class Refuter {
     }
     const Search search = {
         .documents = documents, .query = query_, .supplied = &documents, .with_features = false};
-    std::vector<Scores> scores(samples.size());
+    RANKEX_ASSIGN_OR_RETURN(std::vector<Scores> scores, Score(search));
+    if (coverage_ != nullptr) RANKEX_RETURN_IF_ERROR(coverage_->Record(ranker_));
+    return scores;
+  }
+
+  absl::StatusOr<std::vector<Scores>> Score(const Search& search) {
+    std::vector<Scores> scores(search.size());
     if (is_alone()) {
       RANKEX_ASSIGN_OR_RETURN(const Column values, ranker_.Evaluate(search));
       for (size_t i = 0; i < scores.size(); ++i) scores[i].last = values.Get(i);
@@ -160,7 +168,7 @@ class Refuter {
 
   // A phase that gives NaN ranks the document last, so the final score would not show it.
   absl::StatusOr<std::string> StateFault(const Sample& sample) {
-    RANKEX_ASSIGN_OR_RETURN(const std::vector<Scores> scores, Score({sample}));
+    RANKEX_ASSIGN_OR_RETURN(const std::vector<Scores> scores, Score(std::vector<Sample>{sample}));
     const auto is_broken = [&](double value) {
       return std::isnan(value) || (claim_.kind == Claim::Kind::kFinite && std::isinf(value));
     };
@@ -187,7 +195,8 @@ class Refuter {
     // As two documents of one query if they can be, so that normalizers compare them.
     RANKEX_ASSIGN_OR_RETURN(std::vector<Scores> scores, Score(ends));
     if (variables_[moving_].input().stage == Stage::kQuery) {
-      RANKEX_ASSIGN_OR_RETURN(const std::vector<Scores> after, Score({ends[1], ends[1]}));
+      RANKEX_ASSIGN_OR_RETURN(const std::vector<Scores> after,
+                              Score(std::vector<Sample>(2, ends[1])));
       scores[1] = after[0];
     }
     const auto value = [&](size_t i) {
@@ -229,6 +238,7 @@ class Refuter {
   Ranker& ranker_;
   Query query_;
   std::vector<Variable> variables_;
+  Coverage* coverage_;
   size_t moving_ = 0;
   std::array<Evaluation, kPhaseCount> phases_;
 };
@@ -241,13 +251,14 @@ void SupplyVariables(const TestCase& test, ProfileOptions& options) {
   }
 }
 
-absl::StatusOr<std::string> CheckClaims(const TestCase& test, Ranker& ranker, const Query& query) {
+absl::StatusOr<std::string> CheckClaims(const TestCase& test, Ranker& ranker, const Query& query,
+                                        Coverage* coverage) {
   RANKEX_ASSIGN_OR_RETURN(const std::vector<Variable> variables,
                           FindVariables(test, ranker.profile()));
   std::vector<std::string> faults;
   for (const Claim& claim : test.claims) {
     RANKEX_ASSIGN_OR_RETURN(std::string fault,
-                            Refuter(test, claim, ranker, query, variables).Run());
+                            Refuter(test, claim, ranker, query, variables, coverage).Run());
     if (!fault.empty()) faults.push_back(std::move(fault));
   }
   return absl::StrJoin(faults, "\n");

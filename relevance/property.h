@@ -7,6 +7,7 @@
 
 #include "absl/status/statusor.h"
 #include "profile/rank/ranker.h"
+#include "relevance/coverage.h"
 #include "relevance/test_file.h"
 
 namespace rankex {
@@ -15,8 +16,9 @@ namespace rankex {
 void SupplyVariables(const TestCase& test, ProfileOptions& options);
 
 // The smallest counterexample to each claim that has one; empty if none has. The same values are
-// tried every time.
-absl::StatusOr<std::string> CheckClaims(const TestCase& test, Ranker& ranker, const Query& query);
+// tried every time. `coverage`, unless it is null, is told of each.
+absl::StatusOr<std::string> CheckClaims(const TestCase& test, Ranker& ranker, const Query& query,
+                                        Coverage* coverage);
 
 }  // namespace rankex
 

@@ -119,6 +119,14 @@ void Review(const TestCase& test, const Request& request, const Search& search,
   }
 }
 
+absl::Status Cover(Coverage* coverage, const std::shared_ptr<const CompiledProfile>& profile,
+                   const Search& search) {
+  if (coverage == nullptr) return absl::OkStatus();
+  Ranker ranker(profile);
+  RANKEX_RETURN_IF_ERROR(ranker.Rank(search).status());
+  return coverage->Record(ranker);
+}
+
 std::string Failure(const TestCase& test, const absl::StatusOr<std::string>& verdict) {
   const absl::string_view error = verdict.status().message();
   if (!test.error) return verdict.ok() ? *verdict : std::string(error);
@@ -157,8 +165,8 @@ absl::StatusOr<TestRunner::Subject> TestRunner::Prepare(Trial& trial, const Requ
                                                         const std::string& baseline) {
   const TestCase& test = trial.test;
   Subject subject;
-  RANKEX_ASSIGN_OR_RETURN(subject.loaded, Load(test.application));
-  Loaded& loaded = *subject.loaded;
+  RANKEX_ASSIGN_OR_RETURN(Loaded* const found, Load(test.application));
+  Loaded& loaded = *found;
   const Application& original = *loaded.application;
   const bool is_changed = stand_in_.original == &original;
   const auto& application = is_changed ? stand_in_.application : loaded.application;
@@ -191,6 +199,7 @@ absl::StatusOr<TestRunner::Subject> TestRunner::Prepare(Trial& trial, const Requ
   if (subject.feed != nullptr)
     RANKEX_RETURN_IF_ERROR(subject.feed->Provide(profile, subject.query));
   subject.profile = profile;
+  if (loaded.coverage && !is_changed) subject.coverage = &*loaded.coverage;
   return subject;
 }
 
@@ -198,7 +207,7 @@ absl::StatusOr<std::string> TestRunner::RunQuery(Trial& trial, const Request& re
                                                  std::string& snapshot) {
   const TestCase& test = trial.test;
   RANKEX_ASSIGN_OR_RETURN(const Subject subject, Prepare(trial, request));
-  const auto& [loaded, query, profile, feed] = subject;
+  const auto& [coverage, query, profile, feed] = subject;
   if (feed == nullptr && test.claims.empty())
     RANKEX_RETURN_IF_ERROR(CheckNeedsNoDocuments(*profile));
   const Documents lone(1);
@@ -209,10 +218,10 @@ absl::StatusOr<std::string> TestRunner::RunQuery(Trial& trial, const Request& re
   if (!test.claims.empty()) {
     std::vector<std::string> lacking;  // The made-up features stand in for all that.
     Review(test, request, search, *profile, *trial.unread, lacking);
-    return CheckClaims(test, ranker, query);
+    return CheckClaims(test, ranker, query, coverage);
   }
   Review(test, request, search, *profile, *trial.unread, trial.warnings);
-  RANKEX_ASSIGN_OR_RETURN(const Query own, loaded->application->MakeQuery(request));
+  RANKEX_ASSIGN_OR_RETURN(const Query own, trial.application->MakeQuery(request));
   TestOutcome outcome = {ranker,       search.documents, feed != nullptr ? feed->rows() : lone_row,
                          std::nullopt, Column(),         own.hits};
   if (profile->options().expression_alone) {
@@ -220,10 +229,9 @@ absl::StatusOr<std::string> TestRunner::RunQuery(Trial& trial, const Request& re
   } else {
     RANKEX_ASSIGN_OR_RETURN(outcome.ranking, ranker.Rank(search));
   }
-  const bool is_first_run = stand_in_.original == nullptr;
-  if (loaded->coverage && is_first_run) RANKEX_RETURN_IF_ERROR(loaded->coverage->Record(ranker));
+  if (coverage != nullptr) RANKEX_RETURN_IF_ERROR(coverage->Record(ranker));
   Judge judge(test, outcome);
-  if (test.snapshot && options_.update_snapshots && is_first_run) {
+  if (test.snapshot && options_.update_snapshots && stand_in_.original == nullptr) {
     RANKEX_ASSIGN_OR_RETURN(snapshot, judge.Snapshot());
   }
   return judge.Verdict(snapshot);
@@ -256,6 +264,7 @@ absl::StatusOr<std::string> TestRunner::RunGate(Trial& trial,
       if (!trial.unread) trial.unread.emplace();
       Review(test, request, {feed->documents(), query}, *subject.profile, *trial.unread,
              trial.warnings);
+      RANKEX_RETURN_IF_ERROR(Cover(subject.coverage, subject.profile, {feed->documents(), query}));
     }
     const auto search = [feed, query](Ranker& ranker, Topic::Work work) {
       return work(ranker, {feed->documents(), query});

@@ -87,7 +87,7 @@ class TestRunner {
 
   // All that it takes to rank for one query of a test.
   struct Subject {
-    Loaded* loaded = nullptr;
+    Coverage* coverage = nullptr;  // If it is to be recorded.
     Query query;
     std::shared_ptr<const CompiledProfile> profile;
     TestFeed* feed = nullptr;

@@ -316,6 +316,7 @@ absl::StatusOr<std::vector<uint32_t>> Replay::Player::Candidates(Search& search,
   search.last_phase = kGlobalPhase;
   query.hits = hits;
   std::vector<uint32_t> positions;
+  positions.reserve(best.hits.size());
   for (const Hit& hit : best.hits) positions.push_back(hit.position);
   RANKEX_RETURN_IF_ERROR(RankWhole());
   return positions;

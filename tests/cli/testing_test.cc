@@ -136,6 +136,14 @@ TEST_F(Testing, PassesPropertiesThatHold) {
               HasSubstr("expected a number or a range"));
 }
 
+TEST_F(Testing, CountsGatesAndPropertiesInCoverage) {
+  EXPECT_THAT(
+      Run("- {documents: docs, query: queries, qrels: qrels, at-least: {RR: 0.5}}", {"--coverage"}),
+      HasSubstr("2 of 2 functions and 3 of 4 branches"));
+  EXPECT_THAT(Run("- {function: rating, property: is finite}", {"--coverage"}),
+              HasSubstr("1 of 2 functions and 2 of 4 branches"));
+}
+
 TEST_F(Testing, ListsTheChangesThatNoTestNotices) {
   std::string tests = "- {function: ratio, features: {attribute(price): 5}, expect: 0.5}\n";
   EXPECT_THAT(
