@@ -53,7 +53,7 @@ void RankReciprocally(double offset, std::vector<double>& values) {
 }
 
 constexpr auto kIsBetter = [](const auto& a, const auto& b) {
-  return a.score > b.score || (a.score == b.score && a.position < b.position);
+  return a.score > b.score || (a.score == b.score && a.precedence < b.precedence);
 };
 
 }  // namespace
@@ -88,7 +88,7 @@ absl::Status Ranker::Begin(const Search& search) {
     return MeasureNeighbors(node, rows);
   };
   matcher_.emplace(tree_->root, search.documents, profile_->bound().rankings,
-                   Matcher::Host{measure, search.interrupt});
+                   Matcher::Host{measure, search.interrupt, search.precedence});
   now_ = std::chrono::duration_cast<std::chrono::seconds>(now).count();
   seed_ = now.count() + searches.fetch_add(1, std::memory_order_relaxed);
   for (std::vector<uint32_t>& window : windows_) window.clear();
@@ -114,6 +114,12 @@ absl::StatusOr<Column> Ranker::Evaluate(const Search& search) {
   return std::move(columns[0]);
 }
 
+inline Ranker::Scored Ranker::ToScored(double score, uint32_t position) const {
+  const absl::Span<const uint32_t> precedence = search_->precedence;
+  return {Sanitize(score), position,
+          precedence.empty() ? position : precedence[search_->row(position)]};
+}
+
 absl::StatusOr<Ranking> Ranker::Rank(const Search& search) {
   const TensorType& type = profile_->part(kFirstPhase).program->output_types()[0];
   if (!type.is_scalar()) return Invalid("a score must be a number, not ", type.ToString());
@@ -127,7 +133,7 @@ absl::StatusOr<Ranking> Ranker::Rank(const Search& search) {
   scored_.resize(matched);
   first_max_ = -INFINITY;
   for (uint32_t i = 0; i < matched; ++i) {
-    scored_[i] = {Sanitize(first_scores_[i]), selected_ ? (*selected_)[i] : i};
+    scored_[i] = ToScored(first_scores_[i], selected_ ? (*selected_)[i] : i);
     first_max_ = std::max(first_max_, scored_[i].score);
   }
   Drop(kFirstPhase);
@@ -149,7 +155,7 @@ absl::StatusOr<Ranking> Ranker::RankGlobally(const Search& search,
                                              absl::Span<const double> scores) {
   RANKEX_RETURN_IF_ERROR(Begin(search));
   for (uint32_t position = 0; position < search.size(); ++position) {
-    scored_.push_back({Sanitize(scores[position]), position});
+    scored_.push_back(ToScored(scores[position], position));
   }
   RANKEX_RETURN_IF_ERROR(Rerank(kGlobalPhase));
   return Page();

@@ -45,6 +45,8 @@ struct Search {
   bool with_features = true;
   // Instead of the query's own.
   const QueryTree* tree = nullptr;
+  // By row. If it is given, the lower wins every tie, and not the earlier candidate.
+  absl::Span<const uint32_t> precedence;
 
   size_t size() const { return rows ? rows->size() : documents.size(); }
   bool Supplies(absl::string_view feature) const {
@@ -118,6 +120,7 @@ class Ranker {
   struct Scored {
     double score;
     uint32_t position;
+    uint32_t precedence;
   };
   // Candidates by position; nothing for all of them.
   using Positions = std::optional<absl::Span<const uint32_t>>;
@@ -143,6 +146,7 @@ class Ranker {
   absl::StatusOr<std::vector<Column>> Run(Runner& runner, Positions positions);
   absl::Status RunScores(Runner& runner, Positions positions, absl::Span<double> scores);
 
+  Scored ToScored(double score, uint32_t position) const;
   void SortBest(size_t count);
   Ranking Page();
   absl::Status Rerank(Phase phase);

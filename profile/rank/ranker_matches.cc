@@ -101,7 +101,7 @@ std::vector<std::string> Ranker::SortByKeys(size_t count) {
         SortBytes(tree_->order, search_->documents, search_->row(hit.position), hit.score), hit);
   }
   std::ranges::partial_sort(keyed, keyed.begin() + count, {}, [](const auto& hit) {
-    return std::tie(hit.first, hit.second.position);
+    return std::tie(hit.first, hit.second.precedence);
   });
   std::vector<std::string> bytes;
   for (size_t i = 0; i < keyed.size(); ++i) {

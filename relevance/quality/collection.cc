@@ -163,13 +163,13 @@ void Collection::OrderByName() {
   std::vector<absl::string_view> keys;
   keys.reserve(names_.size());
   for (const std::string& name : names_) keys.push_back(SplitDocumentId(name).key);
-  order_.resize(names_.size());
-  std::iota(order_.begin(), order_.end(), 0);
-  std::ranges::stable_sort(order_, [&](uint32_t a, uint32_t b) {
+  std::vector<uint32_t> order(names_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, [&](uint32_t a, uint32_t b) {
     return std::tie(keys[a], names_[a]) > std::tie(keys[b], names_[b]);
   });
-  precedence_.resize(order_.size());
-  for (uint32_t i = 0; i < order_.size(); ++i) precedence_[order_[i]] = i;
+  precedence_.resize(order.size());
+  for (uint32_t i = 0; i < order.size(); ++i) precedence_[order[i]] = i;
 }
 
 absl::Status Collection::WithSearch(Ranker& ranker, const Topic& topic, size_t hits,
@@ -180,12 +180,13 @@ absl::Status Collection::WithSearch(Ranker& ranker, const Topic& topic, size_t h
     query.hits = hits;
     Search search = {.documents = given.documents,
                      .query = query,
-                     .rows = given.rows ? given.rows : order_,
+                     .rows = given.rows,
                      .supplied = given.supplied,
                      .prepared = given.prepared,
                      .interrupt = given.interrupt,
                      .host = given.host,
-                     .with_features = false};
+                     .with_features = false,
+                     .precedence = precedence_};
     return work(search, query);
   });
   return At("query " + Printable(topic.id), status);

@@ -68,7 +68,6 @@ class Collection {
   size_t given_topics_ = 0;
   std::vector<std::string> names_;
   std::vector<uint32_t> precedence_;
-  std::vector<uint32_t> order_;
   std::vector<std::string> warnings_;
 };
 

@@ -31,6 +31,18 @@ absl::StatusOr<Knob> FindInputKnob(const CompiledProfile& profile, const Input& 
   return Knob{input.name, false, value.ok() ? std::optional(value->AsDouble()) : std::nullopt};
 }
 
+// All the outputs of a feature follow its properties, though only the first may have read them.
+std::vector<std::string> OutputsOf(const std::string& feature, const BoundProfile& bound) {
+  const auto without_output = [](absl::string_view name) {
+    return name.substr(0, name.find('.', name.rfind(')') + 1));
+  };
+  std::vector<std::string> outputs;
+  std::ranges::copy_if(bound.computed, std::back_inserter(outputs), [&](const std::string& name) {
+    return without_output(name) == without_output(feature);
+  });
+  return outputs;
+}
+
 }  // namespace
 
 absl::StatusOr<Knob> Knob::Find(const CompiledProfile& profile, const std::string& spelling) {
@@ -214,7 +226,7 @@ class Replay::Cutter {
       const bool is_read =
           rest_.sources.contains(replay_.knobs_[i].name) ||
           std::ranges::any_of(replay_.readers_, [&](const auto& reader) {
-            return rest_.sources.contains(reader.first) && std::ranges::count(reader.second, i) > 0;
+            return rest_.sources.contains(reader.first) && reader.second.contains(i);
           });
       if (!is_read)
         return Invalid("no phase of ", whole_.name.ToString(), " depends on ",
@@ -240,7 +252,7 @@ absl::StatusOr<Replay> Replay::Make(std::shared_ptr<const CompiledProfile> profi
   for (size_t i = 0; i < knobs.size(); ++i) {
     if (!knobs[i].is_property) continue;
     for (const std::string& feature : bound.properties.at(knobs[i].name).features) {
-      replay.readers_[feature].push_back(i);
+      for (const std::string& output : OutputsOf(feature, bound)) replay.readers_[output].insert(i);
     }
   }
   replay.knobs_ = std::move(knobs);
@@ -268,7 +280,7 @@ Replay::Properties Replay::PropertiesOf(const std::string& feature, const Settin
   // One such feature may be made from another.
   const bool may_nest = !original_->bound().sources.contains(feature);
   for (size_t i = 0; i < knobs_.size(); ++i) {
-    if (may_nest ? knobs_[i].is_property : std::ranges::count(readers_.at(feature), i) > 0) {
+    if (may_nest ? knobs_[i].is_property : readers_.at(feature).contains(i)) {
       properties[knobs_[i].name] = PrintNumber(setting[i]);
     }
   }
@@ -325,6 +337,8 @@ absl::StatusOr<std::vector<uint32_t>> Replay::Player::Candidates(Search& search,
 absl::Status Replay::Player::Record(const Topic& topic, Search& search, Query& query) {
   Recording& kept = *recording_;
   RANKEX_ASSIGN_OR_RETURN(kept.positions, Candidates(search, query));
+  if (!whole_.context().tree.order.empty())
+    return Invalid("a query with `order by` cannot be tuned");
   std::ranges::sort(kept.positions, {}, [&](uint32_t position) {
     return collection_.Precedence(search.row(position));
   });

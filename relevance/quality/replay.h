@@ -15,6 +15,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -109,7 +110,7 @@ class Replay {
   std::shared_ptr<const CompiledProfile> original_;
   std::vector<Knob> knobs_;
   // The knobs that each feature reads as properties, and the feature under each of their values.
-  std::map<std::string, std::vector<size_t>> readers_;
+  std::map<std::string, std::set<size_t>> readers_;
   std::map<std::pair<std::string, Properties>, std::shared_ptr<const CompiledProfile>> variants_;
 
   // The original with those features as inputs, and what is left of it once it is cut.

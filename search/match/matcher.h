@@ -31,6 +31,8 @@ class Matcher {
     std::function<absl::StatusOr<std::vector<double>>(const QueryNode&, RowSpan)> measure;
     // Called now and then. An error from it ends the selecting.
     std::function<absl::Status()> interrupt;
+    // By row. Of two neighbours at one distance the lower wins, or without this the earlier row.
+    absl::Span<const uint32_t> precedence;
   };
 
   Matcher(const QueryNode& root, const Documents& documents, const FieldRankings& rankings,

@@ -105,8 +105,9 @@ absl::Status Matcher::FindNeighbors(Step& step, const RowList& rows, bool is_lim
       places.push_back(i);
   }
   if (const size_t wanted = node.target_hits.value_or(0); is_limited && wanted < places.size()) {
-    std::ranges::nth_element(places, places.begin() + wanted, {},
-                             [&](uint32_t i) { return std::pair(distances[i], i); });
+    std::ranges::nth_element(places, places.begin() + wanted, {}, [&](uint32_t i) {
+      return std::pair(distances[i], host_.precedence.empty() ? i : host_.precedence[rows[i]]);
+    });
     places.resize(wanted);
     std::ranges::sort(places);
   }

@@ -20,6 +20,7 @@ constexpr char kSchema[] = R"(schema s {
     field a type double { indexing: attribute }
     field b type double { indexing: attribute }
     field kind type string { indexing: attribute }
+    field v type tensor(x[1]) { indexing: attribute }
     field t type string {
       indexing: index
       index: enable-bm25
@@ -32,6 +33,10 @@ constexpr char kSchema[] = R"(schema s {
   }
   rank-profile flat { first-phase { expression: 1 } }
   rank-profile words { first-phase { expression: bm25(t) } }
+  rank-profile near {
+    inputs { query(q) tensor(x[1]) }
+    first-phase { expression: closeness(field, v) }
+  }
   rank-profile phases {
     first-phase { expression: 1 }
     second-phase {
@@ -112,6 +117,25 @@ TEST_F(Quality, DoesNotDependOnTheOrderOfTheFeed) {
       StartsWith("1 Q0 z 1 -1 phases\n1 Q0 y 2 -2 phases\n1 Q0 x 3 -2.0000000000000004 phases\n"));
   documents_ = absl::StrCat(kY, kZ, kX);
   EXPECT_EQ(Run("measure", flags).out, run);
+}
+
+TEST_F(Quality, RanksWhatTheQueryMatches) {
+  queries_ = "1\tred\n2\tnothing\n";
+  EXPECT_THAT(Run("measure", {"--profile", "flat", "--metric", "R@10"}).out,
+              AllOf(ContainsRegex("R@10 +0.2500"), ContainsRegex("first-phase +0.5 +0.2500")));
+  EXPECT_THAT(Run("measure", {"--profile", "flat", "--metric", "R@10", "--all"}).out,
+              ContainsRegex("R@10 +1.0000"));
+}
+
+TEST_F(Quality, TakesTheSameOfEquallyNearNeighbours) {
+  queries_ =
+      R"*({"id": "1", "input.query(q)": [0], "yql": "select * from s where {targetHits: 1}nearestNeighbor(v, q)"})*";
+  for (const char* keys : {"xyz", "zyx"}) {
+    documents_.clear();
+    for (const char key : std::string(keys))
+      absl::StrAppend(&documents_, R"({"v": [1], "id": ")", std::string{key}, "\"}\n");
+    EXPECT_EQ(Run("measure", {"--profile", "near", "--run", "-"}).out, "1 Q0 z 1 0.5 near\n");
+  }
 }
 
 TEST_F(Quality, WritesARunForEachProfileUnderTheJudgmentsNames) {

@@ -347,6 +347,20 @@ def test_each_trial_measures_what_the_edited_profile_does(names):
         assert rankex.measure(edited, collection, "AP").means["AP"] == [trial["AP"]]
 
 
+@pytest.mark.filterwarnings("ignore:.*end of its range")
+def test_a_tuned_property_reaches_every_output_of_its_feature():
+    name = "fieldMatch(t).proximityCompletenessImportance"
+    body = first("fieldMatch(t).occurrence + 9 * fieldMatch(t) + nativeRank(t)")
+    vary = {name: [0, 1], "nativeRank.proximityWeight": [0, 500]}
+    collection = graded_collection()
+    trials = pd.DataFrame(rankex.tune(compiled(body), collection, vary, "AP").trials)
+    assert trials.AP.nunique() == 4
+    for trial in trials.to_dict("records"):
+        properties = "".join(f"{key}: {trial[key]}\n" for key in vary)
+        edited = compiled(f"{body} rank-properties {{\n{properties}}}")
+        assert rankex.measure(edited, collection, "AP").means["AP"] == [trial["AP"]]
+
+
 def test_progress_is_told_and_can_stop_the_work():
     profile, collection, steps = compiled(first("bm25(t)")), graded_collection(20, 3), []
     rankex.measure(profile, collection, progress=lambda *step: steps.append(step))
