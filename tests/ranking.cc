@@ -17,7 +17,8 @@ absl::StatusOr<std::string> Rank(Scenario scenario) {
   JsonParser parser;
   RANKEX_ASSIGN_OR_RETURN(const JsonValue body, parser.Parse(scenario.query));
   RANKEX_ASSIGN_OR_RETURN(const Request request, ReadRequest(body));
-  RANKEX_ASSIGN_OR_RETURN(const Query query, application->MakeQuery(request));
+  RANKEX_ASSIGN_OR_RETURN(Query query, application->MakeQuery(request));
+  if (scenario.ranks_all) query.ranks_all = true;
   RANKEX_ASSIGN_OR_RETURN(const ProfileName name, application->FindProfile(query.profile, "item"));
   Feed feed(std::make_unique<JsonStream>("docs", scenario.documents), *application, *name.schema);
   scenario.options.AddFed(feed.Supplied());

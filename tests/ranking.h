@@ -19,6 +19,7 @@ struct Scenario {
   ProfileOptions options;
   FeedOptions feed;
   Limits limits;
+  bool ranks_all = false;
 };
 
 // The hits as "a=2 b=1.5", with their features in brackets; or else the error's message.

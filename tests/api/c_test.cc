@@ -24,7 +24,7 @@ TEST(CInterface, RanksLentColumnsWithHostFeatures) {
     document item { field v type tensor<float>(x[2]) { indexing: attribute } }
     rank-profile p {
       inputs { query(q) tensor<float>(x[2]) }
-      first-phase { expression: sum(query(q) * attribute(v)) + host + nativeRank }
+      first-phase { expression: sum(query(q) * attribute(v)) + host + match }
       match-features: host
     } })";
   const rankex_file file = {"schemas/item.sd", schema.data(), schema.size()};
@@ -47,7 +47,7 @@ TEST(CInterface, RanksLentColumnsWithHostFeatures) {
   rankex_profile_free(profile);
   ASSERT_SUCCEEDS(rankex_slot_get(slot, &profile));
   rankex_slot_free(slot);
-  EXPECT_STREQ(rankex_profile_feature(profile, 1).name, "nativeRank");
+  EXPECT_STREQ(rankex_profile_feature(profile, 1).name, "match");
   EXPECT_EQ(rankex_profile_feature(profile, 1).source, RANKEX_SUPPLIED);
 
   const float cells[] = {1, 2, 3, 4, 5, 6};
@@ -64,7 +64,7 @@ TEST(CInterface, RanksLentColumnsWithHostFeatures) {
   ASSERT_SUCCEEDS(rankex_query_new(R"({"hits": 1})", &query));
   ASSERT_SUCCEEDS(rankex_query_set_dense(query, "q", "tensor(x[2])", vector, 2));
   ASSERT_SUCCEEDS(rankex_query_set_candidates(query, rows, 2));
-  ASSERT_SUCCEEDS(rankex_query_supply(query, "nativeRank", supplied, 2));
+  ASSERT_SUCCEEDS(rankex_query_supply(query, "match", supplied, 2));
   double scores[2] = {};
   ASSERT_SUCCEEDS(rankex_score(profile, documents, query, scores, 2));
   EXPECT_THAT(scores, ElementsAre(21.25, 265.5));

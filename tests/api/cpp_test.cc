@@ -92,7 +92,8 @@ TEST(Applications, FindTheProfileOfAQueryThroughTheirQueryProfiles) {
   EXPECT_EQ(profile.name(), "a.p");
   EXPECT_FALSE(profile.reranks());
   EXPECT_THAT(profile.match_features(), ElementsAre("z", "y"));
-  EXPECT_THAT(profile.Rank(Documents(3), Query()).value(), FieldsAre(3, SizeIs(2), 1, SizeIs(0)));
+  EXPECT_THAT(profile.Rank(Documents(3), Query()).value(),
+              FieldsAre(3, SizeIs(2), 1, SizeIs(0), 3));
 }
 
 TEST(FeedFiles, SupplyTheFeaturesOfTheirDocumentsOnce) {
@@ -102,8 +103,8 @@ TEST(FeedFiles, SupplyTheFeaturesOfTheirDocumentsOnce) {
   FeedFile file = FeedFile::Open(path).value();
   FeedFile again = FeedFile::Open(path).value();
   std::remove(path.c_str());
-  EXPECT_THAT(Shop("nativeRank").Compile("default", {.feed = &again}),
-              FailsWith("does not compute nativeRank"));
+  EXPECT_THAT(Shop("match").Compile("default", {.feed = &again}),
+              FailsWith("does not compute match"));
   const Profile profile = Shop("attribute(price)").Compile("default", {.feed = &file}).value();
   EXPECT_THAT(again.Read({profile}), FailsWith("one schema in one application"));
   const Documents documents = file.Read({profile}).value();
@@ -113,16 +114,15 @@ TEST(FeedFiles, SupplyTheFeaturesOfTheirDocumentsOnce) {
 }
 
 TEST(Profiles, SayWhatTheyNeedAndRankLentColumns) {
-  const Profile profile =
-      Shop("sum(query(likes) * attribute(tags)) - attribute(price) + nativeRank",
-           "match-features: attribute(tags)")
-          .Compile("default")
-          .value();
+  const Profile profile = Shop("sum(query(likes) * attribute(tags)) - attribute(price) + match",
+                               "match-features: attribute(tags)")
+                              .Compile("default")
+                              .value();
   using Source = Feature::Source;
   EXPECT_THAT(profile.features(),
               ElementsAre(FieldsAre("attribute(price)", "double", Source::kDocument),
                           FieldsAre("attribute(tags)", "tensor<float>(tag{})", Source::kDocument),
-                          FieldsAre("nativeRank", "double", Source::kSupplied),
+                          FieldsAre("match", "double", Source::kSupplied),
                           FieldsAre("query(likes)", "tensor<float>(tag{})", Source::kQuery)));
 
   Documents documents(3);
@@ -137,10 +137,10 @@ TEST(Profiles, SayWhatTheyNeedAndRankLentColumns) {
   query.SetInput("likes", Value::Parse("tensor(tag{}):{red: 1}").value());
   EXPECT_THAT(profile.Rank(documents, query), FailsWith("no value for attribute(price)"));
   ASSERT_TRUE(documents.Lend("attribute(price)", Numbers(prices)).ok());
-  EXPECT_THAT(profile.Rank(documents, query), FailsWith("does not compute nativeRank"));
+  EXPECT_THAT(profile.Rank(documents, query), FailsWith("does not compute match"));
 
   query.SetCandidates({2, 1});
-  ASSERT_TRUE(query.Supply("nativeRank", std::vector<double>{0.5, 0}).ok());
+  ASSERT_TRUE(query.Supply("match", std::vector<double>{0.5, 0}).ok());
   const Ranking ranking = profile.Rank(documents, query).value();
   EXPECT_THAT(ranking, RanksInOrder({"2", "1"}));
   EXPECT_THAT(ranking, HasScore("2", 17.5));

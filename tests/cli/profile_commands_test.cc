@@ -209,13 +209,13 @@ TEST_F(Shop, SaysWhyAFileIsNoFeed) {
 TEST_F(Shop, ChecksEveryProfile) {
   folder_.Write("schemas/item/more.profile",
                 "rank-profile broken { first-phase { expression: 1 + } }\n"
-                "rank-profile text { first-phase { expression: nativeRank } }");
+                "rank-profile text { first-phase { expression: match } }");
   const Outcome outcome = RunRankex({"check", folder_.path(), "--format", "json"});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(
       outcome.out,
       AllOf(HasSubstr(R"({"name":"item.broken","ok":false,"error":"schemas/item/more.profile:1:)"),
-            HasSubstr(R"({"name":"item.text","ok":true,"needs":["nativeRank"])")));
+            HasSubstr(R"({"name":"item.text","ok":true,"needs":["match"])")));
 }
 
 TEST_F(Shop, FailingTestsShowCellsAndFunctionValues) {

@@ -212,7 +212,7 @@ TEST_F(Silence, NamesWhatHasNoEffectOrIsAbsent) {
   const std::pair<std::vector<std::string>, std::string> cases[] = {
       {{"--query", query, "--input", "query(budgt)=2"}, "query(budgt); did you mean 'budget'"},
       {{"--set", "inputs.query(budget)=2"}, "did you mean 'input.query(budget)'"},
-      {{"--set", "sorting=price"}, "\"sorting\" has no effect"},
+      {{"--set", "rules.rulebase=x"}, "\"rules.rulebase\" has no effect"},
       {{"--set", "ranking.properties.bm25(t).k1=2"}, "takes no rank property bm25(t).k1"},
       {{"--set", "ranking.rerankCount=5"}, "has no second-phase"},
       {{"--input", "query(budget)=2O"}, "query(budget) is declared as a number"},

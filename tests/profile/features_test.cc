@@ -22,10 +22,12 @@ std::string Attribute(const std::string& name, const std::string& type,
 std::string Values(const std::string& fields, const std::string& feature,
                    const std::string& documents, const std::string& query = "{}",
                    const std::string& settings = "") {
-  return Hits(
-      {absl::StrCat("document {", fields, "}\n rank-profile default inherits unranked {", settings,
-                    "\n function f() { expression: ", feature, " }\n match-features: f }"),
-       documents, query});
+  return Hits({.schema = absl::StrCat(
+                   "document {", fields, "}\n rank-profile default inherits unranked {", settings,
+                   "\n function f() { expression: ", feature, " }\n match-features: f }"),
+               .documents = documents,
+               .query = query,
+               .ranks_all = true});
 }
 
 TEST(Features, ReadAttributes) {
@@ -168,13 +170,13 @@ TEST(Features, ComputeBm25) {
   const std::string documents =
       R"({"text": ["Café-runs", "CAFÉ"], "plain": "café café"} {"text": ["cafe\u0301"]} {})";
   // idf = ln(1 + 1.5 / 2.5), and the average length is 2.
-  const char* expected = "2=0.590862 1=0.56658 3=0";
+  const char* expected = "2=0.590862 1=0.56658";
   EXPECT_EQ(Hits({schema, documents, R"({"query": "café"})"}), expected);
   EXPECT_EQ(Hits({schema, documents, R"({"query": "café", "ranking": "again"})"}), expected);
   EXPECT_EQ(Hits({schema, documents, R"({"query": "café", "ranking": "plain"})"}),
-            "1=0.980829 2=0 3=0");
+            "1=0.980829 2=0");
   const char* running = R"({"query": "running", "hits": 1})";
-  EXPECT_EQ(Hits({schema, documents, running}), "1=0");
+  EXPECT_EQ(Hits({schema, documents, running}), "");
   EXPECT_THAT(Hits({schema, documents, running, {}, {}, {.stemming = "english"}}),
               ::testing::AnyOf("1=0.814273", HasSubstr("built with libstemmer")));
 }
@@ -199,7 +201,7 @@ TEST(Features, FindTheWordsOfBm25WhereverTheQueryHasThem) {
   const std::pair<std::string, const char*> cases[] = {
       {R"({"query": "a b"})", "1=220"},
       {R"({"query": "a -b note:b -\"x a\" http://b"})", "1=221"},
-      {R"({"query": "title:\"a b\" a-b"})", "1=420"},
+      {R"({"query": "title:\"a b\" a-b"})", "1=320"},
       {R"({"query": "a -b", "model.type": "tokenize"})", "1=220"},
       {R"({"query": "a", "model": {"defaultIndex": "extra"}})", "1=1"},
       {where("userQuery()", with_query), "1=220"},
@@ -207,22 +209,24 @@ TEST(Features, FindTheWordsOfBm25WhereverTheQueryHasThem) {
       {where("userInput(@user-text)", with_query), "1=110"},
       {where("userQuery() and {defaultIndex: 'note'}userInput(@user-text)", with_query), "1=221"},
       {where("default contains text(@user-text)", with_query), "1=110"},
-      {where("rank(title contains 'a', extra contains ({label: 'b'}'a')) or x = 'b'"), "1=101"},
+      {where("rank(title contains 'a', extra contains ({label: 'b'}'a')) or false"), "1=101"},
       {where("!(title contains 'a' or body contains 'a') and note contains near('a', 'b')"), "1=2"},
       {where("title contains ({ranked: false}'a') and body contains 'a' | all(group('b'))"),
        "1=10"},
-      {where("kind contains phrase('a', 'b')", with_query), "1=220"},
-      {where("title contains phrase('a', 'b')"), "does not score the YQL's phrase"},
+      {where("kind contains phrase('a', 'b')", with_query), "which is no field or fieldset"},
+      {where("title contains phrase('a', 'b')"), "1=100"},
       {where("userInput(@absent)"), "@absent, which the query does not set"},
       {R"({"query": "a", "default-index": "titel"})", "which is no field or fieldset"},
-      {R"({"select": {"where": {"contains": ["title", "a"]}}})", "write the condition as `yql`"},
   };
   for (const auto& [query, outcome] : cases) {
-    const std::string hits = Hits({schema, document, query});
+    const std::string hits =
+        Hits({.schema = schema, .documents = document, .query = query, .ranks_all = true});
     EXPECT_THAT(hits,
                 outcome[0] == '1' ? ::testing::Matcher<std::string>(outcome) : HasSubstr(outcome))
         << query;
   }
+  EXPECT_THAT(Hits({schema, document, R"({"select": {"where": {"contains": ["title", "a"]}}})"}),
+              HasSubstr("write the condition as `yql`"));
 }
 
 TEST(Query, TakesItsPageFromTheYqlAndItsTimeFromFreshness) {
@@ -307,7 +311,7 @@ TEST(Features, AreSuppliedOrElseNamed) {
       {R"x({"root": {"children": [{"id": "a", "fields":
           {"matchfeatures": {"nativeRank(text)": 2, "bm25(text)": 3, "f": 4}}}]}})x",
        "a=132"},
-      {"{}", "item.sd:6:33: rankex does not compute nativeRank(text), and it is not supplied"},
+      {"{}", "1=100"},
       {"{\"features\": {\"nativeRank(text)\": 2}}\n{}",
        "docs:2: the document does not supply nativeRank"},
       {R"x({"features": {"nativeRank(text)": 2}} {"features": {"nativeRank(text)": 2, "f": 1}})x",
@@ -315,6 +319,9 @@ TEST(Features, AreSuppliedOrElseNamed) {
   };
   for (const auto& [documents, outcome] : cases)
     EXPECT_THAT(Hits({schema, documents}), HasSubstr(outcome));
+  EXPECT_THAT(
+      Hits({"document {}\nrank-profile default { first-phase { expression: subqueries(p) } }"}),
+      HasSubstr("item.sd:3:50: rankex does not compute subqueries(p), and it is not supplied"));
   EXPECT_EQ(Values("", "sum(elementwise(bm25(text), c, float), c)",
                    R"x({"features": {"elementwise(bm25(text),c,float)": {"0": 1, "1": 2}}})x"),
             "1=0[3]");

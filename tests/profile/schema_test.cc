@@ -80,7 +80,7 @@ TEST(Schema, InheritsEachSettingByItself) {
       {"diamond", "comes from two parents"},
       {"ring", "inherits itself"},
       {"lates", "did you mean 'late'?"},
-      {"default", "has no first-phase, so it ranks by nativeRank"},
+      {"default", "a=0"},
   };
   for (const auto& [name, outcome] : cases) {
     EXPECT_THAT(WithProfiles(profiles, R"({"ranking": ")" + name + "\"}"), HasSubstr(outcome));

@@ -71,7 +71,7 @@ TEST(Feed, AppliesOperationsInOrder) {
     {"update": "d", "fields": {"n": {"assign": 30}}}
     {"update": "e", "create": true, "fields": {"n": {"assign": 5}}})";
   EXPECT_EQ(Hits({kSchema, documents}), "b=22 a=10 e=5");
-  EXPECT_EQ(Hits({kSchema, documents, R"({"ranking": "text", "query": "old"})"}), "b=1 a=0 e=0");
+  EXPECT_EQ(Hits({kSchema, documents, R"({"ranking": "text", "query": "old"})"}), "b=1");
 }
 
 TEST(Feed, NamesTheLineAndFieldOfABadDocument) {
@@ -194,7 +194,7 @@ std::string NumbersEverywhere() {
             function f() { expression: query(q) * constant(w) }
             match-features: f })",
        R"({"n": 1000.25, "p": {"lat": 0.5, "lng": 1.5}} {"n": "2.5"})",
-       R"x({"input.query(a)": 0.125, "yql": "select * from item where geoLocation(p, 0.25, 1.5, '')"})x",
+       R"x({"input.query(a)": 0.125, "yql": "rank(true, geoLocation(p, 0.25, 1.5, '9999.5 km'))"})x",
        {{"w.json", "[1234.5, 2.5e0]"},
         {"search/query-profiles/default.xml",
          "<query-profile id='default'><field "

@@ -22,9 +22,11 @@ import com.yahoo.schema.ApplicationBuilder;
 import com.yahoo.schema.derived.DerivedConfiguration;
 import com.yahoo.search.Query;
 import com.yahoo.search.config.IndexInfoConfig;
+import com.yahoo.search.query.parser.ParserEnvironment;
 import com.yahoo.search.querytransform.LowercasingConfig;
 import com.yahoo.search.querytransform.NGramSearcher;
 import com.yahoo.search.querytransform.VespaLowercasingSearcher;
+import com.yahoo.search.schema.SchemaInfo;
 import com.yahoo.search.searchchain.Execution;
 import com.yahoo.search.yql.MinimalQueryInserter;
 import java.io.BufferedReader;
@@ -38,6 +40,9 @@ import java.util.TreeSet;
 
 public class Searcher {
   private static final ObjectMapper JSON = new ObjectMapper();
+  // Those that a deployed container has: it keeps the parts of a word such as don't together.
+  private static final SchemaInfo SETTINGS =
+      SchemaInfo.createStub(new ParserEnvironment.ParserSettings(true, false, true, true));
   // Vespa would guess each text's language, and rankex does not.
   private static final Linguistics LINGUISTICS =
       new OpenNlpLinguistics() {
@@ -100,7 +105,7 @@ public class Searcher {
             new VespaLowercasingSearcher(new LowercasingConfig.Builder().build()));
     try {
       var query = new Query(url.toString());
-      var context = Execution.Context.createContextStub(null, facts, LINGUISTICS);
+      var context = Execution.Context.createContextStub(null, facts, SETTINGS, LINGUISTICS);
       if (new Execution(chain, context).search(query).hits().getError() != null) return null;
       if (QueryCanonicalizer.canonicalize(query) != null) return "false";
       return spell(query.getModel().getQueryTree().getRoot(), false, facts.newSession(query));
