@@ -203,7 +203,8 @@ absl::Status Append(const Datum& datum, FieldBuilder& builder) {
   if (const auto* tensor = datum.As<Tensor>()) return builder.AppendTensor(*tensor);
   if (datum.is_null() || (list ? list->empty() : entries->empty()) ||
       builder.type().role == Role::kUnknown) {
-    builder.AppendNull();
+    const bool is_collection = kind == Kind::kList || kind == Kind::kMap;
+    is_collection && !datum.is_null() ? builder.EndRow() : builder.AppendNull();
     return absl::OkStatus();
   }
   if (kind == Kind::kTensor) return AppendTensor(datum, builder);

@@ -24,7 +24,9 @@ absl::Status AppendJson(JsonValue json, FieldBuilder& builder) {
   const FieldType& type = builder.type();
   if (json.is_string() && type.kind != Kind::kTensor) return builder.AppendText(json.string());
   if (IsEmpty(json)) {
-    builder.AppendNull();
+    // An empty collection counts in a field's average length, and null does not.
+    const bool is_collection = type.kind == Kind::kList || type.kind == Kind::kMap;
+    is_collection && !json.is_null() ? builder.EndRow() : builder.AppendNull();
     return absl::OkStatus();
   }
   if (type.kind == Kind::kTensor) return builder.AppendTensor(json);

@@ -183,7 +183,9 @@ TEST(Profiles, AskTheHostOnlyAboutTheHitsThatNeedItsFeature) {
   EXPECT_THAT(profile.Rank(documents, Query()), RanksInOrder({"3", "2", "1"}));
   EXPECT_THAT(asked, ElementsAre(1, 2));
   const auto rank = [&](const char* body) {
-    return profile.Rank(documents, Query::FromJson(body).value());
+    Query query = Query::FromJson(body).value();
+    query.RankAll();
+    return profile.Rank(documents, query);
   };
   EXPECT_THAT(rank(R"({"query": "fail"})").status(), FieldsAre(Code::kNotFound, "stock: no stock"));
   EXPECT_THAT(rank(R"({"query": "throw"})"), FailsWith("the host broke"));

@@ -70,6 +70,7 @@ Query EmbeddingQuery() {
                     .value();
   for (const char* key : {"query", "words"})
     EXPECT_TRUE(query.Set(key, Expected("query").ToText()).ok());
+  query.RankAll();
   return query;
 }
 

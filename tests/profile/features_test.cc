@@ -215,7 +215,7 @@ TEST(Features, FindTheWordsOfBm25WhereverTheQueryHasThem) {
        "1=10"},
       {where("kind contains phrase('a', 'b')", with_query), "which is no field or fieldset"},
       {where("title contains phrase('a', 'b')"), "1=100"},
-      {where("userInput(@absent)"), "@absent, which the query does not set"},
+      {where("userInput(@absent)"), "the query does not set @absent"},
       {R"({"query": "a", "default-index": "titel"})", "which is no field or fieldset"},
   };
   for (const auto& [query, outcome] : cases) {
