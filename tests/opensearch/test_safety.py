@@ -32,6 +32,21 @@ def test_a_score_that_is_not_finite_ranks_last(site, odd):
     assert [score for _, score in found[10:]] == [LOWEST] * 2
 
 
+def test_a_search_keeps_its_pipeline(site):
+    hidden = {"filter_query": {"query": {"term": {"n": 3}}}}
+    pipeline = {"request_processors": [hidden]}
+    site.call("PUT", "/_search/pipeline/three", pipeline)
+    rankex = {"expression": "attribute(n)"}
+    for named in (
+        {"options": "search_pipeline=three"},
+        {"search_pipeline": "three"},
+        {"search_pipeline": pipeline},
+    ):
+        assert scores(site.search("numbers", rankex, **named)) == [("3", 3)]
+    with refused(400, "absent"):
+        site.search("numbers", rankex, options="search_pipeline=absent")
+
+
 def test_a_huge_score_stays_a_number(site):
     assert scores(site.search("numbers", {"expression": "1e300"}, size=1))[0][1] == -LOWEST
 

@@ -177,7 +177,9 @@ public final class Coordinator implements ActionFilter {
     }
 
     private void send(GlobalPhase global, ActionListener<SearchResponse> listener) {
+      // OpenSearch's copies keep everything but the search pipeline, inline or named.
       SearchSourceBuilder source = request.source().shallowCopy().clearRescorers();
+      source.searchPipelineSource(request.source().searchPipelineSource());
       for (RescorerBuilder<?> earlier : request.source().rescores()) {
         source.addRescorer(
             earlier instanceof RankexRescorerBuilder ? rescorer.pinned(pin) : earlier);
@@ -187,7 +189,7 @@ public final class Coordinator implements ActionFilter {
       }
       Executor finisher = global != null ? executor : Runnable::run;
       proceed.accept(
-          new SearchRequest(request).source(source),
+          new SearchRequest(request).source(source).pipeline(request.pipeline()),
           ActionListener.wrap(
               response ->
                   finisher.execute(ActionRunnable.supply(listener, () -> finish(response, global))),
