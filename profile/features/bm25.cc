@@ -150,8 +150,8 @@ class Bm25 {
     for (size_t begin = 0, end = 0; begin < rows.size(); begin = end) {
       const uint32_t first = rows[begin];
       do {
-        sums[rows[end] - first] = 0;
-      } while (++end < rows.size() && rows[end] > rows[end - 1] && rows[end] - first < kBlock);
+        sums[rows[end++] - first] = 0;
+      } while (end < rows.size() && rows[end] > rows[end - 1] && rows[end] - first < kBlock);
       for (Word& word : words) AddWord(word, rows.subspan(begin, end - begin), sums.data());
       for (size_t i = begin; i < end; ++i) scores[i] = sums[rows[i] - first];
     }

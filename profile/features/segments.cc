@@ -29,7 +29,7 @@ class Surroundings {
     const auto behind = std::ranges::lower_bound(positions, origin_ - behind_);
     const auto ahead = std::lower_bound(behind, positions.end(), origin_);
     const auto far = std::lower_bound(ahead, positions.end(), origin_ + ahead_);
-    const auto search = [&](auto begin, auto end) -> std::optional<uint32_t> {
+    const auto search = [&](const auto& begin, const auto& end) -> std::optional<uint32_t> {
       const auto found = std::partition_point(
           begin, end, [&](uint32_t position) { return RankOf(position) < least; });
       return found == end ? std::nullopt : std::optional(*found);
