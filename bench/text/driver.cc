@@ -7,7 +7,6 @@
 // "ENGINE words..." of standard input it prints the search's seconds and the rows of its top 10.
 
 #include <rankex/rankex.h>
-#include <sys/resource.h>
 #include <xapian.h>
 
 #include <ctime>
@@ -41,10 +40,14 @@ double Seconds() {
   return static_cast<double>(now.tv_sec) + 1e-9 * static_cast<double>(now.tv_nsec);
 }
 
+// Not from getrusage(), which would count the process that started this one.
 size_t PeakBytes() {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * size_t{1024};
+  std::ifstream status("/proc/self/status");
+  size_t kilobytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kilobytes;
+  }
+  return kilobytes * 1024;
 }
 
 // Without positions, and compacted: Xapian at its fastest.

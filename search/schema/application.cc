@@ -149,6 +149,7 @@ absl::StatusOr<ProfileName> Application::FindProfile(const Query& query) const {
   RANKEX_ASSIGN_OR_RETURN(const std::vector<ProfileName> all, FindProfiles(query));
   if (all.size() == 1) return all[0];
   std::vector<std::string> names;
+  names.reserve(all.size());
   for (const ProfileName& one : all) names.push_back(one.schema->name);
   return InSeveralSchemas(all[0].profile, names);
 }

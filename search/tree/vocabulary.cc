@@ -113,7 +113,8 @@ const NamedIndex* Vocabulary::Find(absl::string_view name) {
     const bool is_left_out = std::ranges::count(sources, schema_.name) > 0 &&
                              std::ranges::count(sources, other_name) == 0;
     if (!is_new || index || is_left_out) continue;
-    if ((index = Make(other, known->first))) index->fields.clear();
+    index = Make(other, known->first);
+    if (index) index->fields.clear();
   }
   return index ? &*index : nullptr;
 }

@@ -30,8 +30,6 @@ const ParseTree* LeadingAnnotations(const ParseTree& condition) {
   return first->rule == "operand" && first != &condition ? first : nullptr;
 }
 
-const ParseTree& Bare(const ParseTree& node) { return node.rule == "operand" ? node[1] : node; }
-
 }  // namespace
 
 Node YqlReader::Within(const ParseTree& node, const Annotations& outer, Reading read) {
@@ -108,7 +106,7 @@ Node YqlReader::Chain(const ParseTree& node, const Annotations& annotations) {
 }
 
 Node YqlReader::Comparison(const ParseTree& node, const Annotations& annotations) {
-  const ParseTree& left = Bare(node[0]);
+  const ParseTree& left = node[0].rule == "operand" ? node[0][1] : node[0];
   const std::string& kind = node[1].rule;
   if (left.rule == "negation") {
     return values_.Error(left, "put what is negated in brackets, as in: !(year < 2000)");

@@ -98,13 +98,13 @@ class Site:
         return sum(node[counter] for node in self.stats())
 
     def rank(self, folder, documents, profile, inputs=None, hits=10, **parameters):
-        """The hits of `rankex rank`."""
+        """The hits of `rankex rank`, of documents that OpenSearch has matched."""
         work = self.folders.mktemp("rank")
         lines = (json.dumps({"id": key, "fields": fields}) for key, fields in documents.items())
         (work / "docs.jsonl").write_text("\n".join(lines))
         query = {"ranking.profile": profile, "hits": hits, "input": inputs or {}, **parameters}
         (work / "query.json").write_text(json.dumps(query))
-        files = ["--docs", work / "docs.jsonl", "--query", work / "query.json"]
+        files = ["--all", "--docs", work / "docs.jsonl", "--query", work / "query.json"]
         printed = subprocess.check_output([RANKEX, "rank", folder, *files, "--format", "json"])
         return json.loads(printed)["root"].get("children", [])
 

@@ -15,6 +15,9 @@
     <file>
       <source>../LICENSE</source>
     </file>
+    <file>
+      <source>../NOTICE</source>
+    </file>
     <!-- Named on its own, so that no zip is made without it. -->
     <file>
       <source>${native.directory}/librankex_jni.so</source>
