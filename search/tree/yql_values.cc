@@ -242,12 +242,12 @@ absl::StatusOr<WordStyle> YqlValues::Style(const Annotations& from) {
   }
   if (const ParseTree* map = from.Find("connectivity")) {
     RANKEX_ASSIGN_OR_RETURN(const Annotations inner, Inner(*map, "id", "weight"));
-    RANKEX_RETURN_IF_ERROR(Read(inner, "id", term.connection.emplace().id));
+    RANKEX_RETURN_IF_ERROR(Read(inner, "id", term.connection.emplace(TermStyle::Connection()).id));
     RANKEX_RETURN_IF_ERROR(Read(inner, "weight", term.connection->strength));
   }
   if (const ParseTree* map = from.Find("documentFrequency")) {
     RANKEX_ASSIGN_OR_RETURN(const Annotations inner, Inner(*map, "frequency", "count"));
-    TermStyle::Frequency& frequency = term.frequency.emplace();
+    TermStyle::Frequency& frequency = term.frequency.emplace(TermStyle::Frequency());
     RANKEX_ASSIGN_OR_RETURN(frequency.documents, Whole(*inner.Find("frequency"), 0, INT64_MAX));
     RANKEX_ASSIGN_OR_RETURN(frequency.total, Whole(*inner.Find("count"), 0, INT64_MAX));
   }
