@@ -314,8 +314,8 @@ constexpr char kSearchedSchema[] = R"sd(schema s {
   rank-profile default {
     inputs { query(q) tensor<float>(x[2]) }
     first-phase { expression: nativeRank + bm25(t) + fieldMatch(t) + closeness(field, v) + rawScore(w) }
-    match-features: elementSimilarity(u) elementCompleteness(u) textSimilarity(t) attributeMatch(w)
-        termDistance(t,0,1).forward elementwise(bm25(u),i,double) itemRawScore(l) distance(p)
+    match-features { elementSimilarity(u) elementCompleteness(u) textSimilarity(t) attributeMatch(w)
+        termDistance(t,0,1).forward elementwise(bm25(u),i,double) itemRawScore(l) distance(p) }
   }
 })sd";
 
