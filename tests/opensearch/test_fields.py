@@ -134,7 +134,7 @@ def test_other_fields_come_from_doc_values_or_else_from_source(site):
         "plain": {"type": "float"},
         "place": {"type": "geo_point"},
     }
-    site.create("kinds", mapping, documents, 2)
+    site.create("kinds", mapping, documents, 1)
     features = [f"attribute({name})" for name in ("exact", "narrow", "flag", "plain", "packed")]
     features += [
         f"tensorFromLabels(attribute({name}))" for name in ("big", "kind", "folded", "lower")
