@@ -19,11 +19,13 @@ dependencies:
   - hdf5
   - isa-l
   - libabseil
+  - libboost-headers
   - libcurl
   - libedit
   - libhwy
   - libiconv
   - liblzma-devel
+  - libnghttp2
   - libprotobuf
   - libutf8proc
   - libzip
