@@ -1,8 +1,8 @@
 // rankex rank: orders documents by a rank profile, and judges the order.
 
+#include <algorithm>
 #include <iostream>
 
-#include <algorithm>
 #include "base/json_writer.h"
 #include "base/status.h"
 #include "base/terminal.h"

@@ -1,9 +1,9 @@
 #include "cli/workload.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
-#include <filesystem>
 #include "absl/cleanup/cleanup.h"
 #include "base/scalars.h"
 #include "base/status.h"

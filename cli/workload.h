@@ -4,10 +4,10 @@
 #define RANKEX_CLI_WORKLOAD_H_
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
-#include <map>
 #include "cli/flags.h"
 
 namespace rankex::cli {

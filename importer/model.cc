@@ -1,6 +1,7 @@
 #include "importer/model.h"
 
 #include <cmath>
+
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "base/scalars.h"

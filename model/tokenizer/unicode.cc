@@ -69,26 +69,12 @@ void OrderMarks(std::vector<int32_t>& characters) {
 
 }  // namespace
 
-char32_t TakeCharacter(absl::string_view& text) {
-  const size_t size = CharacterSize(text[0]);
-  char32_t c = static_cast<uint8_t>(text[0]) & (size == 1 ? 0x7F : 0x7F >> size);
-  for (size_t i = 1; i < size; ++i) c = c << 6 | (text[i] & 0x3F);
-  text.remove_prefix(size);
-  return c;
-}
-
 char32_t FirstCharacter(absl::string_view text) { return TakeCharacter(text); }
 
 absl::string_view LastCharacter(absl::string_view text) {
   size_t start = text.size() - 1;
   while (ContinuesCharacter(text[start])) --start;
   return text.substr(start);
-}
-
-void AppendCharacter(char32_t c, std::string& text) {
-  if (c < 0x80) return text.push_back(static_cast<char>(c));
-  uint8_t bytes[4];
-  text.append(bytes, bytes + utf8proc_encode_char(static_cast<int32_t>(c), bytes));
 }
 
 bool IsWhitespace(char32_t c) {
@@ -133,19 +119,14 @@ absl::string_view StripTrailingWhitespace(absl::string_view text) {
 }
 
 std::string ToLowercase(absl::string_view text) {
-  constexpr char32_t kDottedI = 0x130;
   std::string lower;
   lower.reserve(text.size());
-  while (!text.empty()) {
-    const char32_t c = TakeCharacter(text);
-    AppendCharacter(utf8proc_tolower(static_cast<int32_t>(c)), lower);
-    if (c == kDottedI) AppendCharacter(0x307, lower);
-  }
+  while (!text.empty()) AppendLowercase(TakeCharacter(text), lower);
   return lower;
 }
 
 std::string ToNormalForm(absl::string_view text, NormalForm form) {
-  if (std::ranges::all_of(text, absl::ascii_isascii)) return std::string(text);
+  if (IsAscii(text)) return std::string(text);
   const bool is_compatible = form == NormalForm::kNfkd || form == NormalForm::kNfkc;
   const auto decomposing =
       static_cast<utf8proc_option_t>(UTF8PROC_DECOMPOSE | (is_compatible ? UTF8PROC_COMPAT : 0));

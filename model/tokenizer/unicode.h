@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/strings/string_view.h"
+#include "base/utf8.h"
 
 namespace rankex::tokenizer {
 
@@ -17,12 +18,9 @@ inline size_t CharacterSize(char first) {
   return byte < 0x80 ? 1 : byte < 0xE0 ? 2 : byte < 0xF0 ? 3 : 4;
 }
 
-// Removes the first character, and returns it.
-char32_t TakeCharacter(absl::string_view& text);
 char32_t FirstCharacter(absl::string_view text);
 // The bytes of the last character.
 absl::string_view LastCharacter(absl::string_view text);
-void AppendCharacter(char32_t c, std::string& text);
 
 bool IsWhitespace(char32_t c);
 bool IsControl(char32_t c);      // Format characters and those for private use too.

@@ -1,8 +1,8 @@
 // The features that make a tensor of an array, a weighted set or a map, and their dot products.
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"

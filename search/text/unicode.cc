@@ -2,7 +2,6 @@
 
 #include <utf8proc.h>
 
-#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -13,11 +12,6 @@ namespace {
 
 const utf8proc_uint8_t* Bytes(absl::string_view text) {
   return reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-}
-
-void AppendCharacter(char32_t character, std::string& text) {
-  utf8proc_uint8_t bytes[4];
-  text.append(bytes, bytes + utf8proc_encode_char(static_cast<int32_t>(character), bytes));
 }
 
 // Text that is not UTF-8 stays as it is.
@@ -69,20 +63,6 @@ CharacterClass ClassOf(char32_t character) {
   }
 }
 
-char32_t TakeCharacter(absl::string_view& text) {
-  utf8proc_int32_t character = 0;
-  const utf8proc_ssize_t size = utf8proc_iterate(Bytes(text), text.size(), &character);
-  text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
-  return size > 0 ? character : 0xFFFD;
-}
-
-// Without branches, so that it becomes vector code.
-bool IsAscii(absl::string_view text) {
-  char bits = 0;
-  for (const char c : text) bits |= c;
-  return (bits & 0x80) == 0;
-}
-
 bool HasChinese(absl::string_view text) {
   while (!text.empty()) {
     const char32_t character = TakeCharacter(text);
@@ -96,14 +76,8 @@ std::string Lowercase(absl::string_view text) {
   std::string lower;
   for (bool follows_case = false; !text.empty();) {
     const char32_t character = TakeCharacter(text);
-    // Two letters have no single counterpart.
-    if (character == U'İ') {
-      lower += "i\u0307";
-    } else if (character == U'Σ' && follows_case && !WordHasCase(text)) {
-      lower += "ς";
-    } else {
-      AppendCharacter(utf8proc_tolower(static_cast<int32_t>(character)), lower);
-    }
+    const bool is_final_sigma = character == U'Σ' && follows_case && !WordHasCase(text);
+    AppendLowercase(is_final_sigma ? U'ς' : character, lower);
     follows_case =
         HasCase(character) || (follows_case && ClassOf(character) <= CharacterClass::kNumeral);
   }

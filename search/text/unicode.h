@@ -7,6 +7,7 @@
 #include <string>
 
 #include "absl/strings/string_view.h"
+#include "base/utf8.h"
 
 namespace rankex {
 
@@ -21,10 +22,6 @@ enum class CharacterClass : uint8_t {
 
 CharacterClass ClassOf(char32_t character);
 
-// Takes the first character off `text`. A byte that is not UTF-8 is U+FFFD.
-char32_t TakeCharacter(absl::string_view& text);
-
-bool IsAscii(absl::string_view text);
 bool HasChinese(absl::string_view text);
 
 std::string Lowercase(absl::string_view text);
