@@ -1,8 +1,8 @@
 // Rankings, of one schema or of several.
 
 #include <algorithm>
-
 #include <numeric>
+
 #include "api/access.h"
 #include "base/status.h"
 
@@ -17,8 +17,9 @@ std::map<std::string, Value> ByName(const std::vector<NamedNode>& names,
 }
 
 // Adds a search's hits, counts and warnings to `result`, and each hit's sort key to `keys`.
-absl::Status AddHits(Ranker& ranker, const Search& search, const Query& query, size_t source,
+absl::Status AddHits(Ranker& ranker, Search search, const Query& query, size_t source,
                      Ranking& result, std::vector<std::string>& keys) {
+  search.wants_page_only = true;
   RANKEX_ASSIGN_OR_RETURN(rankex::Ranking ranking, ranker.Rank(search));
   const BoundProfile& bound = ranker.profile().bound();
   result.total += ranking.total;

@@ -56,6 +56,8 @@ class Setup:
     query: str = ""
     texts: list[str] = field(default_factory=list)
     prepared: bool = False
+    # If not 0, only so many of the best scores are wanted, and the others may be screened out.
+    best: int = 0
     disabled: list[str] = field(default_factory=list)
     instruction_set: str = ""
     reference: bool = False
@@ -78,6 +80,8 @@ class Workload:
     variants: dict[str, Setup] = field(default_factory=dict)
     # Peers that were given by hand what the optimizer finds, to tell its gain from the kernels'.
     by_hand: dict[str, Callable[[], Call]] = field(default_factory=dict)
+    # Peers that give up accuracy. Their error is shown, and not checked.
+    inexact: dict[str, Callable[[], Call]] = field(default_factory=dict)
     # The floating-point operations per document that cannot be avoided, where that is the limit.
     flops: float | None = None
     tolerance: float = 1e-4
@@ -129,6 +133,8 @@ class Driver:
             self.note += f"; {peak_megabytes(self.process.pid):.0f} MB at most"
         if setup.prepared:
             self.note = f"keeps {int(prepared_bytes) // self.documents} bytes per document"
+        if setup.best:
+            self.note += f"; {int(self.ask('survivors')):,} are scored exactly"
 
     def ask(self, request: str) -> str:
         assert self.process.stdin and self.process.stdout
@@ -180,7 +186,7 @@ def hold(
         for name, setup in setups.items():
             sides[name] = driver = stack.enter_context(closing(Driver(setup, documents, folder)))
             results.append(Result(name, is_peer=False, note=driver.note))
-        for name, make in (workload.peers | workload.by_hand).items():
+        for name, make in (workload.peers | workload.inexact | workload.by_hand).items():
             results.append(Result(name, is_peer=name in workload.peers))
             try:
                 sides[name] = Peer(make(), documents)
@@ -192,6 +198,12 @@ def hold(
         for name, side in sides.items():
             own = setups[name].expected if name in setups else None
             expected = (common if own is None else own)[: side.documents]
+            if name in workload.inexact:
+                result = next(result for result in results if result.name == name)
+                result.note = (
+                    f"scores are off by up to {np.abs(side.scores() - expected).max():.1g}"
+                )
+                continue
             scale = workload.tolerance * np.abs(expected).max()
             np.testing.assert_allclose(
                 side.scores(), expected, workload.tolerance, scale, err_msg=name

@@ -4,6 +4,7 @@
 //   scores     every document's score
 //   time N     the nanoseconds of each of N calls, each of which sets the query and scores all
 //   facts      the compile time, the bytes of prepared values and the instruction set
+//   survivors  how many documents a screen leaves to be scored
 //   steps      the measured time of each instruction
 //
 // With no setup it prints the FMA peak.
@@ -19,7 +20,7 @@
 #include "base/scalars.h"
 #include "base/status.h"
 #include "bench/peak.h"
-#include "eval/scorer.h"
+#include "eval/screener.h"
 #include "expression/binder.h"
 #include "expression/parser.h"
 #include "expression/reference.h"
@@ -51,6 +52,7 @@ class Driver {
   absl::Status Load(JsonValue setup) {
     scores_.resize(CountOf(setup, "documents"));
     if (setup.Find("texts")->size() > 0) return LoadTexts(setup);
+    best_ = CountOf(setup, "best");
     use_reference_ = TextOf(setup, "reference") == "true";
     RANKEX_RETURN_IF_ERROR(
         setup.Find("features")->ForEachElement([&](JsonValue f) { return LoadFeature(f); }));
@@ -71,12 +73,17 @@ class Driver {
     absl::Status status;
     int calls = 0;
     if (request == "scores") {
-      status = Score();
+      status = ScoreAll();
       for (const double score : scores_) std::cout << PrintNumber(score) << ' ';
     } else if (absl::ConsumePrefix(&request, "time ") && absl::SimpleAtoi(request, &calls)) {
       std::vector<double> times(calls);
       for (double& time : times) time = Nanoseconds([&] { status.Update(Score()); });
       for (const double time : times) std::cout << time << ' ';
+    } else if (request == "survivors") {
+      screener_.set_insistent(true);
+      status = Score();
+      screener_.set_insistent(false);
+      std::cout << screening_.survivors;
     } else if (request == "steps") {
       if (scorer_) status = PrintSteps();
     } else {
@@ -158,7 +165,7 @@ class Driver {
       outputs.insert(outputs.end(), bound.checks.begin(), bound.checks.end());
     }
     RANKEX_ASSIGN_OR_RETURN(root_ = outputs[0], bind(TextOf(setup, "expression")));
-    CompileOptions options;
+    CompileOptions options = {.for_ranking = best_ > 0};
     options.instruction_set = setup.Find("instruction_set")->ToText();
     RANKEX_RETURN_IF_ERROR(setup.Find("disabled")->ForEachElement([&](JsonValue pass) {
       options.disabled_passes.push_back(pass.ToText());
@@ -173,8 +180,28 @@ class Driver {
     if (encoder_.ok()) return ScoreTexts();
     if (use_reference_) return ScoreByReference();
     RANKEX_RETURN_IF_ERROR(scorer_->SetQuery(query_));
-    return scorer_->Score({views_, scores_.size(), nullptr, prepared_ ? &*prepared_ : nullptr},
-                          absl::MakeSpan(scores_));
+    if (best_ == 0) return scorer_->Score(batch(), absl::MakeSpan(scores_));
+    RANKEX_ASSIGN_OR_RETURN(screening_,
+                            screener_.Score(*scorer_, batch(), {best_}, absl::MakeSpan(scores_)));
+    return absl::OkStatus();
+  }
+
+  Batch batch() const {
+    return {views_, scores_.size(), nullptr, prepared_ ? &*prepared_ : nullptr};
+  }
+
+  // Leaves every document's score, having checked what a screen gave against them.
+  absl::Status ScoreAll() {
+    RANKEX_RETURN_IF_ERROR(Score());
+    if (best_ == 0) return absl::OkStatus();
+    const std::vector<double> screened = scores_;
+    RANKEX_RETURN_IF_ERROR(scorer_->Score(batch(), absl::MakeSpan(scores_)));
+    for (size_t i = 0; i < scores_.size(); ++i) {
+      if (screened[i] < screening_.cutoff ? screened[i] >= scores_[i] : screened[i] == scores_[i])
+        continue;
+      return Invalid("the screen is wrong about document ", i);
+    }
+    return absl::OkStatus();
   }
 
   absl::Status ScoreByReference() {
@@ -196,7 +223,8 @@ class Driver {
     for (double spent = 0; spent < 3e8; ++calls)
       spent += Nanoseconds([&] { status.Update(Score()); });
     scorer_->set_timing(false);
-    const std::vector<Step> steps = scorer_->program().steps();
+    std::vector<Step> steps = scorer_->program().steps();
+    std::ranges::copy(scorer_->program().screen_steps(), std::back_inserter(steps));
     const std::vector<double> times = scorer_->step_nanoseconds();
     for (size_t i = 0; i < steps.size(); ++i) {
       if (times[i] == 0) continue;
@@ -213,6 +241,9 @@ class Driver {
   absl::flat_hash_map<std::string, Column> columns_;
   std::optional<Scorer> scorer_;
   std::optional<Prepared> prepared_;
+  size_t best_ = 0;  // If not 0, only so many of the best scores are wanted.
+  Screener screener_;
+  Screening screening_;
   std::vector<Tensor> query_;
   std::vector<ColumnView> views_;
   std::vector<double> scores_;

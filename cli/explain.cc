@@ -41,20 +41,23 @@ bool IsExpression(const std::string& argument) {
 }
 
 // Timing each step is for those who work on rankex, and so takes the ranker behind the profile.
-absl::Status Measure(Ranker& ranker, const Search& search, StepTimes& times) {
+absl::Status Measure(Ranker& ranker, Search search, Measurements& measured) {
   const auto has = [&](size_t part) { return ranker.profile().part(part).program != nullptr; };
   const auto run = [&] {
     const bool alone = ranker.profile().options().expression_alone;
     return alone ? ranker.Evaluate(search).status() : ranker.Rank(search).status();
   };
+  search.wants_page_only = true;
+  for (size_t part = 0; part < kPhaseCount; ++part) ranker.screener(part).set_insistent(true);
   RANKEX_RETURN_IF_ERROR(run());
   for (size_t part = 0; part < kPartCount; ++part) {
     if (has(part)) ranker.scorer(part).set_timing(true);
   }
   for (int i = 0; i < kTimedQueries; ++i) RANKEX_RETURN_IF_ERROR(run());
   for (size_t part = 0; part < kPartCount; ++part) {
-    if (has(part)) times[part] = ranker.scorer(part).step_nanoseconds();
-    for (double& time : times[part]) time /= kTimedQueries;
+    if (has(part)) measured[part].nanoseconds = ranker.scorer(part).step_nanoseconds();
+    for (double& time : measured[part].nanoseconds) time /= kTimedQueries;
+    if (part < kPhaseCount) measured[part].screening = ranker.screening(static_cast<Phase>(part));
   }
   return absl::OkStatus();
 }
@@ -63,15 +66,15 @@ absl::StatusOr<std::string> ShowProgram(const ExplainFlags& flags, const api::Pr
                                         const api::Documents& documents, const api::Query& query) {
   if (flags.passes) return ListPasses(*api::Access::Of(profile).compiled);
   if (!flags.measure && flags.format == "text") return profile.Program();
-  StepTimes times;
+  Measurements measured;
   if (flags.measure) {
     const auto work = [&](Ranker& ranker, const Search& search) {
-      return Measure(ranker, search, times);
+      return Measure(ranker, search, measured);
     };
     RANKEX_RETURN_IF_ERROR(api::WithRanker(profile, documents, query, work));
   }
   const auto show = flags.format == "dot" ? DrawPrograms : ListPrograms;
-  return show(*api::Access::Of(profile).compiled, times);
+  return show(*api::Access::Of(profile).compiled, measured);
 }
 
 absl::StatusOr<std::string> ShowScore(const ExplainFlags& flags, const Workload& workload,

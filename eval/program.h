@@ -21,6 +21,8 @@ struct CompileOptions {
   std::vector<std::string> disabled_passes;
   // One of InstructionSets(); empty for the best.
   std::string instruction_set;
+  // Whether only the best of the scores may be wanted, so that a screen is worth compiling.
+  bool for_ranking = false;
 };
 
 // The instruction sets that both this build and this processor have, best first.
@@ -43,6 +45,8 @@ class Program {
   const Report& report() const;
   // In the order in which they run.
   std::vector<Step> steps() const;
+  // Those that only its screens need; none if it has no screen.
+  std::vector<Step> screen_steps() const;
   const std::string& instruction_set() const;
   // How many documents are scored at a time.
   size_t block_size() const;

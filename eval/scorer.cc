@@ -19,7 +19,7 @@ struct Prepared::Columns {
   size_t count = 0;
   std::vector<Slot> slots;
   std::vector<Buffer> cells;  // For each slot, its rows for all documents.
-  Schedule remaining;         // What is left to do for each block.
+  Routes routes;
 };
 
 size_t Prepared::bytes() const {
@@ -77,6 +77,8 @@ struct Scorer::State {
     size_t first;
     size_t count;
   };
+  // Gets a block's outputs.
+  using Take = absl::FunctionRef<void(Machine&, const Block&)>;
 
   State(std::shared_ptr<const Program> compiled, int threads)
       : program(std::move(compiled)), code(program->code()) {
@@ -127,7 +129,11 @@ struct Scorer::State {
     return beyond ? Invalid("only ", prepared.count, " documents were prepared") : absl::OkStatus();
   }
 
-  void Load(Machine& machine, const Batch& batch, const Block& block) const {
+  const Routes& RoutesOf(const Batch& batch) const {
+    return batch.prepared != nullptr ? batch.prepared->columns().routes : code.routes;
+  }
+
+  void Load(Machine& machine, const Batch& batch, const Route& route, const Block& block) const {
     const uint32_t* rows = batch.rows != nullptr ? batch.rows + block.first : nullptr;
     machine.SetCount(code.listing.frames[kDocumentFrame].count, block.count);
     machine.Lend(code.selection, rows);
@@ -140,7 +146,7 @@ struct Scorer::State {
     }
     if (batch.prepared == nullptr) return;
     const Prepared::Columns& prepared = batch.prepared->columns();
-    for (size_t i = 0; i < prepared.slots.size(); ++i) {
+    for (const size_t i : route.prepared) {
       const Slot slot = prepared.slots[i];
       const size_t bytes = code.listing.slots[slot].row_bytes;
       const std::byte* kept = prepared.cells[i].data();
@@ -154,24 +160,25 @@ struct Scorer::State {
     }
   }
 
-  // Loads each block of the batch into some worker's machine and calls `work` there. With
-  // `in_order`, each worker gets one stretch of the batch; otherwise whoever is free goes next.
-  absl::Status ForEachBlock(const Batch& batch, bool in_order,
-                            absl::FunctionRef<void(const Block&)> work) {
-    const size_t members = batch.count > code.block_size ? workers.size() : 1;
+  // Loads each block of the batch into some worker's machine, runs the route, and calls `take`
+  // there. With `in_order`, each worker gets one stretch of the batch; otherwise whoever is free
+  // goes next.
+  absl::Status ForEachBlock(const Batch& batch, const Route& route, bool in_order, Take take) {
+    const size_t members = batch.count > route.block_size ? workers.size() : 1;
     const size_t share = (batch.count + members - 1) / members;
     std::atomic<size_t> next = 0;
     std::atomic<bool> failed = false;
     const auto serve = [&](size_t member) {
       workers[member].status = Guarded([&]() -> absl::Status {
         const size_t end = in_order ? std::min(batch.count, (member + 1) * share) : batch.count;
-        for (size_t first = member * share; !failed; first += code.block_size) {
-          if (!in_order) first = next.fetch_add(code.block_size, std::memory_order_relaxed);
+        for (size_t first = member * share; !failed; first += route.block_size) {
+          if (!in_order) first = next.fetch_add(route.block_size, std::memory_order_relaxed);
           if (first >= end) break;
           if (interrupt) RANKEX_RETURN_IF_ERROR(interrupt());
-          const Block block{member, first, std::min(code.block_size, end - first)};
-          Load(workers[member].machine, batch, block);
-          work(block);
+          const Block block{member, first, std::min(route.block_size, end - first)};
+          Load(workers[member].machine, batch, route, block);
+          Execute(workers[member], route.schedule, block.count);
+          take(workers[member].machine, block);
         }
         return absl::OkStatus();
       });
@@ -183,9 +190,13 @@ struct Scorer::State {
     return absl::OkStatus();
   }
 
-  // Runs the whole program on each block, and then calls `take` for the outputs.
-  absl::Status Run(const Batch& batch, bool in_order,
-                   absl::FunctionRef<void(Machine&, const Block&)> take) {
+  void RunForQuery(const Schedule& stage) {
+    Execute(workers[0], stage);
+    for (size_t i = 1; i < workers.size(); ++i)
+      workers[i].machine.arrays() = workers[0].machine.arrays();
+  }
+
+  absl::Status CheckReady(const Batch& batch) const {
     if (!has_query) return absl::FailedPreconditionError("the scorer has no query");
     RANKEX_RETURN_IF_ERROR(Check(batch, true));
     const double work = document_work * static_cast<double>(batch.count);
@@ -195,12 +206,12 @@ struct Scorer::State {
                                                        " operations for ", batch.count,
                                                        " documents; the limit is ", most));
     }
-    const Schedule& schedule =
-        batch.prepared != nullptr ? batch.prepared->columns().remaining : code.block_stages;
-    return ForEachBlock(batch, in_order, [&](const Block& block) {
-      Execute(workers[block.worker], schedule, block.count);
-      take(workers[block.worker].machine, block);
-    });
+    return absl::OkStatus();
+  }
+
+  absl::Status Run(const Batch& batch, bool in_order, Take take) {
+    RANKEX_RETURN_IF_ERROR(CheckReady(batch));
+    return ForEachBlock(batch, RoutesOf(batch).exact, in_order, take);
   }
 
   std::shared_ptr<const Program> program;
@@ -210,6 +221,7 @@ struct Scorer::State {
   std::vector<Tensor> query_values;
   std::vector<Column> query_columns;
   bool has_query = false;
+  bool screens_have_query = false;
   std::function<absl::Status()> interrupt;
 };
 
@@ -224,7 +236,7 @@ const Program& Scorer::program() const { return *state_->program; }
 absl::Status Scorer::SetQuery(absl::Span<const Tensor> values) {
   State& state = *state_;
   const std::vector<Input>& inputs = state.code.query_inputs;
-  state.has_query = false;
+  state.has_query = state.screens_have_query = false;
   if (values.size() != inputs.size()) {
     return Invalid("the program takes ", inputs.size(), " query values, not ", values.size());
   }
@@ -241,9 +253,7 @@ absl::Status Scorer::SetQuery(absl::Span<const Tensor> values) {
       }
       LendColumn(machine, state.code.query_slots[i], inputs[i].type, view, 0);
     }
-    state.Execute(state.workers[0], state.code.query_stage);
-    for (size_t i = 1; i < state.workers.size(); ++i)
-      state.workers[i].machine.arrays() = machine.arrays();
+    state.RunForQuery(state.code.query_stage);
     state.has_query = true;
     return absl::OkStatus();
   });
@@ -259,6 +269,35 @@ absl::Status Scorer::Score(const Batch& batch, absl::Span<double> scores) {
     std::copy_n(Rows(machine, code.outputs[0].cells).At<double>(0), block.count,
                 scores.data() + block.first);
   });
+}
+
+bool Scorer::HasScreen(const Batch& batch) const {
+  return state_->RoutesOf(batch).screen != nullptr;
+}
+
+absl::Status Scorer::Bound(const Batch& batch, absl::Span<double> lowest,
+                           absl::Span<double> highest) {
+  State& state = *state_;
+  RANKEX_RETURN_IF_ERROR(state.CheckReady(batch));
+  if (!HasScreen(batch)) return absl::FailedPreconditionError("the program has no screen");
+  if (std::min(lowest.size(), highest.size()) < batch.count)
+    return Invalid("there is no room for the bounds of ", batch.count, " scores");
+  RANKEX_RETURN_IF_ERROR(Guarded([&] {
+    if (!state.screens_have_query) state.RunForQuery(state.code.screens_query_stage);
+    state.screens_have_query = true;
+    return absl::OkStatus();
+  }));
+  const Routes& routes = state.RoutesOf(batch);
+  const auto take = [&](Machine& machine, const State::Block& block) {
+    const auto* low = Rows(machine, routes.screen->lowest).At<double>(0);
+    const auto* high = Rows(machine, routes.screen->highest).At<double>(0);
+    for (size_t i = 0; i < block.count; ++i) {
+      const double zero_or_nan = (high[i] - low[i]) * 0;
+      lowest[block.first + i] = low[i] + zero_or_nan;
+      highest[block.first + i] = high[i] + zero_or_nan;
+    }
+  };
+  return state.ForEachBlock(batch, routes.screened, false, take);
 }
 
 absl::StatusOr<std::vector<Column>> Scorer::Evaluate(const Batch& batch) {
@@ -292,23 +331,22 @@ absl::StatusOr<Prepared> Scorer::Prepare(absl::Span<const ColumnView> columns, s
   const auto prepared = std::make_shared<Prepared::Columns>(
       Prepared::Columns{state.program, count, ChoosePrepared(code, count, budget_bytes)});
   const std::vector<Slot>& slots = prepared->slots;
-  prepared->remaining = code.Needed(code.block_stages, code.OutputSlots(), slots);
+  prepared->routes = PlanRoutes(code, slots);
   RANKEX_RETURN_IF_ERROR(Guarded([&] {
     for (const Slot slot : slots)
       prepared->cells.emplace_back().Resize(count * code.listing.slots[slot].row_bytes);
     return absl::OkStatus();
   }));
-  const Schedule schedule = code.Needed(code.block_stages, slots);
-  RANKEX_RETURN_IF_ERROR(
-      state.ForEachBlock({columns, count}, false, [&](const State::Block& block) {
-        State::Worker& worker = state.workers[block.worker];
-        state.Execute(worker, schedule, block.count);
-        for (size_t i = 0; i < slots.size(); ++i) {
-          const size_t bytes = code.listing.slots[slots[i]].row_bytes;
-          std::memcpy(prepared->cells[i].data() + block.first * bytes,
-                      worker.machine.Read<std::byte>(slots[i]), block.count * bytes);
-        }
-      }));
+  const auto take = [&](Machine& machine, const State::Block& block) {
+    for (size_t i = 0; i < slots.size(); ++i) {
+      const size_t bytes = code.listing.slots[slots[i]].row_bytes;
+      std::memcpy(prepared->cells[i].data() + block.first * bytes,
+                  machine.Read<std::byte>(slots[i]), block.count * bytes);
+    }
+  };
+  const Route route = {code.Needed(Then(code.block_stages, code.screens_block_stages), slots),
+                       code.block_size};
+  RANKEX_RETURN_IF_ERROR(state.ForEachBlock({columns, count}, route, false, take));
   return Prepared(prepared);
 }
 
@@ -324,14 +362,11 @@ void Scorer::set_timing(bool on) {
 }
 
 std::vector<double> Scorer::step_nanoseconds() const {
-  const Program::Code& code = state_->code;
   std::vector<double> times;
-  for (const Schedule* stage : {&code.constant_stage, &code.query_stage, &code.block_stages}) {
-    for (const uint32_t number : *stage) {
-      double& total = times.emplace_back();
-      for (const State::Worker& worker : state_->workers) {
-        total += worker.nanoseconds.empty() ? 0 : worker.nanoseconds[number];
-      }
+  for (const uint32_t number : state_->code.Listed()) {
+    double& total = times.emplace_back();
+    for (const State::Worker& worker : state_->workers) {
+      total += worker.nanoseconds.empty() ? 0 : worker.nanoseconds[number];
     }
   }
   return times;

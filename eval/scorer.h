@@ -66,6 +66,11 @@ class Scorer {
   // The first output, which must be a scalar, for each document of the batch.
   absl::Status Score(const Batch& batch, absl::Span<double> scores);
 
+  // Whether the program has a screen that takes less work for this batch than its scores do.
+  bool HasScreen(const Batch& batch) const;
+  // Runs that screen. Each score is within its two bounds, which are finite; or else both are NaN.
+  absl::Status Bound(const Batch& batch, absl::Span<double> lowest, absl::Span<double> highest);
+
   // Every output, as a column with a row for each document of the batch.
   absl::StatusOr<std::vector<Column>> Evaluate(const Batch& batch);
 
@@ -77,7 +82,8 @@ class Scorer {
   // `check` is called between blocks, from any of the threads. An error from it ends the call.
   void set_interrupt(std::function<absl::Status()> check);
 
-  // While this is on, the time in each of program().steps() adds up in step_nanoseconds().
+  // While this is on, the time in each of program().steps() and then screen_steps() adds up in
+  // step_nanoseconds().
   void set_timing(bool on);
   std::vector<double> step_nanoseconds() const;
 

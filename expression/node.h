@@ -71,6 +71,7 @@ enum class Op : uint8_t {
   kIntegerProduct,
   kPositions,
   kSpread,
+  kRough,
 };
 
 struct Constant {

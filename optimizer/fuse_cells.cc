@@ -26,18 +26,12 @@ double CostOf(const Graph& graph, const Node& node) {
   return node.op >= Op::kGenerate ? cells + kCheapBranch : cells;
 }
 
-std::optional<ScalarOp> RoundingTo(CellType type) {
-  if (type == CellType::kDouble) return std::nullopt;
-  return type == CellType::kFloat      ? ScalarOp::kToFloat
-         : type == CellType::kBFloat16 ? ScalarOp::kToBFloat16
-                                       : ScalarOp::kToInt8;
-}
-
 // A group is a root and the cell-wise nodes that only it needs.
 class Fuser {
  public:
-  Fuser(Graph& graph, Report& report)
+  Fuser(Graph& graph, NodeId first, Report& report)
       : graph_(graph),
+        first_(first),
         report_(report),
         root_of_(graph.size(), kNoNode),
         replacements_(graph.size()) {
@@ -96,14 +90,15 @@ class Fuser {
 
   bool IsCellwise(NodeId id) const {
     const Op op = graph_[id].op;
-    return op == Op::kApply || op == Op::kIn || op == Op::kJoin || op == Op::kCellCast ||
-           blended_[id];
+    return id >= first_ && (op == Op::kApply || op == Op::kIn || op == Op::kJoin ||
+                            op == Op::kCellCast || blended_[id]);
   }
 
   // Sums of products keep their two plain factors, for which there are better kernels.
   bool IsRoot(NodeId id) const {
     const Node& node = graph_[id];
-    return IsCellwise(id) || (node.op == Op::kContraction && !IsSumOfProducts(graph_, node));
+    return IsCellwise(id) ||
+           (id >= first_ && node.op == Op::kContraction && !IsSumOfProducts(graph_, node));
   }
 
   void FormGroups(const std::vector<NodeId>& nodes) {
@@ -175,6 +170,7 @@ class Fuser {
   }
 
   Graph& graph_;
+  NodeId first_;
   Report& report_;
   std::vector<bool> blended_;
   std::vector<NodeId> root_of_;
@@ -184,9 +180,13 @@ class Fuser {
 
 }  // namespace
 
-Graph FuseCells(Graph graph, Report& report) {
-  Fuser fuser(graph, report);
+void FuseCellsFrom(Graph& graph, NodeId first, Report& report) {
+  Fuser fuser(graph, first, report);
   Rewrite(graph, [&](NodeId original, NodeId id) { return fuser.Visit(original, id); });
+}
+
+Graph FuseCells(Graph graph, Report& report) {
+  FuseCellsFrom(graph, 0, report);
   return graph;
 }
 

@@ -16,6 +16,9 @@ namespace rankex {
 // larger tensor, since it would then be computed more often.
 Graph FuseCells(Graph graph, Report& report);
 
+// The same for the nodes from `first` on, which leaves the earlier ones as they are.
+void FuseCellsFrom(Graph& graph, NodeId first, Report& report);
+
 }  // namespace rankex
 
 #endif  // RANKEX_OPTIMIZER_FUSE_CELLS_H_

@@ -20,6 +20,13 @@ bool IsSumOfProducts(const Graph& graph, const Node& node) {
          IsCommuting(graph, node.body, ScalarOp::kMultiply);
 }
 
+std::optional<ScalarOp> RoundingTo(CellType type) {
+  if (type == CellType::kDouble) return std::nullopt;
+  return type == CellType::kFloat      ? ScalarOp::kToFloat
+         : type == CellType::kBFloat16 ? ScalarOp::kToBFloat16
+                                       : ScalarOp::kToInt8;
+}
+
 std::vector<ViewAxis> AxesOf(const TensorType& type) {
   std::vector<ViewAxis> axes;
   for (const Dimension& dimension : type.dimensions()) {

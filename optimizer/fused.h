@@ -36,6 +36,9 @@ inline bool IsApply(const Node& node, ScalarOp op) {
 bool IsCommuting(const Graph& graph, NodeId body, ScalarOp op);
 bool IsSumOfProducts(const Graph& graph, const Node& node);
 
+// The step of a lambda that rounds as storing a cell would; none for a double.
+std::optional<ScalarOp> RoundingTo(CellType type);
+
 // Op::kView: the cell at indexes i of the result is cell `offset + sum(i * strides)` of the dense
 // operand, counted in row-major order. Where padding is skipped, it is so for each subspace.
 struct View {

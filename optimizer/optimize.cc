@@ -15,6 +15,7 @@
 #include "optimizer/narrow_rows.h"
 #include "optimizer/recognize_sequences.h"
 #include "optimizer/rewrite.h"
+#include "optimizer/screen/screen.h"
 #include "optimizer/skip_padding.h"
 #include "optimizer/split_concat_products.h"
 #include "optimizer/unpack_bits.h"
@@ -76,6 +77,7 @@ int Report::operator[](absl::string_view metric) const {
 std::vector<std::string> PassNames() {
   std::vector<std::string> names;
   for (const Pass& pass : kPasses) names.emplace_back(pass.name);
+  names.emplace_back(kScreenPass);
   return names;
 }
 

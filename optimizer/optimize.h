@@ -11,7 +11,7 @@
 
 namespace rankex {
 
-// The passes, in the order in which they run.
+// The passes, in the order in which they run. The last, the screen, is not run by Optimize().
 std::vector<std::string> PassNames();
 
 // Rewrites the graph's outputs by every pass but the disabled ones. Equal subexpressions need no

@@ -53,7 +53,8 @@ absl::StatusOr<std::shared_ptr<const CompiledProfile>> CompiledProfile::Compile(
   std::vector<NodeId> all;
   for (size_t part = 0; part < kPartCount; ++part) {
     const std::vector<NodeId> values = ValuesOf(bound, part);
-    RANKEX_ASSIGN_OR_RETURN(profile->parts_[part], profile->CompileValues(values));
+    RANKEX_ASSIGN_OR_RETURN(profile->parts_[part],
+                            profile->CompileValues(values, part < kPhaseCount));
     all.insert(all.end(), values.begin(), values.end());
   }
   for (const std::vector<OutlineLine>& outline : bound.outlines) {
@@ -70,7 +71,8 @@ absl::StatusOr<std::shared_ptr<const CompiledProfile>> CompiledProfile::Compile(
   return profile;
 }
 
-absl::StatusOr<Evaluation> CompiledProfile::CompileValues(absl::Span<const NodeId> values) const {
+absl::StatusOr<Evaluation> CompiledProfile::CompileValues(absl::Span<const NodeId> values,
+                                                          bool for_ranking) const {
   Evaluation evaluation;
   if (values.empty()) return evaluation;
   std::vector<NodeId> outputs(values.begin(), values.end());
@@ -78,8 +80,9 @@ absl::StatusOr<Evaluation> CompiledProfile::CompileValues(absl::Span<const NodeI
     outputs.push_back(check->condition);
     evaluation.check_messages.push_back(check->message);
   }
-  RANKEX_ASSIGN_OR_RETURN(evaluation.program,
-                          Program::Compile(bound_.graph, outputs, options_.compile));
+  CompileOptions options = options_.compile;
+  options.for_ranking = for_ranking;
+  RANKEX_ASSIGN_OR_RETURN(evaluation.program, Program::Compile(bound_.graph, outputs, options));
   return evaluation;
 }
 

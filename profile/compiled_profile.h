@@ -57,7 +57,8 @@ class CompiledProfile {
   DocumentNeeds document_needs() const;
 
   // A program for other values of the graph.
-  absl::StatusOr<Evaluation> CompileValues(absl::Span<const NodeId> values) const;
+  absl::StatusOr<Evaluation> CompileValues(absl::Span<const NodeId> values,
+                                           bool for_ranking = false) const;
 
  private:
   BoundProfile bound_;

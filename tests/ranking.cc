@@ -7,9 +7,8 @@
 #include "tensor/forms/literal.h"
 
 namespace rankex {
-namespace {
 
-absl::StatusOr<std::string> Rank(Scenario scenario) {
+absl::StatusOr<LoadedScenario> Load(Scenario scenario) {
   scenario.files["schemas/item.sd"] = "schema item {\n" + scenario.schema + "\n}\n";
   RANKEX_ASSIGN_OR_RETURN(ApplicationFiles files, ApplicationFiles::InMemory(scenario.files));
   RANKEX_ASSIGN_OR_RETURN(const auto application,
@@ -26,7 +25,15 @@ absl::StatusOr<std::string> Rank(Scenario scenario) {
                           CompiledProfile::Compile(application, name, scenario.options));
   RANKEX_ASSIGN_OR_RETURN(DocumentNeeds needs, SearchNeeds(*profile, query));
   RANKEX_RETURN_IF_ERROR(needs.Add(profile->document_needs()));
-  RANKEX_ASSIGN_OR_RETURN(const Documents documents, feed.Read(needs, scenario.feed));
+  RANKEX_ASSIGN_OR_RETURN(Documents documents, feed.Read(needs, scenario.feed));
+  return LoadedScenario{profile, std::move(documents), std::move(query)};
+}
+
+namespace {
+
+absl::StatusOr<std::string> Rank(const Scenario& scenario) {
+  RANKEX_ASSIGN_OR_RETURN(const LoadedScenario loaded, Load(scenario));
+  const auto& [profile, documents, query] = loaded;
   RANKEX_ASSIGN_OR_RETURN(const Ranking ranking, Ranker(profile).Rank({documents, query}));
 
   const auto show = [](std::string* out, const Tensor& value) {

@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "profile/options.h"
+#include "profile/compiled_profile.h"
 #include "search/documents/feed.h"
 
 namespace rankex {
@@ -21,6 +21,13 @@ struct Scenario {
   Limits limits;
   bool ranks_all = false;
 };
+
+struct LoadedScenario {
+  std::shared_ptr<const CompiledProfile> profile;
+  Documents documents;
+  Query query;
+};
+absl::StatusOr<LoadedScenario> Load(Scenario scenario);
 
 // The hits as "a=2 b=1.5", with their features in brackets; or else the error's message.
 std::string Hits(const Scenario& scenario);

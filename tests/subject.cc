@@ -17,11 +17,6 @@ T Require(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-Stage StageOf(const std::string& name) {
-  if (name[0] == 'c' || name[0] == 'w') return Stage::kConstant;
-  return name[0] == 'q' ? Stage::kQuery : name[0] == 'p' ? Stage::kPair : Stage::kDocument;
-}
-
 std::map<std::string, Stage> StagesOf(const Types& types) {
   std::map<std::string, Stage> stages;
   for (const auto& [name, type] : types) stages[name] = StageOf(name);
@@ -49,6 +44,11 @@ bool Identical(const Tensor& a, const Tensor& b) {
 }
 
 }  // namespace
+
+Stage StageOf(const std::string& name) {
+  if (name[0] == 'c' || name[0] == 'w') return Stage::kConstant;
+  return name[0] == 'q' ? Stage::kQuery : name[0] == 'p' ? Stage::kPair : Stage::kDocument;
+}
 
 Tensor RandomTensor(const TensorType& type, std::mt19937& random, bool exact) {
   const char* const labels[] = {"a", "b", "0", "1", "2", "-1", "long label"};

@@ -19,6 +19,7 @@ namespace rankex {
 // Types by name. A name that starts with q belongs to the query, one that starts with c or w is a
 // constant, one that starts with p belongs to the pair, and any other to the document.
 using Types = std::map<std::string, std::string>;
+Stage StageOf(const std::string& name);
 
 // With `exact`, cells are small multiples of a half, on which sums do not depend on their order.
 Tensor RandomTensor(const TensorType& type, std::mt19937& random, bool exact = false);

@@ -66,6 +66,19 @@ def onnx_runtime(model: bytes, **feeds: Array) -> Call:
     return lambda: session.run(None, feeds)[0]
 
 
+def openvino(model: bytes, precision: str | None, **feeds: Array) -> Call:
+    """By default it takes the narrowest cells that the processor multiplies faster."""
+    from openvino import Core
+
+    core = Core()
+    graph = core.read_model(model)
+    graph.reshape({name: list(feed.shape) for name, feed in feeds.items()})
+    hint = {"INFERENCE_PRECISION_HINT": precision} if precision else {}
+    compiled = core.compile_model(graph, "CPU", {"INFERENCE_NUM_THREADS": 1, **hint})
+    request = compiled.create_infer_request()
+    return lambda: request.infer(feeds, share_inputs=True, share_outputs=True)[0]
+
+
 def normal(seed: int, *shape: int, scale: float = 1.0) -> Array:
     return (np.random.default_rng(seed).normal(size=shape) * scale).astype(np.float32)
 
@@ -115,11 +128,13 @@ def blog(count: int) -> Workload:
     ]
     posts, reader = normal(1, count, 128, scale=0.4), normal(2, 1, 128, scale=0.4)
     readers = reader.repeat(count, 0)
+    # Products with the zeros that a ReLU leaves can be skipped, and so are not counted.
+    active = (np.hstack([posts, readers]) @ layers[0][0] + layers[0][1] > 0).sum() / count
 
-    def whole() -> Call:
+    def whole() -> bytes:
         graph = OnnxGraph(d=128, u=128)
         y = graph.add("Sigmoid", graph.layers(graph.add("Concat", "d", "u", axis=1), layers))
-        return onnx_runtime(graph.serialize(y), d=posts, u=readers)
+        return graph.serialize(y)
 
     def split(prepared: bool) -> Call:
         (weights, bias), rest = layers[0], layers[1:]
@@ -156,14 +171,26 @@ def blog(count: int) -> Workload:
         ),
     }
     return Workload(
-        {"rankex": ours, "rankex, prepared": replace(ours, prepared=True)},
-        {"ONNX Runtime": whole, "TensorFlow": tensorflow},
+        {
+            "rankex": ours,
+            "rankex, prepared": replace(ours, prepared=True),
+            "rankex, top 10": replace(ours, best=10),
+            "rankex, top 10, prepared": replace(ours, best=10, prepared=True),
+        },
+        {
+            "ONNX Runtime": lambda: onnx_runtime(whole(), d=posts, u=readers),
+            "OpenVINO in float": lambda: openvino(whole(), "f32", d=posts, u=readers),
+            "TensorFlow": tensorflow,
+        },
         variants,
+        inexact={
+            "OpenVINO, default precision": lambda: openvino(whole(), None, d=posts, u=readers)
+        },
         by_hand={
             "ONNX Runtime, split by hand": lambda: split(False),
             "ONNX Runtime, split and prepared by hand": lambda: split(True),
         },
-        flops=2 * (128 * 512 + 512 * 128 + 128),
+        flops=2 * (128 * 512 + active * 128 + 128),
     )
 
 
@@ -190,7 +217,11 @@ def two_tower(count: int) -> Workload:
 
     ours = Setup(vectors(items, user), model=str(path), inputs={"d": "d", "u": "u"})
     return Workload(
-        {"rankex, prepared": replace(ours, prepared=True), "rankex": ours},
+        {
+            "rankex, prepared": replace(ours, prepared=True),
+            "rankex, top 10, prepared": replace(ours, best=10, prepared=True),
+            "rankex": ours,
+        },
         {"ONNX Runtime": lambda: onnx_runtime(model, d=items, u=user.repeat(count, 0))},
         by_hand={
             "ONNX Runtime, split and prepared by hand": split,

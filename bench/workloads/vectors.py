@@ -11,6 +11,11 @@ QUERY_TOKENS, TOKENS, WIDTH = 32, 80, 128
 MAXSIM = "sum(reduce(sum(q * {}, x), max, dt))"
 
 
+def unit(seed: int, *shape: int) -> Array:
+    vectors = normal(seed, *shape)
+    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+
+
 def tokens(name: str, type: str, cells: Array, groups: int = 1) -> Feature:
     """Rows of equally many subspaces. With `groups`, a first label says which group each is in."""
     rows, count = cells.shape[:2]
@@ -37,7 +42,7 @@ def bfloat16(values: Array) -> tuple[Array, Array]:
 
 
 def maxsim(count: int) -> Workload:
-    documents, query = normal(1, count, TOKENS, WIDTH), normal(2, QUERY_TOKENS, WIDTH)
+    documents, query = unit(1, count, TOKENS, WIDTH), unit(2, QUERY_TOKENS, WIDTH)
     q = tokens("q", "tensor<float>(qt{},x[128])", query[None])
     d = tokens("d", "tensor<float>(dt{},x[128])", documents)
 
@@ -89,7 +94,8 @@ def maxsim(count: int) -> Workload:
         ),
     }
     peers = {"NumPy": lambda: lambda: numpy_maxsim(documents, query), "maxsim-cpu": maxsim_cpu}
-    return Workload({"rankex": ours}, peers, variants, flops=2 * QUERY_TOKENS * TOKENS * WIDTH)
+    both = {"rankex": ours, "rankex, top 10": replace(ours, best=10)}
+    return Workload(both, peers, variants, flops=2 * QUERY_TOKENS * TOKENS * WIDTH)
 
 
 def maxsim_bits(count: int) -> Workload:
@@ -128,6 +134,7 @@ def dot(count: int) -> Workload:
             expected=expected,
         )
 
+    ours = of("float", documents)
     variants = {
         "rankex, bfloat16 documents": of("bfloat16", halves, rounded @ query),
         "rankex, int8 documents": of("int8", small, small @ query),
@@ -143,7 +150,7 @@ def dot(count: int) -> Workload:
         ),
     }
     return Workload(
-        {"rankex": of("float", documents)},
+        {"rankex": ours, "rankex, top 10, prepared": replace(ours, best=10, prepared=True)},
         {"OpenBLAS sgemv": lambda: lambda: documents @ query},
         variants,
     )

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "absl/strings/str_cat.h"
+#include "eval/instructions/table_rows.h"
 #include "eval/runtime/interrupt.h"
 
 namespace rankex {
@@ -36,8 +37,7 @@ struct LeftMatrix {
       axes.pop_back();
     }
     run_offsets = OffsetsOf(axes);
-    is_cold = run_offsets.size() == 1 && emitter.listing().slots[cells.data].row_bytes == 0 &&
-              VariesByDocument(emitter.StageOf(cells.data));
+    is_cold = run_offsets.size() == 1 && IsReadFromColumn(emitter, cells);
     const size_t row_bytes = CellsOf(reduced) * CellSize(product.precision);
     chunk = std::clamp<size_t>(kChunkBytes / row_bytes / 12 * 12, 24, kMostGemmRows);
   }
@@ -76,7 +76,7 @@ struct LeftMatrix {
   std::vector<int64_t> run_offsets;
   size_t run_length = 1;
   size_t chunk = 0;
-  bool is_cold = false;  // Read from a column, and not made within the block.
+  bool is_cold = false;
 };
 
 // Lays out the right matrix as the kernel reads it.
@@ -244,57 +244,6 @@ struct MatrixProduct {
   Slot result = kNoSlot;
 };
 
-// Multiplies rows by all the subspaces of a table, a chunk at a time, and stores or folds them.
-struct TableRows {
-  // `multiply` gets the numbers of some rows, and where their products go.
-  template <typename T, typename Multiply>
-  void Run(Machine& machine, const KernelsOf<T>& kernels, size_t chunk, size_t padded_n,
-           Multiply multiply) const {
-    const size_t rows = machine.Count(count);
-    const size_t n = Width(machine);
-    const auto* members = machine.Read<uint32_t>(groups.members);
-    const auto* ends = machine.Read<uint32_t>(groups.segments.offsets);
-    const bool folds = ends != nullptr;
-    const size_t results = folds ? machine.Count(group_count) : rows;
-    T* out = machine.Write<T>(result, results, n);
-    if (folds) std::fill_n(out, results * n, FoldIdentity<T>(aggregator));
-    const bool in_place = !folds && padded_n == n;
-    T* products = in_place ? nullptr : machine.Borrow<T>(Machine::kFirst, chunk, padded_n);
-
-    uint32_t numbers[kMostGemmRows];
-    T* c_rows[kMostGemmRows];
-    for (size_t first = 0, group = 0, m = 0; first < rows; first += m) {
-      m = std::min(chunk, rows - first);
-      for (size_t i = 0; i < m; ++i) {
-        numbers[i] = members != nullptr ? members[first + i] : first + i;
-        c_rows[i] = in_place ? out + (first + i) * n : products + i * padded_n;
-      }
-      multiply(absl::MakeConstSpan(numbers, m), c_rows);
-      CountWork(m * n * depth);
-      for (size_t i = 0, lines = 1; !in_place && i < m; i += lines) {
-        if (!folds) {
-          std::copy_n(c_rows[i], n, out + (first + i) * n);
-          continue;
-        }
-        if (ends[group + 1] == first + i) ++group;
-        if (padded_n == n) lines = std::min<size_t>(m - i, ends[group + 1] - (first + i));
-        kernels.fold_rows[static_cast<size_t>(aggregator)](c_rows[i], lines, n, out + group * n);
-      }
-    }
-  }
-
-  size_t Width(const Machine& machine) const { return machine.Count(table_count) * subspace_size; }
-
-  size_t subspace_size = 1;
-  size_t depth = 1;
-  Groups groups;
-  Aggregator aggregator = Aggregator::kMax;
-  Slot count = kNoSlot;
-  Slot table_count = kNoSlot;
-  Slot group_count = kNoSlot;
-  Slot result = kNoSlot;
-};
-
 struct FloatsTimesTable {
   template <typename T>
   void Run(Machine& machine, const KernelsOf<T>& kernels) const {
@@ -326,11 +275,11 @@ std::function<void(Machine&)> Runner(Job job, CellType precision, const Kernels&
   };
 }
 
-// Each of these two emits the work on the table, and returns the start of the product's
-// instruction, with the cost of one multiplication.
+// Each of these two emits the work on the table, and completes the product's instruction, with the
+// cost of one multiplication.
 
-Instruction MatrixTimesTable(Emitter& emitter, const TableProduct& table, const TableRows& rows,
-                             const Dimensions& reduced, const Dimensions& right) {
+void MatrixTimesTable(Emitter& emitter, const TableProduct& table, const TableRows& rows,
+                      const Dimensions& reduced, const Dimensions& right, Instruction& product) {
   const FloatsTimesTable job{rows, LeftMatrix(emitter, table.frame, table.product, reduced),
                              emitter.NewSlot()};
   Packer packer(emitter, table.product, job.left.reduced, right);
@@ -349,14 +298,15 @@ Instruction MatrixTimesTable(Emitter& emitter, const TableProduct& table, const 
                        machine.Write<decltype(cell)>(out, packer.PackedSize(subspaces)));
          });
        }});
-  return {.kernel = "gemm",
-          .reads = {job.left.cells, job.packed},
-          .cost = 2,
-          .run = Runner(job, table.product.precision, emitter.kernels())};
+  product.kernel = "gemm";
+  product.reads.Add(job.left.cells);
+  product.reads.Add(job.packed);
+  product.cost = 2;
+  product.run = Runner(job, table.product.precision, emitter.kernels());
 }
 
-Instruction BitsTimesTable(Emitter& emitter, const TableProduct& table, const TableRows& rows,
-                           const Dimensions& reduced, const Dimensions& right) {
+void BitsTimesTable(Emitter& emitter, const TableProduct& table, const TableRows& rows,
+                    const Dimensions& reduced, const Dimensions& right, Instruction& product) {
   const Kernels* kernels = &emitter.kernels();
   const size_t width = kernels->bit_product_width;
   const size_t bytes = CellsOf(reduced) / 8;
@@ -407,7 +357,11 @@ Instruction BitsTimesTable(Emitter& emitter, const TableProduct& table, const Ta
                kernels->bit_product(job);
              });
   };
-  return {.kernel = "lookup", .reads = {packed, sums}, .cost = 0.25, .run = run};
+  product.kernel = "lookup";
+  product.reads.Add(packed);
+  product.reads.Add(sums);
+  product.cost = 0.25;
+  product.run = run;
 }
 
 }  // namespace
@@ -472,22 +426,13 @@ Slot EmitTableProduct(Emitter& emitter, const TableProduct& table) {
                  .count = emitter.CountOf(table.frame),
                  .table_count = emitter.CountOf(table.table.subspaces),
                  .result = emitter.NewSlot()};
-  std::string description =
-      absl::StrCat("sum over ", ShapeText(reduced), " of $0 * each subspace of $1");
-  if (table.groups) {
-    rows.groups = *table.groups;
-    rows.aggregator = table.aggregator;
-    rows.group_count = emitter.CountOf(rows.groups.segments.frame);
-    absl::StrAppend(&description, ", then ", AggregatorName(rows.aggregator), " of each group");
-  }
-  Instruction instruction = table.bits ? BitsTimesTable(emitter, table, rows, reduced, right)
-                                       : MatrixTimesTable(emitter, table, rows, reduced, right);
-  instruction.description = description;
-  instruction.frame = table.frame;
-  for (const Slot slot :
-       {rows.table_count, rows.groups.members, rows.groups.segments.offsets, rows.group_count}) {
-    instruction.reads.Add(slot);
-  }
+  Instruction instruction = {
+      .description = absl::StrCat("sum over ", ShapeText(reduced), " of $0 * each subspace of $1"),
+      .frame = table.frame,
+      .reads = rows.table_count};
+  if (table.groups) rows.FoldGroups(emitter, *table.groups, table.aggregator, instruction);
+  (table.bits ? BitsTimesTable : MatrixTimesTable)(emitter, table, rows, reduced, right,
+                                                   instruction);
   instruction.writes = rows.result;
   instruction.cost *=
       emitter.frame(table.table.subspaces).rows * static_cast<double>(CellsOf(table.product.shape));

@@ -7,13 +7,11 @@
 #include <cstring>
 #include <map>
 
+#include "eval/kernels/extensions.h"
 #include "eval/kernels/kernels.h"
 
 #ifdef __x86_64__
-#include <cpuid.h>
 #include <immintrin.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 #endif
 
 namespace rankex {
@@ -52,15 +50,6 @@ RANKEX_VNNI_KERNEL(MultiplyVnni256, "avx2,avxvnni", __m256i, 256, _mm256_dpbusd_
 RANKEX_VNNI_KERNEL(MultiplyVnni512, "avx512f,avx512vnni", __m512i, 512, _mm512_dpbusd_epi32)
 #undef RANKEX_VNNI_KERNEL
 
-// All eight tiles are 16 rows of 64 bytes: four of sums, two of a and two of b.
-struct alignas(64) TileShapes {
-  uint8_t palette = 1;
-  uint8_t reserved[15] = {};
-  uint16_t row_bytes[16] = {64, 64, 64, 64, 64, 64, 64, 64};
-  uint8_t rows[16] = {16, 16, 16, 16, 16, 16, 16, 16};
-};
-constexpr TileShapes kTileShapes;
-
 __attribute__((target("amx-tile,amx-int8"))) void MultiplyTiles(const ByteGemm& job) {
   constexpr size_t kPanelRow = 32 * sizeof(int32_t);
   const size_t c_row = job.n * sizeof(int32_t);
@@ -93,26 +82,12 @@ __attribute__((target("amx-tile,amx-int8"))) void MultiplyTiles(const ByteGemm& 
   _tile_release();
 }
 
-// Linux lets a process use tiles once it has asked, unless a stack for signals is too small.
-bool MayUseTiles() {
-  constexpr int kRequestPermission = 0x1023;
-  constexpr int kTileData = 18;
-  return syscall(SYS_arch_prctl, kRequestPermission, kTileData) == 0;
-}
-
 void AddOwnKernels(int64_t target, std::vector<ByteKernel>& kernels) {
-  struct {
-    unsigned a = 0, b = 0, c = 0, d = 0;
-  } features, more;
-  __get_cpuid_count(7, 0, &features.a, &features.b, &features.c, &features.d);
-  if (features.a >= 1) __get_cpuid_count(7, 1, &more.a, &more.b, &more.c, &more.d);
-  constexpr unsigned kTilesOfBytes = 3U << 24;
-  if (target == HWY_AVX3 && (features.d & kTilesOfBytes) == kTilesOfBytes && MayUseTiles())
-    kernels.push_back({"AMX", MultiplyTiles, 1, 32, 32, 64});
-  if (target == HWY_AVX3 && (features.c & bit_AVX512VNNI) != 0)
-    kernels.push_back({"VNNI", MultiplyVnni512, 1, 32, 6, 4});
-  if (target == HWY_AVX2 && (more.a & bit_AVXVNNI) != 0)
-    kernels.push_back({"VNNI", MultiplyVnni256, 1, 16, 6, 4});
+  const Extensions extensions = ExtensionsOf(target);
+  if (extensions.amx) kernels.push_back({"AMX", MultiplyTiles, 1, 32, 32, 64});
+  if (!extensions.vnni) return;
+  kernels.push_back(target == HWY_AVX3 ? ByteKernel{"VNNI", MultiplyVnni512, 1, 32, 6, 4}
+                                       : ByteKernel{"VNNI", MultiplyVnni256, 1, 16, 6, 4});
 }
 
 #else

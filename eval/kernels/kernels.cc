@@ -21,6 +21,7 @@ const std::vector<Kernels>& AvailableKernels() {
       ChooseCellKernels(kernels);
       ChooseProductKernels(kernels);
       ChooseTransformerKernels(kernels);
+      ChooseRoughKernels(kernels);
       ChooseForestKernel(kernels);
     }
     return all;

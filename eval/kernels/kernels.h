@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "eval/kernels/byte_kernels.h"
+#include "eval/kernels/rough_kernels.h"
 #include "expression/scalar_op.h"
 #include "tensor/cell_type.h"
 
@@ -150,6 +151,8 @@ struct Kernels {
   // By CellType, for double and float.
   std::array<void (*)(const Centring&, size_t count, void* out), 2> centre{};
 
+  RoughKernels rough;
+
   template <typename T>
   const KernelsOf<T>& Of() const {
     if constexpr (std::is_same_v<T, float>) {
@@ -167,6 +170,7 @@ const std::vector<Kernels>& AvailableKernels();
 void ChooseCellKernels(Kernels& kernels);
 void ChooseProductKernels(Kernels& kernels);
 void ChooseTransformerKernels(Kernels& kernels);
+void ChooseRoughKernels(Kernels& kernels);
 void ChooseForestKernel(Kernels& kernels);
 
 // Calls `visit` with a float or a double.

@@ -7,6 +7,11 @@
 
 namespace rankex {
 
+Schedule Then(Schedule first, const Schedule& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 double Program::Code::Cost(const Schedule& schedule) const {
   double operations = 0;
   for (const uint32_t number : schedule) operations += listing.instructions[number].cost;
@@ -40,6 +45,16 @@ Schedule Program::Code::Needed(const Schedule& from, const std::vector<Slot>& wa
   }
   std::reverse(needed.begin(), needed.end());
   return needed;
+}
+
+std::vector<uint32_t> Program::Code::Listed() const {
+  std::vector<uint32_t> numbers;
+  for (const Schedule* stage :
+       {&constant_stage, &query_stage, &block_stages, &screens_constant_stage, &screens_query_stage,
+        &screens_block_stages}) {
+    numbers.insert(numbers.end(), stage->begin(), stage->end());
+  }
+  return numbers;
 }
 
 Machine Program::Code::NewMachine() const {

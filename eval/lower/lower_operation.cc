@@ -12,6 +12,7 @@
 #include "eval/instructions/sequence_instructions.h"
 #include "eval/instructions/token_instructions.h"
 #include "eval/lower/lower_reduction.h"
+#include "eval/lower/lower_rough.h"
 #include "expression/operations.h"
 #include "optimizer/fused.h"
 #include "tensor/column.h"
@@ -386,6 +387,8 @@ Value LowerOperation(Emitter& emitter, FrameId frame, const Node& node,
       return EmitPositions(emitter, frame, op.operands[0].cells, op.type(0).dimensions()[0]);
     case Op::kSpread:
       return {EmitSpread(emitter, frame, op.operands[0], *node.type, node.number)};
+    case Op::kRough:
+      return LowerRough(emitter, frame, node, op.operands);
     case Op::kUnpackBits:
       return LowerUnpackBits(op);
     default:

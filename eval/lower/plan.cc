@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "absl/container/flat_hash_set.h"
 #include "eval/lower/code.h"
 
 namespace rankex {
@@ -22,6 +23,9 @@ constexpr double kLargeBlockBytes = 4 << 20;
 
 // Reading a byte back from memory takes about as long as this many arithmetic operations.
 constexpr double kOperationsPerByte = 4;
+
+// A screen that takes more than this share of the exact operations is not tried.
+constexpr double kWorthwhileShare = 0.85;
 
 constexpr uint32_t kNever = ~uint32_t{0};
 
@@ -86,43 +90,28 @@ size_t BlockSize(double bytes_per_document, double operations_per_document, size
   return std::clamp<size_t>(fitting(kLargeBlockBytes), 1, kBlockUnit / 2);
 }
 
-}  // namespace
-
-void PlanExecution(Program::Code& code) {
-  Listing& listing = code.listing;
-  Schedule all(listing.instructions.size());
-  std::iota(all.begin(), all.end(), 0);
-  std::vector<bool> kept(listing.slots.size());
-  for (const Slot slot : code.OutputSlots()) kept[slot] = true;
-  for (const uint32_t number : code.Needed(all, code.OutputSlots())) {
+// Adds each instruction to its stage, and notes the slots that a later stage reads.
+void SortIntoStages(const Listing& listing, const Schedule& needed, Schedule& constant,
+                    Schedule& query, Schedule& block, std::vector<bool>& kept) {
+  for (const uint32_t number : needed) {
     const Instruction& instruction = listing.instructions[number];
     const Stage stage = instruction.stage;
-    (VariesByDocument(stage)  ? code.block_stages
-     : stage == Stage::kQuery ? code.query_stage
-                              : code.constant_stage)
-        .push_back(number);
+    (VariesByDocument(stage) ? block : stage == Stage::kQuery ? query : constant).push_back(number);
     for (const Slot slot : instruction.reads) {
       const Stage made = listing.slots[slot].stage;
       if (!VariesByDocument(made) && made != stage) kept[slot] = true;
     }
   }
-  // Prepared values are put in place before the block runs, and taken out after it.
-  for (const Slot slot : ChoosePrepared(code, 1, SIZE_MAX)) kept[slot] = true;
-  code.buffer_of_slot.assign(listing.slots.size(), kNever);
-  AssignBuffers(code, code.constant_stage, kept);
-  AssignBuffers(code, code.query_stage, kept);
-  code.block_size = BlockSize(AssignBuffers(code, code.block_stages, kept),
-                              code.Cost(code.block_stages), listing.tile);
-  for (Slot slot = 0; slot < kept.size(); ++slot) listing.slots[slot].outlives_stage = kept[slot];
 }
 
-std::vector<Slot> ChoosePrepared(const Program::Code& code, size_t documents, size_t budget_bytes) {
-  const Listing& listing = code.listing;
+// Of the slots of the document stage that lead to `pending`, besides those that are `given`.
+std::vector<Slot> ChooseKept(const Listing& listing, const Schedule& block_stages,
+                             std::vector<Slot> pending, const std::vector<Slot>& given,
+                             size_t documents, size_t& budget_bytes) {
   // The work behind each slot. Shared work counts for each of its users, which errs toward keeping.
   std::vector<double> work(listing.slots.size());
   std::vector<const Instruction*> maker(listing.slots.size());
-  std::vector<Slot> pending = code.OutputSlots();
-  for (const uint32_t number : code.block_stages) {
+  for (const uint32_t number : block_stages) {
     const Instruction& instruction = listing.instructions[number];
     if (instruction.stage == Stage::kPair) {
       pending.insert(pending.end(), instruction.reads.begin(), instruction.reads.end());
@@ -135,6 +124,8 @@ std::vector<Slot> ChoosePrepared(const Program::Code& code, size_t documents, si
       maker[slot] = &instruction;
     }
   }
+
+  for (const Slot slot : given) maker[slot] = nullptr;
 
   // Where the pair stage reads a value that is not worth keeping, its operands may be.
   const auto gain = [&](Slot slot) {
@@ -161,6 +152,82 @@ std::vector<Slot> ChoosePrepared(const Program::Code& code, size_t documents, si
     affordable.push_back(slot);
   }
   return affordable;
+}
+
+}  // namespace
+
+void PlanExecution(Program::Code& code) {
+  Listing& listing = code.listing;
+  Schedule all(listing.instructions.size());
+  std::iota(all.begin(), all.end(), 0);
+  Slots outputs = code.OutputSlots();
+  const Schedule exact = code.Needed(all, outputs);
+  for (const Screen& screen : code.screens) outputs.Add({screen.lowest, screen.highest});
+  Schedule more;
+  std::ranges::set_difference(code.Needed(all, outputs), exact, std::back_inserter(more));
+
+  std::vector<bool> kept(listing.slots.size());
+  for (const Slot slot : outputs) kept[slot] = true;
+  SortIntoStages(listing, exact, code.constant_stage, code.query_stage, code.block_stages, kept);
+  SortIntoStages(listing, more, code.screens_constant_stage, code.screens_query_stage,
+                 code.screens_block_stages, kept);
+  const Schedule block_stages = Then(code.block_stages, code.screens_block_stages);
+  for (Screen& screen : code.screens)
+    screen.block_stages = code.Needed(block_stages, screen.slots());
+  // Prepared values are put in place before the block runs, and taken out after it.
+  for (const Slot slot : ChoosePrepared(code, 1, SIZE_MAX)) kept[slot] = true;
+
+  // Each block size follows from the bytes that are alive when those instructions run alone.
+  code.buffer_of_slot.assign(listing.slots.size(), kNever);
+  const auto block_size = [&](const Schedule& stage) {
+    return BlockSize(AssignBuffers(code, stage, kept), code.Cost(stage), listing.tile);
+  };
+  for (Screen& screen : code.screens) screen.block_size = block_size(screen.block_stages);
+  code.block_size = block_size(code.block_stages);
+  if (!code.screens.empty()) {
+    code.buffer_count = 0;
+    AssignBuffers(code, block_stages, kept);
+  }
+  AssignBuffers(code, Then(code.constant_stage, code.screens_constant_stage), kept);
+  AssignBuffers(code, Then(code.query_stage, code.screens_query_stage), kept);
+  for (Slot slot = 0; slot < kept.size(); ++slot) listing.slots[slot].outlives_stage = kept[slot];
+  code.routes = PlanRoutes(code, {});
+}
+
+std::vector<Slot> ChoosePrepared(const Program::Code& code, size_t documents, size_t budget_bytes) {
+  std::vector<Slot> exact =
+      ChooseKept(code.listing, code.block_stages, code.OutputSlots(), {}, documents, budget_bytes);
+  if (code.screens.empty()) return exact;
+  const Screen& screen = code.screens.back();
+  std::vector<Slot> both =
+      ChooseKept(code.listing, screen.block_stages, screen.slots(), exact, documents, budget_bytes);
+  both.insert(both.begin(), exact.begin(), exact.end());
+  return PlanRoutes(code, both).screen == &screen ? both : exact;
+}
+
+Routes PlanRoutes(const Program::Code& code, const std::vector<Slot>& prepared) {
+  const auto route = [&](const Schedule& from, const Slots& outputs, size_t block_size) {
+    Route found = {code.Needed(from, outputs, prepared), block_size};
+    absl::flat_hash_set<Slot> read(outputs.begin(), outputs.end());
+    for (const uint32_t number : prepared.empty() ? Schedule() : found.schedule) {
+      const Slots& reads = code.listing.instructions[number].reads;
+      read.insert(reads.begin(), reads.end());
+    }
+    for (size_t i = 0; i < prepared.size(); ++i) {
+      if (read.contains(prepared[i])) found.prepared.push_back(i);
+    }
+    return found;
+  };
+  Routes routes = {route(code.block_stages, code.OutputSlots(), code.block_size)};
+  double cost = kWorthwhileShare * code.Cost(routes.exact.schedule);
+  for (const Screen& screen : code.screens) {
+    Route screened = route(screen.block_stages, screen.slots(), screen.block_size);
+    if (code.Cost(screened.schedule) >= cost) continue;
+    cost = code.Cost(screened.schedule);
+    routes.screen = &screen;
+    routes.screened = std::move(screened);
+  }
+  return routes;
 }
 
 }  // namespace rankex

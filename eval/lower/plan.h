@@ -16,6 +16,8 @@ void PlanExecution(Program::Code& code);
 // The slots of the document stage that are worth keeping for `documents` documents.
 std::vector<Slot> ChoosePrepared(const Program::Code& code, size_t documents, size_t budget_bytes);
 
+Routes PlanRoutes(const Program::Code& code, const std::vector<Slot>& prepared);
+
 }  // namespace rankex
 
 #endif  // RANKEX_EVAL_LOWER_PLAN_H_

@@ -86,6 +86,7 @@ struct Value {
   Cells cells;
   std::optional<Index> index;
   std::optional<PackedBits> bits;  // Means something only as the value of an Op::kUnpackBits.
+  std::vector<Value> by_products;  // Likewise, of an Op::kRough.
 };
 
 // Where the rows of some cells are while a program runs.

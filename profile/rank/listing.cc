@@ -25,7 +25,7 @@ constexpr struct {
 
 absl::string_view ColourOf(Stage stage) { return kStages[static_cast<size_t>(stage)].colour; }
 
-std::string Cost(const Step& step, const std::vector<double>& times, size_t index) {
+std::string Cost(const Step& step, absl::Span<const double> times, size_t index) {
   if (times.empty()) return absl::StrFormat("%.0f ops", step.cost);
   return absl::StrFormat("%.1f us", times[index] / 1000);
 }
@@ -40,17 +40,11 @@ std::string Describe(const Step& step) {
   return absl::StrReplaceAll(step.description, names);
 }
 
-std::string ListProgram(const Program& program, const std::vector<double>& times) {
+std::string ListSteps(const std::vector<Step>& steps, absl::Span<const double> times,
+                      const std::string& indent) {
   std::string text;
-  std::vector<std::vector<std::string>> rows;
-  for (const auto& [metric, count] : program.report().metrics()) {
-    rows.push_back({absl::StrCat(count), metric});
-  }
-  if (!rows.empty()) absl::StrAppend(&text, "  optimizer\n", FormatTable(rows, "rl", "    "));
-
-  const std::vector<Step> steps = program.steps();
   for (const auto& [stage, when, colour] : kStages) {
-    rows.clear();
+    std::vector<std::vector<std::string>> rows;
     for (size_t i = 0; i < steps.size(); ++i) {
       const Step& step = steps[i];
       if (step.stage != stage) continue;
@@ -59,10 +53,34 @@ std::string ListProgram(const Program& program, const std::vector<double>& times
                                    step.origin.empty() ? "" : "  # ", step.origin)});
     }
     if (rows.empty()) continue;
-    absl::StrAppend(&text, "  ", StageName(stage), " stage: ", when, "\n",
-                    FormatTable(rows, "lllrl", "    "));
+    absl::StrAppend(&text, indent, StageName(stage), " stage: ", when, "\n",
+                    FormatTable(rows, "lllrl", indent + "  "));
   }
   return text;
+}
+
+std::string ListProgram(const Program& program, const Measured& measured) {
+  std::string text;
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& [metric, count] : program.report().metrics()) {
+    rows.push_back({absl::StrCat(count), metric});
+  }
+  if (!rows.empty()) absl::StrAppend(&text, "  optimizer\n", FormatTable(rows, "rl", "    "));
+  const std::vector<Step> steps = program.steps();
+  absl::Span<const double> times = measured.nanoseconds;
+  text += ListSteps(steps, times, "  ");
+
+  const std::vector<Step> screen = program.screen_steps();
+  if (screen.empty()) return text;
+  text += "  screen: bounds on every score, so that only the hits that may be wanted are scored\n";
+  if (!times.empty()) {
+    times.remove_prefix(steps.size());
+    const Screening& screening = measured.screening;
+    text += screening.is_screened() ? absl::StrCat("    ", screening.survivors, " of ",
+                                                   screening.documents, " survived\n")
+                                    : "    it was of no use to this query\n";
+  }
+  return text + ListSteps(screen, times, "    ");
 }
 
 std::string DotString(const std::vector<std::string>& lines) {
@@ -109,7 +127,7 @@ std::string DrawProgram(const Program& program, absl::string_view part,
 
 }  // namespace
 
-std::string ListPrograms(const CompiledProfile& profile, const StepTimes& times) {
+std::string ListPrograms(const CompiledProfile& profile, const Measurements& measured) {
   std::string text;
   for (size_t part = 0; part < kPartCount; ++part) {
     const Program* program = profile.part(part).program.get();
@@ -117,18 +135,19 @@ std::string ListPrograms(const CompiledProfile& profile, const StepTimes& times)
     absl::StrAppend(&text, text.empty() ? "" : "\n",
                     profile.options().expression_alone ? "expression" : kPartNames[part], " (",
                     program->instruction_set(), ", ", program->block_size(),
-                    " documents at a time)\n", ListProgram(*program, times[part]));
+                    " documents at a time)\n", ListProgram(*program, measured[part]));
   }
   return text;
 }
 
-std::string DrawPrograms(const CompiledProfile& profile, const StepTimes& times) {
+std::string DrawPrograms(const CompiledProfile& profile, const Measurements& measured) {
   std::string dot = "digraph profile {\n  node [style=filled, fontname=\"sans-serif\"];\n";
   for (size_t part = 0; part < kPartCount; ++part) {
     const Program* program = profile.part(part).program.get();
     if (program == nullptr) continue;
     absl::StrAppend(&dot, "  subgraph cluster_", part, " {\n    label=\"", kPartNames[part],
-                    "\";\n", DrawProgram(*program, kPartNames[part], times[part]), "  }\n");
+                    "\";\n", DrawProgram(*program, kPartNames[part], measured[part].nanoseconds),
+                    "  }\n");
   }
   return dot + "}\n";
 }

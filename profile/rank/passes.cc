@@ -44,8 +44,9 @@ constexpr absl::string_view kOpNames[] = {"number",
                                           "attention",
                                           "integer_product",
                                           "positions",
-                                          "spread"};
-static_assert(std::size(kOpNames) == static_cast<size_t>(Op::kSpread) + 1);
+                                          "spread",
+                                          "rough"};
+static_assert(std::size(kOpNames) == static_cast<size_t>(Op::kRough) + 1);
 
 // A line for each node but those of cell lambdas, which are spelt where they are used.
 std::string ListGraph(const Graph& graph) {

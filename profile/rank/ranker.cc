@@ -91,11 +91,19 @@ absl::Status Ranker::Begin(const Search& search) {
                    Matcher::Host{measure, search.interrupt, search.precedence});
   now_ = std::chrono::duration_cast<std::chrono::seconds>(now).count();
   seed_ = now.count() + searches.fetch_add(1, std::memory_order_relaxed);
+  may_screen_ = false;
+  ForgetScores();
+  return absl::OkStatus();
+}
+
+void Ranker::ForgetScores() {
   for (std::vector<uint32_t>& window : windows_) window.clear();
   for (auto& places : places_) places.clear();
   second_scores_.clear();
   scored_.clear();
-  return absl::OkStatus();
+  screenings_ = {};
+  sure_.clear();
+  was_misled_ = false;
 }
 
 absl::Status Ranker::Score(const Search& search, absl::Span<double> scores) {
@@ -125,11 +133,24 @@ absl::StatusOr<Ranking> Ranker::Rank(const Search& search) {
   if (!type.is_scalar()) return Invalid("a score must be a number, not ", type.ToString());
   RANKEX_RETURN_IF_ERROR(Begin(search));
   RANKEX_RETURN_IF_ERROR(Select());
-  const size_t matched = selected_ ? selected_->size() : search.size();
+  may_screen_ = search.wants_page_only && tree_->order.empty();
+  RANKEX_ASSIGN_OR_RETURN(Ranking ranking, RunPhases());
+  if (was_misled_) {
+    may_screen_ = false;
+    ForgetScores();
+    RANKEX_ASSIGN_OR_RETURN(ranking, RunPhases());
+  }
+  if (!search.with_features) return ranking;
+  RANKEX_RETURN_IF_ERROR(AddFeatures(kMatchFeatures, &Hit::match_features, ranking));
+  RANKEX_RETURN_IF_ERROR(AddFeatures(kSummaryFeatures, &Hit::summary_features, ranking));
+  return ranking;
+}
+
+absl::StatusOr<Ranking> Ranker::RunPhases() {
+  const size_t matched = selected_ ? selected_->size() : search_->size();
   first_scores_.resize(matched);
-  RANKEX_RETURN_IF_ERROR(RunScores(runners_[kFirstPhase],
-                                   selected_ ? Positions(*selected_) : std::nullopt,
-                                   absl::MakeSpan(first_scores_)));
+  RANKEX_RETURN_IF_ERROR(ScorePhase(kFirstPhase, selected_ ? Positions(*selected_) : std::nullopt,
+                                    absl::MakeSpan(first_scores_)));
   scored_.resize(matched);
   first_max_ = -INFINITY;
   for (uint32_t i = 0; i < matched; ++i) {
@@ -145,9 +166,6 @@ absl::StatusOr<Ranking> Ranker::Rank(const Search& search) {
   }
   Ranking ranking = Page();
   ranking.matched = matched;
-  if (!search.with_features) return ranking;
-  RANKEX_RETURN_IF_ERROR(AddFeatures(kMatchFeatures, &Hit::match_features, ranking));
-  RANKEX_RETURN_IF_ERROR(AddFeatures(kSummaryFeatures, &Hit::summary_features, ranking));
   return ranking;
 }
 
@@ -167,6 +185,7 @@ Ranking Ranker::Page() {
   const bool is_sorted = !tree_->order.empty();
   std::vector<std::string> sort_bytes;
   is_sorted ? void(sort_bytes = SortByKeys(end)) : SortBest(end);
+  CheckScreens(end);
   Ranking ranking = {.total = scored_.size()};
   ranking.hits.reserve(end - begin);
   for (size_t i = begin; i < end; ++i) {
@@ -196,6 +215,8 @@ absl::Status Ranker::Rerank(Phase phase) {
   const size_t count = std::min(profile_->RerankCount(phase, search_->query), scored_.size());
   if (count == 0 || phase > search_->last_phase) return absl::OkStatus();
   SortBest(count);
+  CheckScreens(count);
+  if (was_misled_) return absl::OkStatus();
   std::vector<uint32_t>& window = windows_[phase];
   old_scores_[phase].clear();
   for (size_t i = 0; i < count; ++i) {
@@ -205,16 +226,21 @@ absl::Status Ranker::Rerank(Phase phase) {
   }
   if (phase == kGlobalPhase) RANKEX_RETURN_IF_ERROR(Normalize());
   std::vector<double> scores(count);
-  RANKEX_RETURN_IF_ERROR(RunScores(runners_[phase], window, absl::MakeSpan(scores)));
+  RANKEX_RETURN_IF_ERROR(ScorePhase(phase, window, absl::MakeSpan(scores)));
+  const Screening& screening = screenings_[phase];
   for (size_t i = 0; i < count; ++i) {
-    if (phase == kSecondPhase) second_scores_[window[i]] = scores[i];
+    if (phase == kSecondPhase && !(scores[i] < screening.cutoff))
+      second_scores_[window[i]] = scores[i];
     scored_[i].score = Sanitize(scores[i]);
   }
 
   // The other hits move down far enough to stay below those that were reranked.
   const Extent before(old_scores_[phase]);
   const Extent after(scores);
-  if (!before.empty() && !after.empty() && before.low > after.low) {
+  if (screening.is_screened()) {
+    // Where they would go is not known, but it is no higher than this.
+    for (size_t i = count; i < scored_.size(); ++i) scored_[i].score = after.low;
+  } else if (!before.empty() && !after.empty() && before.low > after.low) {
     const double scale = after.width() / before.width();
     for (size_t i = count; i < scored_.size(); ++i) {
       scored_[i].score = Sanitize(after.low + (scored_[i].score - before.low) * scale);

@@ -6,16 +6,16 @@
 #ifndef RANKEX_PROFILE_RANK_RANKER_H_
 #define RANKEX_PROFILE_RANK_RANKER_H_
 
+#include <algorithm>
 #include <array>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include <algorithm>
 #include "absl/container/flat_hash_map.h"
 #include "absl/status/statusor.h"
-#include "eval/scorer.h"
+#include "eval/screener.h"
 #include "profile/compiled_profile.h"
 
 namespace rankex {
@@ -47,6 +47,9 @@ struct Search {
   const QueryTree* tree = nullptr;
   // By row. If it is given, the lower wins every tie, and not the earlier candidate.
   absl::Span<const uint32_t> precedence;
+  // Whether the ranker will be asked nothing about the scores of other hits than the page's, so
+  // that phases may screen them out.
+  bool wants_page_only = false;
 
   size_t size() const { return rows ? rows->size() : documents.size(); }
   bool Supplies(absl::string_view feature) const {
@@ -115,6 +118,8 @@ class Ranker {
 
   // The scorer of a part that the profile has, to time its steps.
   Scorer& scorer(size_t part) { return *runners_[part].scorer; }
+  Screener& screener(size_t part) { return runners_[part].screener; }
+  const Screening& screening(Phase phase) const { return screenings_[phase]; }
 
  private:
   struct Scored {
@@ -130,6 +135,7 @@ class Ranker {
     const Evaluation* evaluation = nullptr;
     std::unique_ptr<Scorer> scorer;
     size_t part = kPartCount;
+    Screener screener;
     std::vector<uint32_t> rows;
     std::vector<Column> made;
     std::vector<ColumnView> views;
@@ -146,6 +152,13 @@ class Ranker {
   absl::StatusOr<std::vector<Column>> Run(Runner& runner, Positions positions);
   absl::Status RunScores(Runner& runner, Positions positions, absl::Span<double> scores);
 
+  // The same for a phase, which may leave bounds in place of the scores that cannot matter.
+  absl::Status ScorePhase(Phase phase, Positions positions, absl::Span<double> scores);
+  std::optional<Wanted> WantedOf(Phase phase, size_t count) const;
+  void CheckScreens(size_t best);
+
+  absl::StatusOr<Ranking> RunPhases();
+  void ForgetScores();
   Scored ToScored(double score, uint32_t position) const;
   void SortBest(size_t count);
   Ranking Page();
@@ -182,6 +195,12 @@ class Ranker {
   std::array<std::vector<double>, kPhaseCount> old_scores_;
   absl::flat_hash_map<uint32_t, double> second_scores_;
   std::vector<std::vector<double>> normalized_;
+
+  bool may_screen_ = false;
+  std::array<Screening, kPhaseCount> screenings_;
+  // Once a phase has screened, the hits whose scores are sure to be exact, sorted by position.
+  std::vector<uint32_t> sure_;
+  bool was_misled_ = false;  // Whether another hit has reached a window or the page.
 };
 
 }  // namespace rankex
