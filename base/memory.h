@@ -10,8 +10,8 @@
 
 namespace rankex {
 
-// What ANTLR takes for a token and its share of the tree.
-inline constexpr size_t kParsingBytesPerToken = 400;
+// About what a token takes, with its share of the parse tree.
+inline constexpr size_t kParsingBytesPerToken = 200;
 
 struct MemoryUsage {
   size_t bytes = 0;
@@ -37,6 +37,12 @@ class MemoryCharge {
   void Add(size_t bytes) {
     CountMemory(bytes);
     bytes_ += bytes;
+  }
+  // Counts one of many items, which are numbered from 0. Each count is an atomic operation, so it
+  // does so for a batch at a time.
+  void AddItem(size_t number, size_t bytes_each) {
+    constexpr size_t kBatch = 64;
+    if (number % kBatch == 0) Add(kBatch * bytes_each);
   }
   // Leaves the bytes counted, for the caller to uncount.
   void Release() { bytes_ = 0; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <numeric>
 #include <queue>
 
 #include "absl/container/flat_hash_set.h"
@@ -86,6 +87,8 @@ struct Graph::Arena {
   absl::node_hash_set<std::vector<Dimension>> index_sets;
   absl::node_hash_map<NodeId, std::string> origins;
   std::vector<NodeId> outputs;
+  // What they reach. Every pass asks, and most change nothing.
+  std::vector<NodeId> live;
   const TensorType* scalar = &*types.emplace().first;
   const std::vector<Dimension>* no_indexes = &*index_sets.emplace().first;
   std::string no_origin;
@@ -132,15 +135,21 @@ const Node& Graph::operator[](NodeId id) const { return arena_->nodes[id]; }
 size_t Graph::size() const { return arena_->nodes.size(); }
 const Limits& Graph::limits() const { return arena_->limits; }
 const std::vector<NodeId>& Graph::outputs() const { return arena_->outputs; }
-void Graph::set_outputs(std::vector<NodeId> outputs) { arena_->outputs = std::move(outputs); }
+
+void Graph::set_outputs(std::vector<NodeId> outputs) {
+  arena_->live = Reachable(outputs);
+  arena_->outputs = std::move(outputs);
+}
 
 NodeId Graph::Add(Node node, const TensorType& type) {
   node.type = type.is_scalar() ? arena_->scalar : &*arena_->types.insert(type).first;
   Node& added = arena_->nodes.emplace_back(std::move(node));
-  const auto [entry, is_new] = arena_->ids.insert({static_cast<NodeId>(size() - 1), HashOf(added)});
+  const Entry candidate = {static_cast<NodeId>(size() - 1), HashOf(added)};
+  arena_->ids.prefetch(candidate);
+  arena_->Derive(added);
+  const auto [entry, is_new] = arena_->ids.insert(candidate);
   if (is_new) {
-    arena_->Derive(added);
-    arena_->charge.Add(Arena::kBytesPerNode);
+    arena_->charge.AddItem(candidate.id, Arena::kBytesPerNode);
   } else {
     arena_->nodes.pop_back();
   }
@@ -160,6 +169,7 @@ NodeId Graph::AddInput(Input input) {
 }
 
 std::vector<NodeId> Graph::Reachable(absl::Span<const NodeId> roots) const {
+  if (std::ranges::equal(roots, arena_->outputs)) return arena_->live;
   // Ids come out in falling order, so all the uses of a node come out together.
   std::priority_queue<NodeId> pending(roots.begin(), roots.end());
   std::vector<NodeId> found;
@@ -190,7 +200,9 @@ std::vector<NodeId> Graph::Reachable(absl::Span<const NodeId> roots) const {
 Graph Graph::Extract(absl::Span<const NodeId> roots) const {
   Graph copy(limits());
   std::vector<NodeId> copies(size());
-  for (const NodeId id : Reachable(roots)) {
+  const std::vector<NodeId> reached = Reachable(roots);
+  copy.arena_->ids.reserve(reached.size());
+  for (const NodeId id : reached) {
     Node node = (*this)[id];
     for (NodeId& operand : node.operands) operand = copies[operand];
     if (node.body != kNoNode) node.body = copies[node.body];
@@ -198,6 +210,8 @@ Graph Graph::Extract(absl::Span<const NodeId> roots) const {
     copy.SetOrigin(copies[id], origin(id));
   }
   for (const NodeId root : roots) copy.arena_->outputs.push_back(copies[root]);
+  copy.arena_->live.resize(copy.size());
+  std::iota(copy.arena_->live.begin(), copy.arena_->live.end(), 0);
   return copy;
 }
 

@@ -3,115 +3,111 @@
 #include <algorithm>
 #include <cmath>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "base/memory.h"
+#include "base/scalars.h"
 #include "base/stack.h"
 #include "base/status.h"
 #include "base/text.h"
+#include "expression/parser_table.h"
 #include "expression/printer.h"
 #include "tensor/forms/literal.h"
 
 // The ANTLR runtime undefines EOF, so it comes last.
 #include "ExpressionLexer.h"
 #include "ExpressionParser.h"
-#include "base/scalars.h"
 
 namespace rankex {
 namespace {
 
 using Grammar = grammar::ExpressionParser;
-using antlr4::ParserRuleContext;
-using antlr4::Token;
 
 // An operation is written with about this many tokens at most, as in `if(a, b, c)`.
 constexpr size_t kTokensPerNode = 4;
 constexpr size_t kLongestPair = 10'000;
 
-// Carries an error out through the generated parser and the tree walk, as far as ParseExpression.
+// Carries an error out of the tree walk, as far as ParseExpression.
 struct Refusal {
   absl::Status status;
 };
 
-// The text as ANTLR sees it: one character for each byte, so that token positions are byte offsets.
-std::string Masked(absl::string_view text) {
-  std::string masked(text);
-  std::replace_if(
-      masked.begin(), masked.end(), [](unsigned char c) { return c >= 0x80; }, '?');
-  return masked;
+struct Tables {
+  grammar::ExpressionLexer generated_lexer{nullptr};
+  Grammar generated_parser{nullptr};
+  LexerTable lexer{generated_lexer.getATN(), '?'};
+  ParserTable parser{generated_parser.getATN()};
+};
+
+const Tables& GetTables() {
+  static const Tables* const tables = new Tables;
+  return *tables;
 }
 
-// The rule that made a node, which is much quicker to ask than its type. Nothing for a token.
-std::optional<size_t> RuleOf(antlr4::tree::ParseTree* tree) {
-  if (tree->children.empty()) return std::nullopt;  // No rule matches empty text.
-  return static_cast<ParserRuleContext*>(tree)->getRuleIndex();
-}
-
-// Turns the parse tree into syntax.
-class Builder : public antlr4::BaseErrorListener {
+// Turns text into phrases, and those into syntax.
+class Builder {
  public:
-  Builder(SourceRange whole, const Limits& limits) : whole_(std::move(whole)), limits_(limits) {}
+  Builder(SourceRange whole, const Limits& limits)
+      : whole_(std::move(whole)), text_(whole_.text()), limits_(limits) {}
 
-  // Reads all the tokens, unless there are too many or they nest too deep for the parser.
-  void Fill(antlr4::CommonTokenStream& tokens) {
-    size_t depth = 0;
-    for (; tokens.LA(1) != Token::EOF; tokens.consume()) {
-      charge_.Add(kParsingBytesPerToken);
-      const Token* token = tokens.LT(1);
-      const char first = whole_.text()[token->getStartIndex()];
-      if (first == ')' || first == ']' || first == '}') depth -= depth > 0;
-      if ((first == '(' || first == '[' || first == '{') && ++depth > limits_.nesting) {
-        RefuseAt(token, absl::StrCat("brackets nest more than ", limits_.nesting, " deep"));
-      }
-      if (tokens.index() / kTokensPerNode >= limits_.nodes) TooLarge(Range(token, token));
+  Expr Build() {
+    Tokenize();
+    const auto parsed = GetTables().parser.Parse(tokens_);
+    if (const auto* failure = std::get_if<ParseFailure>(&parsed)) Refuse(*failure);
+    // The innermost expressions come first, so nesting takes no stack.
+    built_.resize(tokens_.size());
+    for (const Phrase& phrase : std::get<std::vector<Phrase>>(parsed)) {
+      if (phrase.rule == Grammar::RuleExpression) built_[phrase.first] = BuildChain(phrase);
     }
-    tokens.seek(0);
-  }
-
-  void syntaxError(antlr4::Recognizer* recognizer, Token* token, size_t /*line*/, size_t /*column*/,
-                   const std::string& /*message*/, std::exception_ptr /*error*/) override {
-    const SourceRange at = Range(token, token);
-    const absl::string_view text = at.text();
-    if (text == "\"" || text == "'") Refuse(at, "the string has no closing quote");
-    std::string message = text.empty() ? "the expression ends too soon"
-                          : static_cast<unsigned char>(text[0]) >= 0x80
-                              ? "unexpected character outside a string"
-                              : absl::StrCat("unexpected ", Quote(text));
-    auto& parser = static_cast<Grammar&>(*recognizer);
-    if (token == parser.getCurrentToken()) message += Expectation(parser);
-    Refuse(at, message);
-  }
-
-  [[noreturn]] void RefuseAt(const Token* token, absl::string_view message) const {
-    Refuse(Range(token, token), message);
-  }
-
-  // Builds the innermost expressions first, so that nesting takes no stack.
-  Expr BuildAll(Grammar::ExpressionContext* root) {
-    std::vector<Grammar::ExpressionContext*> chains;
-    for (std::vector<antlr4::tree::ParseTree*> stack = {root}; !stack.empty();) {
-      antlr4::tree::ParseTree* tree = stack.back();
-      stack.pop_back();
-      if (RuleOf(tree) == Grammar::RuleExpression) {
-        chains.push_back(static_cast<Grammar::ExpressionContext*>(tree));
-      }
-      stack.insert(stack.end(), tree->children.begin(), tree->children.end());
-    }
-    for (auto chain = chains.rbegin(); chain != chains.rend(); ++chain) {
-      Expr built = BuildChain(*chain);
-      built_.emplace(*chain, std::move(built));
-    }
-    return Build(root);
+    return built_[0];
   }
 
  private:
-  Expr Build(Grammar::ExpressionContext* chain) { return built_.extract(chain).mapped(); }
+  // Reads all the tokens, unless there are too many or they nest too deep.
+  void Tokenize() {
+    const size_t deepest = BracketsThatFitTheStack();
+    size_t depth = 0;
+    std::optional<Lexeme> too_deep;
+    for (Lexeme token;;) {
+      charge_.AddItem(tokens_.size(), kParsingBytesPerToken);
+      token = tokens_.emplace_back(GetTables().lexer.Next(text_, token.end));
+      if (token.type == Lexeme::kEnd) break;
+      const char first = text_[token.begin];
+      if (first == ')' || first == ']' || first == '}') depth -= depth > 0;
+      if ((first == '(' || first == '[' || first == '{') && ++depth > limits_.nesting) {
+        Refuse(Range(token, token),
+               absl::StrCat("brackets nest more than ", limits_.nesting, " deep"));
+      }
+      if ((tokens_.size() - 1) / kTokensPerNode >= limits_.nodes) TooLarge(Range(token, token));
+      if (depth > deepest && !too_deep) too_deep = token;
+      // The parser gets no further, and each later quote might have the lexer search to the end.
+      if (token.type == Grammar::UNKNOWN && (first == '"' || first == '\''))
+        token.end = text_.size();
+    }
+    if (too_deep) Refuse(Range(*too_deep, *too_deep), kStackRunsLow);
+  }
 
-  Expr BuildChain(Grammar::ExpressionContext* chain) {
-    std::vector<Expr> values;
-    std::vector<std::pair<ScalarOp, SourceRange>> waiting;
+  [[noreturn]] void Refuse(const ParseFailure& failure) const {
+    const SourceRange at = Range(tokens_[failure.culprit], tokens_[failure.culprit]);
+    if (failure.cause == ParseFailure::Cause::kStack) Refuse(at, kStackRunsLow);
+    const absl::string_view text = at.text();
+    if (text == "\"" || text == "'") Refuse(at, "the string has no closing quote");
+    const std::string message = text.empty() ? "the expression ends too soon"
+                                : static_cast<unsigned char>(text[0]) >= 0x80
+                                    ? "unexpected character outside a string"
+                                    : absl::StrCat("unexpected ", Quote(text));
+    Refuse(at, message + Expectation(failure.expected));
+  }
+
+  // An expression, which is built by now.
+  Expr Take(const Phrase* expression) { return std::move(built_[expression->first]); }
+
+  Expr BuildChain(const Phrase& chain) {
+    if (chain.first_part()->next() == nullptr) return BuildOperand(*chain.first_part());
+    absl::InlinedVector<Expr, 4> values;
+    absl::InlinedVector<std::pair<ScalarOp, uint32_t>, 4> waiting;  // With their places.
     // Applies the waiting operators that bind at least this tightly.
     const auto settle = [&](int precedence) {
       for (; !waiting.empty() && Info(waiting.back().first).precedence >= precedence;
@@ -121,31 +117,30 @@ class Builder : public antlr4::BaseErrorListener {
         SourceRange range = Spanning(values.back()->range, right->range);
         values.back() = Expr({.kind = SyntaxKind::kOperator,
                               .op = waiting.back().first,
-                              .caret = waiting.back().second.begin,
-                              .children = {values.back(), std::move(right)},
+                              .caret = waiting.back().second,
+                              .children = {std::move(values.back()), std::move(right)},
                               .range = std::move(range)});
       }
     };
-    for (antlr4::tree::ParseTree* child : chain->children) {
-      const std::optional<size_t> rule = RuleOf(child);
-      if (rule == Grammar::RuleOperand) {
-        values.push_back(Build(static_cast<Grammar::OperandContext*>(child)));
-      } else if (rule == Grammar::RuleBinary) {
-        auto* binary = static_cast<Grammar::BinaryContext*>(child);
-        const ScalarOp op = *FindOperator(Range(binary).text(), 2);
+    for (const Phrase* part = chain.first_part(); part != nullptr; part = part->next()) {
+      if (part->rule == Grammar::RuleOperand) {
+        values.push_back(BuildOperand(*part));
+      } else if (part->rule == Grammar::RuleBinary) {
+        const ScalarOp op = *FindOperator(TextOf(*part), 2);
         settle(Info(op).precedence + (op == ScalarOp::kPower ? 1 : 0));
-        waiting.emplace_back(op, Range(binary));
-      } else if (rule == Grammar::RuleMembers) {
-        auto* members = static_cast<Grammar::MembersContext*>(child);
+        waiting.emplace_back(op, whole_.begin + tokens_[part->first].begin);
+      } else {
         settle(kComparisonPrecedence);
         std::vector<Expr> children = {values.back()};
-        for (auto* member : members->expression()) children.push_back(Build(member));
+        for (const Phrase* member : part->FindAll(Grammar::RuleExpression)) {
+          children.push_back(Take(member));
+        }
         values.back() = Placed({.kind = SyntaxKind::kIn, .children = std::move(children)},
-                               Spanning(values.back()->range, Range(members)));
+                               Spanning(values.back()->range, Range(*part)));
       }
     }
     settle(0);
-    return values.back();
+    return std::move(values.back());
   }
 
   struct Shape {
@@ -180,147 +175,188 @@ class Builder : public antlr4::BaseErrorListener {
     return Require(Unquote(range.text()), range);
   }
 
-  static std::string Expectation(Grammar& parser) {
-    const antlr4::misc::IntervalSet expected = parser.getExpectedTokens();
-    if (expected.contains(size_t{Grammar::STRING})) return "; expected a value";
-    if (expected.contains(size_t{Grammar::IDENTIFIER})) return "; expected a name";
-    if (expected.contains(size_t{Grammar::NUMBER})) return "; expected a number";
+  static std::string Expectation(const std::vector<uint32_t>& types) {
+    const auto has = [&](uint32_t type) { return std::ranges::count(types, type) > 0; };
+    if (has(Grammar::STRING)) return "; expected a value";
+    if (has(Grammar::IDENTIFIER)) return "; expected a name";
+    if (has(Grammar::NUMBER)) return "; expected a number";
     std::vector<std::string> options;
-    if (expected.contains(size_t{Grammar::IN})) options.emplace_back("an operator");
-    for (const auto type : expected.toList()) {
-      const std::string name(parser.getVocabulary().getLiteralName(type));
+    if (has(Grammar::IN)) options.emplace_back("an operator");
+    for (const uint32_t type : types) {
+      const std::string name(GetTables().generated_parser.getVocabulary().getLiteralName(type));
       if (name.size() == 3 && absl::StrContains(",:)]}", name[1])) options.push_back(name);
     }
     return options.empty() ? "" : "; expected " + absl::StrJoin(options, " or ");
   }
 
-  SourceRange Range(const Token* first, const Token* last) const {
-    const auto begin = static_cast<uint32_t>(whole_.begin + first->getStartIndex());
-    const auto end = static_cast<uint32_t>(whole_.begin + last->getStopIndex() + 1);
-    return {whole_.source, begin, std::max(begin, end)};
+  SourceRange Range(const Lexeme& first, const Lexeme& last) const {
+    return {whole_.source, whole_.begin + first.begin, whole_.begin + last.end};
   }
-  SourceRange Range(ParserRuleContext* rule) const { return Range(rule->start, rule->stop); }
+  SourceRange Range(const Phrase& phrase) const {
+    return Range(tokens_[phrase.first], tokens_[phrase.end - 1]);
+  }
 
   static SourceRange Spanning(const SourceRange& first, const SourceRange& last) {
     return {first.source, first.begin, last.end};
   }
 
-  static Expr Placed(SyntaxNode node, SourceRange range) {
+  static Expr Placed(SyntaxNode&& node, SourceRange range) {
     node.caret = range.begin;
     node.range = std::move(range);
     return Expr(std::move(node));
   }
+  static Expr Placed(const SyntaxNode& node, SourceRange range) {
+    return Placed(SyntaxNode(node), std::move(range));
+  }
 
-  std::string TextOf(ParserRuleContext* rule) const { return std::string(Range(rule).text()); }
+  uint32_t FirstType(const Phrase& phrase) const { return tokens_[phrase.first].type; }
+
+  absl::string_view TextOf(const Phrase& phrase) const {
+    const uint32_t begin = tokens_[phrase.first].begin;
+    return text_.substr(begin, tokens_[phrase.end - 1].end - begin);
+  }
+
+  // Without the blanks and comments between the tokens.
+  std::string JoinedTokens(const Phrase& phrase) const {
+    std::string joined;
+    for (uint32_t i = phrase.first; i < phrase.end; ++i) {
+      absl::StrAppend(&joined, text_.substr(tokens_[i].begin, tokens_[i].end - tokens_[i].begin));
+    }
+    return joined;
+  }
 
   // A label: the contents of quotes, or else a run of tokens without blanks.
-  std::string LabelOf(ParserRuleContext* rule) const {
-    const SourceRange range = Range(rule);
-    if (rule->start->getType() == Grammar::STRING) return StringAt(range);
-    if (rule->getText() != range.text()) Refuse(range, "a label with blanks needs quotes");
-    return std::string(range.text());
+  std::string LabelOf(const Phrase& phrase) const {
+    if (FirstType(phrase) == Grammar::STRING) return StringAt(Range(phrase));
+    std::string label = JoinedTokens(phrase);
+    if (label != TextOf(phrase)) Refuse(Range(phrase), "a label with blanks needs quotes");
+    return label;
   }
 
   // Unary operators bind tighter than a peek.
-  Expr Build(Grammar::OperandContext* operand) {
-    if (operand->children.size() == 1) {
-      return Build(static_cast<Grammar::PrimaryContext*>(operand->children[0]));
-    }
-    Grammar::PrimaryContext* const primary = operand->primary();  // Looks past every prefix.
-    Expr value = Build(primary);
-    const std::vector<Grammar::PrefixContext*> prefixes = operand->prefix();
-    for (auto prefix = prefixes.rbegin(); prefix != prefixes.rend(); ++prefix) {
-      const ScalarOp op = *FindOperator(Range(*prefix).text(), 1);
-      const SourceRange range = Spanning(Range(*prefix), value->range);
+  Expr BuildOperand(const Phrase& operand) {
+    const Phrase& primary = *operand.Find(Grammar::RulePrimary);
+    Expr value = BuildPrimary(primary);
+    for (uint32_t prefix = primary.first; prefix-- > operand.first;) {
+      const SourceRange sign = Range(tokens_[prefix], tokens_[prefix]);
+      const ScalarOp op = *FindOperator(sign.text(), 1);
+      SourceRange range = Spanning(sign, value->range);
       const bool is_signed_number = op == ScalarOp::kNegate && value->kind == SyntaxKind::kNumber &&
-                                    primary->start->getType() == Grammar::NUMBER;
-      value = is_signed_number
-                  ? Placed({.number = -value->number}, range)
-                  : Placed({.kind = SyntaxKind::kOperator, .op = op, .children = {value}}, range);
+                                    FirstType(primary) == Grammar::NUMBER;
+      value = Placed(is_signed_number
+                         ? SyntaxNode{.number = -value->number}
+                         : SyntaxNode{.kind = SyntaxKind::kOperator, .op = op, .children = {value}},
+                     std::move(range));
     }
-    for (Grammar::PeekContext* peek : operand->peek()) {
+    for (const Phrase* peek = primary.next(); peek != nullptr; peek = peek->next()) {
       std::vector<std::pair<std::string, Expr>> address;
-      if (peek->index() != nullptr) address.emplace_back("", Build(peek->index()));
-      for (Grammar::CoordinateContext* part : peek->coordinate()) {
-        address.emplace_back(TextOf(part->name()), Build(part->index()));
+      for (const Phrase* part = peek->first_part(); part != nullptr; part = part->next()) {
+        if (part->rule == Grammar::RuleIndex) {
+          address.emplace_back("", BuildIndex(*part));
+        } else {
+          address.emplace_back(TextOf(*part->first_part()),
+                               BuildIndex(*part->Find(Grammar::RuleIndex)));
+        }
       }
-      value = Placed(*Peek(value, address), Spanning(value->range, Range(peek)));
+      value = Placed(*Peek(value, address), Spanning(value->range, Range(*peek)));
     }
     return value;
   }
 
-  Expr Build(Grammar::IndexContext* index) {
-    if (index->label() == nullptr) return Build(index->expression());
-    return Placed(*Label(LabelOf(index->label())), Range(index));
+  Expr BuildIndex(const Phrase& index) {
+    if (index.first_part()->rule == Grammar::RuleExpression) return Take(index.first_part());
+    return Placed(*Label(LabelOf(index)), Range(index));
   }
 
-  Expr Build(Grammar::PrimaryContext* primary) {
-    const SourceRange range = Range(primary);
-    if (RuleOf(primary->children[0]) == Grammar::RuleName) {
-      return Placed(BuildReference(static_cast<Grammar::ReferenceContext*>(primary)), range);
+  Expr BuildPrimary(const Phrase& primary) {
+    SourceRange range = Range(primary);
+    const Phrase* const part = primary.first_part();
+    if (part != nullptr && part->first == primary.first) {
+      return Placed(BuildReference(primary), std::move(range));
     }
-    if (primary->start->getType() == Grammar::NUMBER) {
-      const absl::string_view digits = absl::StripSuffix(absl::StripSuffix(range.text(), "f"), "F");
-      return Placed({.number = *ParseNumber(digits)}, range);
+    switch (FirstType(primary)) {
+      case Grammar::NUMBER: {
+        const absl::string_view digits =
+            absl::StripSuffix(absl::StripSuffix(TextOf(primary), "f"), "F");
+        return Placed({.number = *ParseNumber(digits)}, std::move(range));
+      }
+      case Grammar::STRING:
+        return Placed(*Text(StringAt(range)), range);
+      case Grammar::SHAPED: {
+        const Expr type({.kind = SyntaxKind::kType,
+                         .extras = std::make_shared<SyntaxExtras>(
+                             SyntaxExtras{.type = BuildShape(*part).type})});
+        return Placed(*Call(JoinedTokens({.first = primary.first, .end = part->first}), {type}),
+                      range);
+      }
+      case Grammar::SWITCH:
+        return BuildSwitch(primary);
+      case Grammar::TENSOR:
+        return BuildTensor(primary);
+      default:
+        break;
     }
-    if (dynamic_cast<Grammar::StringContext*>(primary) != nullptr) {
-      return Placed(*Text(StringAt(range)), range);
-    }
-    if (auto* parentheses = dynamic_cast<Grammar::ParenthesesContext*>(primary)) {
-      std::vector<Expr> items;
-      for (auto* item : parentheses->expression()) items.push_back(Build(item));
-      if (items.size() > 1) return Placed({.kind = SyntaxKind::kList, .children = items}, range);
-      SyntaxNode inner = *items[0];
-      inner.range = range;
-      return Expr(std::move(inner));
-    }
-    if (auto* input = dynamic_cast<Grammar::QueryInputContext*>(primary)) {
-      return Placed(*Call("query", {Call(TextOf(input->name()), {}, OutputOf(input->output()))}),
+    if (part->rule == Grammar::RuleName) {
+      return Placed(*Call("query", {Call(std::string(TextOf(*part)), {}, OutputOf(primary))}),
                     range);
     }
-    if (auto* shaped = dynamic_cast<Grammar::ShapedContext*>(primary)) {
-      const Expr type({.kind = SyntaxKind::kType,
-                       .extras = std::make_shared<SyntaxExtras>(
-                           SyntaxExtras{.type = BuildShape(shaped->shape()).type})});
-      return Placed(*Call(shaped->start->getText(), {type}), range);
+    if (part->next() == nullptr) {
+      SyntaxNode inner = *Take(part);
+      inner.range = std::move(range);
+      return Expr(std::move(inner));
     }
-    if (auto* choice = dynamic_cast<Grammar::SwitchContext*>(primary)) return BuildSwitch(choice);
-    auto& tensor = static_cast<Grammar::TensorValueContext&>(*primary);
-    Cells cells{BuildShape(tensor.shape())};
-    if (tensor.cells() == nullptr) {
-      return Placed(*Generate(cells.shape.type, Build(tensor.expression())), range);
+    std::vector<Expr> items;
+    for (const Phrase* item = part; item != nullptr; item = item->next()) {
+      items.push_back(Take(item));
     }
-    Collect(tensor.cells(), {}, cells);
-    return Placed(*Literal(cells.shape.type, cells.addresses, cells.values), range);
+    return Placed({.kind = SyntaxKind::kList, .children = std::move(items)}, range);
   }
 
-  std::string OutputOf(Grammar::OutputContext* output) const {
-    return output == nullptr ? "" : output->getText().substr(1);
+  Expr BuildTensor(const Phrase& tensor) {
+    Cells cells{BuildShape(*tensor.first_part())};
+    const Phrase* const contents = tensor.first_part()->next();
+    if (contents->rule == Grammar::RuleExpression) {
+      return Placed(*Generate(cells.shape.type, Take(contents)), Range(tensor));
+    }
+    CollectCells(*contents, {}, cells);
+    return Placed(*Literal(cells.shape.type, cells.addresses, cells.values), Range(tensor));
   }
 
-  SyntaxNode BuildReference(Grammar::ReferenceContext* reference) {
-    std::string name = TextOf(static_cast<Grammar::NameContext*>(reference->children[0]));
-    const bool has_output = RuleOf(reference->children.back()) == Grammar::RuleOutput;
+  std::string OutputOf(const Phrase& primary) const {
+    const Phrase* const output = primary.Find(Grammar::RuleOutput);
+    return output == nullptr ? "" : JoinedTokens(*output).substr(1);
+  }
+
+  Expr BuildArgument(const Phrase& argument) {
+    const Phrase* const first = argument.first_part();
+    if (first->next() == nullptr) return Take(first);
+    // `key:value` is one word of text to the feature that takes it.
+    const std::string pair = absl::StrCat(Print(Take(first)), ":", Print(Take(first->next())));
+    // Pairs within pairs double their escapes at each level.
+    if (pair.size() > kLongestPair) Refuse(Range(argument), "this key and value are too long");
+    return Placed(*Text(pair), Range(argument));
+  }
+
+  SyntaxNode BuildReference(const Phrase& reference) {
+    std::string name(TextOf(*reference.first_part()));
+    const Phrase* const first = reference.first_part()->next();
+    const Phrase* rest = first;
+    size_t count = 0;
+    for (; rest != nullptr && rest->rule == Grammar::RuleArgument; rest = rest->next()) ++count;
     std::vector<Expr> arguments;
-    for (antlr4::tree::ParseTree* child : reference->children) {
-      if (RuleOf(child) != Grammar::RuleArgument) continue;
-      auto* argument = static_cast<Grammar::ArgumentContext*>(child);
-      arguments.push_back(Build(static_cast<Grammar::ExpressionContext*>(argument->children[0])));
-      if (argument->children.size() == 1) continue;
-      // `key:value` is one word of text to the feature that takes it.
-      const std::string pair =
-          absl::StrCat(Print(arguments.back()), ":", Print(Build(argument->expression(1))));
-      // Pairs within pairs double their escapes at each level.
-      if (pair.size() > kLongestPair) Refuse(Range(argument), "this key and value are too long");
-      arguments.back() = Placed(*Text(pair), Range(argument));
+    arguments.reserve(count);
+    for (const Phrase* part = first; part != rest; part = part->next()) {
+      arguments.push_back(BuildArgument(*part));
     }
-    if (reference->body == nullptr) {
-      if (has_output) return *Call(name, std::move(arguments), OutputOf(reference->output()));
+    if (rest == nullptr) {
       return {.kind = SyntaxKind::kReference,
               .text = std::move(name),
               .children = std::move(arguments)};
     }
-    if (name != "f" || has_output) {
+    if (rest->rule == Grammar::RuleOutput) {
+      return *Call(name, std::move(arguments), OutputOf(reference));
+    }
+    if (name != "f" || rest->next() != nullptr) {
       Refuse(Range(reference), "a lambda is written f(x)(...); or is an operator missing?");
     }
     std::vector<std::string> parameters;
@@ -331,19 +367,20 @@ class Builder : public antlr4::BaseErrorListener {
       }
       parameters.push_back(argument->text);
     }
-    return *Lambda(std::move(parameters), Build(reference->body));
+    return *Lambda(std::move(parameters), Take(rest));
   }
 
   // `switch(v) {case a: x, default: y}` is `if(v == a, x, y)`.
-  Expr BuildSwitch(Grammar::SwitchContext* choice) {
-    const Expr value = Build(choice->expression(0));
-    Expr result = Build(choice->expression(1));
-    const std::vector<Grammar::BranchContext*> branches = choice->branch();
+  Expr BuildSwitch(const Phrase& choice) {
+    const std::vector<const Phrase*> branches = choice.FindAll(Grammar::RuleBranch);
+    const Expr value = Take(choice.first_part());
+    Expr result = Take(branches.back()->next());
     CountCopies(value, branches.size() - 1);
     for (auto branch = branches.rbegin(); branch != branches.rend(); ++branch) {
-      const Expr label = Build((*branch)->expression(0));
+      const Phrase* const first = (*branch)->first_part();
+      const Expr label = Take(first);
       const Expr matches = Placed(*Apply(ScalarOp::kEqual, value, label), label->range);
-      result = Placed(*If(matches, Build((*branch)->expression(1)), result), Range(*branch));
+      result = Placed(*If(matches, Take(first->next()), result), Range(**branch));
     }
     return result;
   }
@@ -359,93 +396,74 @@ class Builder : public antlr4::BaseErrorListener {
     }
   }
 
-  Shape BuildShape(Grammar::ShapeContext* shape) const {
+  Shape BuildShape(const Phrase& shape) const {
     Shape result;
     result.type =
-        Require(TensorType::Parse("tensor" + shape->getText(), &result.written), Range(shape));
+        Require(TensorType::Parse("tensor" + JoinedTokens(shape), &result.written), Range(shape));
     return result;
   }
 
-  void Collect(Grammar::CellContext* cell, const WrittenAddress& address, Cells& out) {
-    if (cell->cells() != nullptr) return Collect(cell->cells(), address, out);
+  void CollectCell(const Phrase& cell, const WrittenAddress& address, Cells& out) {
+    const Phrase* const contents = cell.first_part();
+    if (contents->rule == Grammar::RuleCells) return CollectCells(*contents, address, out);
     out.addresses.push_back(Require(ResolveAddress(out.shape.type, address), Range(cell)));
-    out.values.push_back(Build(cell->expression()));
+    out.values.push_back(Take(contents));
   }
 
   // Braces descend into the next mapped dimension and brackets into the next indexed one, each in
   // the order written.
-  void Collect(Grammar::CellsContext* cells, const WrittenAddress& outer, Cells& out) {
-    const bool mapped = Range(cells).text()[0] == '{';
+  void CollectCells(const Phrase& cells, const WrittenAddress& outer, Cells& out) {
+    if (StackRunsLow()) Refuse(Range(cells), kStackRunsLow);
+    const bool mapped = TextOf(cells)[0] == '{';
     std::vector<Dimension> open = OpenDimensions(out.shape.written, outer, mapped);
-    for (Grammar::EntryContext* entry : cells->entry()) {
+    for (const Phrase* entry : cells.FindAll(Grammar::RuleEntry)) {
       WrittenAddress address = outer;
-      if (entry->address() != nullptr) {
-        const std::vector<Grammar::KeyContext*> keys = entry->address()->key();
-        for (size_t i = 0; i < keys.size(); ++i) {
-          address.emplace_back(TextOf(entry->address()->name(i)), LabelOf(keys[i]));
+      const Phrase& key = *entry->first_part();
+      if (key.rule == Grammar::RuleAddress) {
+        for (const Phrase* name : key.FindAll(Grammar::RuleName)) {
+          address.emplace_back(TextOf(*name), LabelOf(*name->next()));
         }
       } else if (open.empty()) {
-        Refuse(Range(entry->key()), "there is no mapped dimension left for this label");
+        Refuse(Range(key), "there is no mapped dimension left for this label");
       } else {
-        address.emplace_back(open[0].name, LabelOf(entry->key()));
+        address.emplace_back(open[0].name, LabelOf(key));
       }
       // Each level takes up a dimension, which bounds the recursion.
-      const bool stalls = address.size() == outer.size() && entry->cell()->cells() != nullptr &&
-                          entry->cell()->start->getText() == "{";
+      const bool stalls = address.size() == outer.size() && TextOf(*key.next())[0] == '{';
       if (stalls || address.size() > out.shape.written.size()) {
-        Refuse(Range(entry), absl::StrCat("this address does not fit ", out.shape.type.ToString()));
+        Refuse(Range(*entry),
+               absl::StrCat("this address does not fit ", out.shape.type.ToString()));
       }
-      Collect(entry->cell(), address, out);
+      CollectCell(*key.next(), address, out);
     }
     if (mapped) return;
     if (open.empty()) Refuse(Range(cells), "there is no indexed dimension left for this list");
-    const std::vector<Grammar::CellContext*> items = cells->cell();
-    if (items.empty() || items[0]->cells() != nullptr) open.resize(1);
+    const std::vector<const Phrase*> items = cells.FindAll(Grammar::RuleCell);
+    if (items.empty() || items[0]->first_part()->rule == Grammar::RuleCells) open.resize(1);
     // A list along one dimension may stop short; a flat list over several may not.
     if (items.size() > CellsOf(open) || (open.size() > 1 && items.size() < CellsOf(open))) {
       Refuse(Range(cells), absl::StrCat("the list has ", items.size(), " values, but ",
                                         out.shape.type.ToString(), " takes ", CellsOf(open)));
     }
-    for (size_t i = 0; i < items.size(); ++i) Collect(items[i], AtPosition(outer, open, i), out);
+    for (size_t i = 0; i < items.size(); ++i) {
+      CollectCell(*items[i], AtPosition(outer, open, i), out);
+    }
   }
 
-  SourceRange whole_;
+  const SourceRange whole_;
+  const absl::string_view text_;
   const Limits& limits_;
   MemoryCharge charge_;
   size_t copies_ = 0;
-  absl::flat_hash_map<Grammar::ExpressionContext*, Expr> built_;
-};
-
-class CautiousParser : public Grammar {
- public:
-  CautiousParser(antlr4::TokenStream* tokens, const Builder& builder)
-      : Grammar(tokens), builder_(builder) {}
-
-  void enterRule(ParserRuleContext* context, size_t state, size_t rule) override {
-    if (StackRunsLow()) builder_.RefuseAt(getCurrentToken(), kStackRunsLow);
-    Grammar::enterRule(context, state, rule);
-  }
-
- private:
-  const Builder& builder_;
+  std::vector<Lexeme> tokens_;
+  std::vector<Expr> built_;  // Expressions that wait for the one around them, by their first token.
 };
 
 }  // namespace
 
 absl::StatusOr<Expr> ParseExpression(const SourceRange& range, const Limits& limits) {
   try {
-    Builder builder(range, limits);
-    antlr4::ANTLRInputStream characters(Masked(range.text()));
-    grammar::ExpressionLexer lexer(&characters);
-    antlr4::CommonTokenStream tokens(&lexer);
-    builder.Fill(tokens);
-    CautiousParser parser(&tokens, builder);
-    parser.removeErrorListeners();
-    parser.addErrorListener(&builder);
-    // The grammar needs no context to choose, and this mode is many times faster.
-    parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(
-        antlr4::atn::PredictionMode::SLL);
-    return builder.BuildAll(parser.root()->expression());
+    return Builder(range, limits).Build();
   } catch (const Refusal& refusal) {
     return refusal.status;
   }

@@ -11,47 +11,28 @@
 #include "base/scalars.h"
 #include "base/stack.h"
 #include "base/status.h"
+#include "expression/parser_table.h"
 
 namespace rankex {
 namespace {
 
-using antlr4::Token;
-using grammar::SchemaLexer;
-using grammar::SchemaParser;
+using Grammar = grammar::SchemaParser;
+
 constexpr size_t kTokensPerNode = 4;
+// Text that was copied from a web page is indented with these, which would hide a keyword.
+constexpr absl::string_view kNoBreakSpace = "\xC2\xA0";
 
-using Tokens = std::vector<std::unique_ptr<Token>>;
-
-// Carries an error out through the generated parser.
-struct Failure {
-  Token* token;
-  antlr4::ParserRuleContext* context;  // Null if brackets nest too deep,
-  bool for_the_stack = false;          // and this says for what.
+struct Tables {
+  grammar::SchemaLexer generated_lexer{nullptr};
+  Grammar generated_parser{nullptr};
+  LexerTable lexer{generated_lexer.getATN(), '_'};
+  ParserTable parser{generated_parser.getATN()};
 };
 
-// Counts the rules that recurse. Tokens would not tell: between parentheses a } closes nothing.
-class ShallowParser : public SchemaParser {
- public:
-  ShallowParser(antlr4::TokenStream* tokens, size_t limit) : SchemaParser(tokens), limit_(limit) {}
-
-  void enterRule(antlr4::ParserRuleContext* context, size_t state, size_t rule) override {
-    size_t depth = 0;
-    for (antlr4::tree::ParseTree* outer = context; Nests(rule) && outer; outer = outer->parent) {
-      depth += Nests(static_cast<antlr4::RuleContext*>(outer)->getRuleIndex()) ? 1 : 0;
-    }
-    if (depth > limit_) throw Failure{getCurrentToken(), nullptr};
-    if (StackRunsLow()) throw Failure{getCurrentToken(), nullptr, true};
-    SchemaParser::enterRule(context, state, rule);
-  }
-
- private:
-  static bool Nests(size_t rule) {
-    return rule == RuleBlock || rule == RuleBraces || rule == RuleBrackets ||
-           rule == RuleParentheses;
-  }
-
-  size_t limit_;
-};
+const Tables& GetTables() {
+  static const Tables* const tables = new Tables;
+  return *tables;
+}
 
 class StatementReader {
  public:
@@ -59,102 +40,76 @@ class StatementReader {
       : file_(file), limits_(limits), text_(file.text()) {}
 
   absl::StatusOr<std::vector<Statement>> Read() {
-    // With ASCII alone, the lexer's positions are byte offsets.
-    std::string ascii = text_;
-    std::replace_if(
-        ascii.begin(), ascii.end(), [](char c) { return !absl::ascii_isascii(c); }, '_');
-    antlr4::ANTLRInputStream input(ascii);
-    SchemaLexer lexer(&input);
-    RANKEX_ASSIGN_OR_RETURN(Tokens tokens, Tokenize(lexer));
-    antlr4::ListTokenSource source(std::move(tokens));
-    antlr4::CommonTokenStream stream(&source);
-    ShallowParser parser(&stream, limits_.nesting);
-    parser.removeErrorListeners();
-    parser.setErrorHandler(std::make_shared<Bail>());
-    parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(
-        antlr4::atn::PredictionMode::SLL);
-    try {
-      return Convert(parser.file()->statement());
-    } catch (const Failure& failure) {
-      return Describe(failure);
-    }
+    RANKEX_RETURN_IF_ERROR(Tokenize());
+    // Counting tokens would not tell: between parentheses a } closes nothing.
+    const NestingLimit nesting = {
+        {Grammar::RuleBlock, Grammar::RuleBraces, Grammar::RuleBrackets, Grammar::RuleParentheses},
+        std::min(limits_.nesting, BracketsThatFitTheStack())};
+    const auto parsed = GetTables().parser.Parse(tokens_, nesting);
+    if (const auto* failure = std::get_if<ParseFailure>(&parsed))
+      return Describe(*failure, nesting);
+    return Convert(std::get<std::vector<Phrase>>(parsed).back());
   }
 
  private:
-  struct Bail : antlr4::DefaultErrorStrategy {
-    void reportError(antlr4::Parser* parser, const antlr4::RecognitionException&) override {
-      throw Failure{parser->getCurrentToken(), parser->getContext()};
-    }
-    Token* recoverInline(antlr4::Parser* parser) override {
-      throw Failure{parser->getCurrentToken(), parser->getContext()};
-    }
-    void sync(antlr4::Parser*) override {}
-  };
-
   SourceRange Range(size_t begin, size_t end) const {
-    end = std::min(end, text_.size());
-    return {file_.source, static_cast<uint32_t>(file_.begin + std::min(begin, end)),
+    return {file_.source, static_cast<uint32_t>(file_.begin + begin),
             static_cast<uint32_t>(file_.begin + end)};
   }
-  SourceRange Range(const Token& token) const {
-    return Range(token.getStartIndex(), token.getStopIndex() + 1);
-  }
+  SourceRange Range(const Lexeme& token) const { return Range(token.begin, token.end); }
 
   // Prepares the tokens as the grammar describes, and finds a brace without a partner.
-  absl::StatusOr<Tokens> Tokenize(SchemaLexer& lexer) {
-    Tokens tokens;
-    std::vector<const Token*> braces;
-    for (bool more = true; more;) {
-      charge_.Add(kParsingBytesPerToken);
-      std::unique_ptr<Token> token = lexer.nextToken();
-      const size_t type = token->getType();
-      const size_t start = token->getStartIndex();
-      more = type != Token::EOF;
-      if (type == SchemaLexer::COMMENT) {
-        std::fill_n(text_.begin() + start, token->getStopIndex() + 1 - start, ' ');
+  absl::Status Tokenize() {
+    const absl::string_view text = file_.text();
+    const size_t first_odd_space = text.find(kNoBreakSpace);
+    std::vector<Lexeme> braces;
+    Lexeme token;
+    size_t count = 0;
+    do {
+      token = GetTables().lexer.Next(text, token.end);
+      if (token.type == Grammar::COMMENT) {
+        std::fill(text_.begin() + token.begin, text_.begin() + token.end, ' ');
         continue;
       }
-      // Text that was copied from a web page is indented with these, which would hide a keyword.
-      if (type == SchemaLexer::WORD && absl::StrContains(Range(*token).text(), "\xC2\xA0")) {
-        return ErrorAt(Range(*token), "this holds a no-break space; write a plain one");
+      if (token.type == Grammar::WORD && token.end > first_odd_space &&
+          absl::StrContains(Range(token).text(), kNoBreakSpace)) {
+        return ErrorAt(Range(token), "this holds a no-break space; write a plain one");
       }
-      const bool after_newline = !tokens.empty() && tokens.back()->getType() == SchemaLexer::NL;
-      if (type == SchemaLexer::NL && after_newline) continue;
-      if ((type == SchemaLexer::CLOSE_BRACE || !more) && !after_newline) {
-        auto newline = std::make_unique<antlr4::CommonToken>(SchemaLexer::NL, "\n");
-        newline->setStartIndex(start);
-        newline->setStopIndex(start - 1);
-        tokens.push_back(std::move(newline));
+      const bool after_newline = !tokens_.empty() && tokens_.back().type == Grammar::NL;
+      if (token.type == Grammar::NL && after_newline) continue;
+      if ((token.type == Grammar::CLOSE_BRACE || token.type == Lexeme::kEnd) && !after_newline) {
+        tokens_.push_back({Grammar::NL, token.begin, token.begin});
       }
-      if (type == SchemaLexer::OPEN_BRACE) braces.push_back(token.get());
-      if (type == SchemaLexer::CLOSE_BRACE) {
-        if (braces.empty()) return ErrorAt(Range(*token), "this } closes nothing");
+      if (token.type == Grammar::OPEN_BRACE) braces.push_back(token);
+      if (token.type == Grammar::CLOSE_BRACE) {
+        if (braces.empty()) return ErrorAt(Range(token), "this } closes nothing");
         braces.pop_back();
       }
-      if (tokens.size() / kTokensPerNode >= limits_.nodes) {
-        return ErrorAt(Range(*token), absl::StrCat("the file has more than ", kTokensPerNode,
-                                                   " times ", limits_.nodes, " words and marks"));
+      if (tokens_.size() / kTokensPerNode >= limits_.nodes) {
+        return ErrorAt(Range(token), absl::StrCat("the file has more than ", kTokensPerNode,
+                                                  " times ", limits_.nodes, " words and marks"));
       }
-      tokens.push_back(std::move(token));
-    }
-    if (!braces.empty()) return ErrorAt(Range(*braces.back()), "this { is never closed");
-    return tokens;
+      charge_.AddItem(count++, kParsingBytesPerToken);
+      tokens_.push_back(token);
+    } while (token.type != Lexeme::kEnd);
+    if (!braces.empty()) return ErrorAt(Range(braces.back()), "this { is never closed");
+    return absl::OkStatus();
   }
 
-  absl::Status Describe(const Failure& failure) const {
-    if (failure.for_the_stack) return ErrorAt(Range(*failure.token), kStackRunsLow);
-    if (failure.context == nullptr) {
-      return ErrorAt(Range(*failure.token),
-                     absl::StrCat("brackets nest more than ", limits_.nesting, " deep"));
+  absl::Status Describe(const ParseFailure& failure, const NestingLimit& nesting) const {
+    const Lexeme& token = tokens_[failure.open.end];
+    const SourceRange at = Range(token);
+    if (failure.cause == ParseFailure::Cause::kStack) return ErrorAt(at, kStackRunsLow);
+    if (failure.cause == ParseFailure::Cause::kNesting) {
+      if (nesting.depth < limits_.nesting) return ErrorAt(at, kStackRunsLow);
+      return ErrorAt(at, absl::StrCat("brackets nest more than ", limits_.nesting, " deep"));
     }
-    const size_t rule = failure.context->getRuleIndex();
-    if (rule == SchemaParser::RuleParentheses || rule == SchemaParser::RuleBrackets) {
-      const SourceRange bracket = Range(*failure.context->getStart());
+    const uint32_t rule = failure.open.rule;
+    if (rule == Grammar::RuleParentheses || rule == Grammar::RuleBrackets) {
+      const SourceRange bracket = Range(tokens_[failure.open.first]);
       return ErrorAt(bracket, absl::StrCat("this ", bracket.text(), " is never closed"));
     }
-    const SourceRange at = Range(*failure.token);
-    const size_t type = failure.token->getType();
-    if (type == SchemaLexer::NL || type == Token::EOF || rule == SchemaParser::RuleValue) {
+    if (token.type == Grammar::NL || token.type == Lexeme::kEnd || rule == Grammar::RuleValue) {
       return ErrorAt(at, "this statement is incomplete");
     }
     return ErrorAt(at, absl::StrCat("unexpected ", Quote(at.text())));
@@ -169,24 +124,39 @@ class StatementReader {
     range = Range(begin, begin + text.size());
   }
 
-  std::vector<Statement> Convert(const std::vector<SchemaParser::StatementContext*>& contexts) {
-    std::vector<Statement> statements(contexts.size());
-    for (size_t i = 0; i < contexts.size(); ++i) {
-      SchemaParser::StatementContext& context = *contexts[i];
-      Statement& statement = statements[i];
-      const size_t end = context.getStop()->getStopIndex() + 1;
-      size_t head_end = end;
-      if (context.COLON() != nullptr) {
-        head_end = context.COLON()->getSymbol()->getStartIndex();
-        Cut(head_end + 1, end, statement.value, statement.value_range);
-      } else if (context.braces() != nullptr) {
-        head_end = context.braces()->getStart()->getStartIndex();
-        Cut(head_end + 1, end - 1, statement.value, statement.value_range);
-      } else if (context.block() != nullptr) {
-        head_end = context.block()->getStart()->getStartIndex();
-        statement.children = Convert(context.block()->statement());
+  // The colon that is the statement's own and in none of its parts, or else null.
+  const Lexeme* FindColon(const Phrase& statement) const {
+    uint32_t token = statement.first;
+    for (const Phrase* part = statement.first_part(); token < statement.end;) {
+      if (part != nullptr && part->first == token) {
+        token = part->end;
+        part = part->next();
+      } else if (tokens_[token++].type == Grammar::COLON) {
+        return &tokens_[token - 1];
       }
-      Cut(context.getStart()->getStartIndex(), head_end, statement.head, statement.head_range);
+    }
+    return nullptr;
+  }
+
+  // The statements of the file or of a block.
+  absl::StatusOr<std::vector<Statement>> Convert(const Phrase& list) const {
+    if (StackRunsLow()) return ErrorAt(Range(tokens_[list.first]), kStackRunsLow);
+    std::vector<Statement> statements;
+    for (const Phrase* phrase = list.first_part(); phrase != nullptr; phrase = phrase->next()) {
+      Statement& statement = statements.emplace_back();
+      const size_t end = tokens_[phrase->end - 1].end;
+      size_t head_end = end;
+      if (const Lexeme* colon = FindColon(*phrase)) {
+        head_end = colon->begin;
+        Cut(head_end + 1, end, statement.value, statement.value_range);
+      } else if (const Phrase* braces = phrase->Find(Grammar::RuleBraces)) {
+        head_end = tokens_[braces->first].begin;
+        Cut(head_end + 1, end - 1, statement.value, statement.value_range);
+      } else if (const Phrase* block = phrase->Find(Grammar::RuleBlock)) {
+        head_end = tokens_[block->first].begin;
+        RANKEX_ASSIGN_OR_RETURN(statement.children, Convert(*block));
+      }
+      Cut(tokens_[phrase->first].begin, head_end, statement.head, statement.head_range);
       if (!statement.value_range) statement.value_range = statement.head_range;
     }
     return statements;
@@ -195,7 +165,8 @@ class StatementReader {
   const SourceRange& file_;
   const Limits& limits_;
   MemoryCharge charge_;
-  std::string text_;
+  std::string text_;  // With blanks for comments.
+  std::vector<Lexeme> tokens_;
 };
 
 }  // namespace

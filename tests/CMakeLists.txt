@@ -25,6 +25,9 @@ foreach(folder base tensor expression importer optimizer eval search profile api
   else()
     target_link_libraries(${folder}_test PRIVATE rankex_${folder})
   endif()
+  if(folder STREQUAL expression)
+    target_link_libraries(expression_test PRIVATE rankex_expression_grammar rankex_schema_grammar)
+  endif()
   # Importers and passes are tested by running what they make.
   if(TARGET rankex_eval AND folder MATCHES "importer|optimizer")
     target_link_libraries(${folder}_test PRIVATE rankex_eval)

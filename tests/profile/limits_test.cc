@@ -105,6 +105,7 @@ TEST(Limits, BoundNesting) {
       {too_deep, Ranked(Nest("(", ")", 100'000))},
       {too_deep, Ranked("1", "a " + Repeat("( ]", 100'000))},
       {too_deep, Ranked("1", Repeat("a(}) {", 100'000))},
+      {"no closing quote", Ranked("1 + " + Repeat("\"\\", 1'000'000))},
       {"nest more than 10 deep", Ranked(Nest("(", ")", 10), "", {.nesting = 10})},
       {"not valid JSON", {"document {}", "{\"n\":" + Repeat("[", 100'000)}},
   });
