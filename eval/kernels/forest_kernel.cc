@@ -36,7 +36,8 @@ constexpr size_t kChains = 8;
 // The columns of one tile of documents, and what sweeps them.
 class Tile {
  public:
-  explicit Tile(const ForestTile& call) : call_(call), layout_(call.layout) {}
+  explicit Tile(const ForestTile& call)
+      : call_(call), layout_(call.layout), columns_(call.columns) {}
 
   void Sweep() {
     std::memset(call_.columns, INT8_MAX, kTile);
@@ -71,21 +72,22 @@ class Tile {
   Form FormOf(size_t tree) const { return layout_.swept_trees[tree].form; }
 
   int8_t* Column(uint32_t column) const {
-    return call_.columns + size_t{column} * (kTile / Layout::kColumnUnit);
+    return columns_ + size_t{column} * (kTile / Layout::kColumnUnit);
   }
 
   static Bytes Broadcast(uint32_t repeated) {
     return hn::BitCast(ByteTag(), hn::Set(hn::Repartition<uint32_t, ByteTag>(), repeated));
   }
 
-  // ToOrderKey() for a whole tile.
+  // ToOrderKey() for the documents, and for the rest of their last chains.
   void FindKeys(uint32_t operand) {
     const KeyTag d;
     const hn::RebindToFloat<KeyTag> doubles;
     HWY_ALIGN double values[kTile];
     call_.read(operand, values);
-    std::fill(values + call_.count, values + kTile, 0);
-    for (size_t i = 0; i < kTile; i += hn::Lanes(d)) {
+    const size_t end = (call_.count + kChains - 1) / kChains * kChains;
+    std::fill(values + call_.count, values + end, 0);
+    for (size_t i = 0; i < end; i += hn::Lanes(d)) {
       const auto x = hn::Load(doubles, values + i);
       const auto size = hn::BitCast(d, hn::Abs(x));
       const auto key = hn::IfThenElse(hn::Lt(hn::BitCast(d, x), hn::Zero(d)), hn::Neg(size), size);
@@ -161,6 +163,51 @@ class Tile {
     FormOf(tree) == Form::kTree ? FindStates<false>(tree, leaves) : FindStates<true>(tree, leaves);
   }
 
+  absl::Span<const Layout::Step> StepsOf(size_t tree) const {
+    const uint32_t begin = tree == 0 ? 0 : call_.sweep.ends[tree - 1];
+    return {call_.sweep.steps + begin, call_.sweep.ends[tree] - begin};
+  }
+
+  // The states after a step, of one vector of documents.
+  template <bool kIsTable>
+  HWY_INLINE Bytes Take(const Layout::Step& step, Bytes state, size_t vector) const {
+    const Bytes ranks = hn::Load(ByteTag(), Column(step.column) + vector * kLanes);
+    const auto goes_left = hn::Gt(Broadcast(step.threshold), ranks);
+    if (kIsTable) return hn::Or(state, hn::IfThenZeroElse(goes_left, Broadcast(step.to)));
+    return hn::IfThenElse(hn::AndNot(goes_left, hn::Eq(state, Broadcast(step.from))),
+                          Broadcast(step.to), state);
+  }
+
+  // One vector of documents would wait for each step, and so takes several trees side by side.
+  template <size_t kTrees>
+  bool FindLeavesOfFew(size_t first, int8_t (&leaves)[kTrees][kTile]) const {
+    const auto is_plain = [](const Layout::SweptTree& tree) {
+      return tree.form == Form::kTree && tree.tests.empty();
+    };
+    const Layout::SweptTree* trees = &layout_.swept_trees[first];
+    if (call_.count > kLanes || !std::all_of(trees, trees + kTrees, is_plain)) return false;
+    absl::Span<const Layout::Step> steps[kTrees];
+    Bytes states[kTrees];
+    size_t common = SIZE_MAX;
+    HWY_UNROLL(8)
+    for (size_t t = 0; t < kTrees; ++t) {
+      steps[t] = StepsOf(first + t);
+      states[t] = hn::Zero(ByteTag());
+      common = std::min(common, steps[t].size());
+    }
+    for (size_t i = 0; i < common; ++i) {
+      HWY_UNROLL(8)
+      for (size_t t = 0; t < kTrees; ++t) states[t] = Take<false>(steps[t][i], states[t], 0);
+    }
+    HWY_UNROLL(8)
+    for (size_t t = 0; t < kTrees; ++t) {
+      for (const Layout::Step& step : steps[t].subspan(common))
+        states[t] = Take<false>(step, states[t], 0);
+      hn::Store(states[t], ByteTag(), leaves[t]);
+    }
+    return true;
+  }
+
   template <bool kIsTable>
   void FindStates(size_t tree, int8_t* leaves) const {
     int8_t* result = Column(layout_.first_test_column);
@@ -169,23 +216,12 @@ class Tile {
       result += kTile;
     }
     const ByteTag d;
-    const Layout::Step* step = call_.sweep.steps + (tree == 0 ? 0 : call_.sweep.ends[tree - 1]);
-    const Layout::Step* end = call_.sweep.steps + call_.sweep.ends[tree];
     Bytes s0 = hn::Zero(d), s1 = s0, s2 = s0, s3 = s0;
-    for (; step != end; ++step) {
-      const int8_t* column = Column(step->column);
-      const Bytes threshold = Broadcast(step->threshold);
-      const Bytes from = Broadcast(step->from);
-      const Bytes to = Broadcast(step->to);
-      const auto update = [&](Bytes state, size_t vector) HWY_ATTR {
-        const auto goes_left = hn::Gt(threshold, hn::Load(d, column + vector * kLanes));
-        if (kIsTable) return hn::Or(state, hn::IfThenZeroElse(goes_left, to));
-        return hn::IfThenElse(hn::AndNot(goes_left, hn::Eq(state, from)), to, state);
-      };
-      s0 = update(s0, 0);
-      s1 = update(s1, 1);
-      s2 = update(s2, 2);
-      s3 = update(s3, 3);
+    for (const Layout::Step& step : StepsOf(tree)) {
+      s0 = Take<kIsTable>(step, s0, 0);
+      s1 = Take<kIsTable>(step, s1, 1);
+      s2 = Take<kIsTable>(step, s2, 2);
+      s3 = Take<kIsTable>(step, s3, 3);
     }
     hn::Store(s0, d, leaves);
     hn::Store(s1, d, leaves + kLanes);
@@ -197,8 +233,9 @@ class Tile {
   void AddTrees(size_t first) const {
     HWY_ALIGN int8_t leaves[kTrees][kTile];
     const double* values[kTrees];
+    const bool are_found = FindLeavesOfFew(first, leaves);
     for (size_t t = 0; t < kTrees; ++t) {
-      FindLeaves(first + t, leaves[t]);
+      if (!are_found) FindLeaves(first + t, leaves[t]);
       values[t] = layout_.leaves.data() + layout_.swept_trees[first + t].first_leaf;
     }
     double* sums = call_.sums;
@@ -224,6 +261,7 @@ class Tile {
 
   const ForestTile& call_;
   const Layout& layout_;
+  int8_t* const columns_;
   HWY_ALIGN OrderKey keys_[kTile];
   HWY_ALIGN int32_t ranks_[2][kTile] = {};  // With NaN lowest, and with NaN highest.
 };

@@ -15,8 +15,8 @@ using Test = ForestNode::Test;
 // A threshold that not even infinity reaches, though a NaN that goes right does.
 constexpr OrderKey kUnreachable = INT64_MAX - 1;
 
-// Measured costs in cycles: of a sweep's step over one tile, and of a walk's for one document.
-constexpr double kSweepStepCost = 4.5;
+// Measured costs in cycles: of a sweep's step over a few documents, and of a walk's for one.
+constexpr double kSweepStepCost = 3;
 constexpr double kWalkStepCost = 5;
 // A sweep takes time for every leaf, and a walk only for every level.
 constexpr uint32_t kMostLeavesToSweep = 2048;
