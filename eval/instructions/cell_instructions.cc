@@ -97,7 +97,11 @@ class Folder {
         ++end;
       } else if (Start(end) > Start(g)) {
         const T* values = Values(Start(g), Start(end) - Start(g));
-        if (offsets_ == nullptr) kernels_.fold_runs[fold_](values, end - g, scale_, totals + g);
+        if (offsets_ == nullptr && scale_ == 1) {
+          kernels_.fold_rows[fold_](values, 1, end - g, totals + g);
+        } else if (offsets_ == nullptr) {
+          kernels_.fold_runs[fold_](values, end - g, scale_, totals + g);
+        }
         for (size_t i = g; offsets_ != nullptr && i < end; ++i) {
           kernels_.fold_runs[fold_](values + Start(i) - Start(g), 1, Length(i), totals + i);
         }

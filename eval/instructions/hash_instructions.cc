@@ -17,14 +17,23 @@ namespace {
 // miss finds an empty bucket, and still fits the first-level cache.
 constexpr size_t kSharedBuckets = 4096;
 
+// Where the subspaces are that each row of a match has on one side.
+struct Bounds {
+  uint32_t Row(size_t row) const { return is_shared ? 0 : map != nullptr ? map[row] : row; }
+
+  const uint32_t* offsets;
+  const uint32_t* map;
+  bool is_shared;
+};
+
 // One side of a match.
 struct Side {
   Keys KeysIn(const Machine& machine) const {
     return {machine.Read<LabelId>(index.labels), index.names.size(), shared};
   }
-  uint32_t RowIn(const Machine& machine, size_t row) const {
-    const auto* rows = machine.Read<uint32_t>(map);
-    return index.frame == kUnitFrame ? 0 : rows != nullptr ? rows[row] : row;
+  Bounds BoundsIn(const Machine& machine) const {
+    return {machine.Read<uint32_t>(index.offsets), machine.Read<uint32_t>(map),
+            index.frame == kUnitFrame};
   }
 
   Index index;
@@ -63,51 +72,72 @@ struct Match {
   };
 
   void Run(Machine& machine) const {
-    const size_t rows = machine.Count(row_count);
-    auto* offsets = machine.Write<uint32_t>(result.offsets, rows + 1);
     Output output(machine, *this);
-    offsets[0] = 0;
-    for (size_t r = 0; r < rows; offsets[++r] = output.size()) {
-      const uint32_t row = build.RowIn(machine, r);
-      const uint32_t* probed =
-          machine.Read<uint32_t>(probe.index.offsets) + probe.RowIn(machine, r);
-      const uint32_t* built = machine.Read<uint32_t>(build.index.offsets) + row;
-      if (table != kNoSlot) {
-        Probe(machine, probed, built, row, output);
-        continue;
-      }
-      output.Reserve(output.size() + size_t{probed[1] - probed[0]} * (built[1] - built[0]));
-      for (uint32_t s = probed[0]; s < probed[1]; ++s) {
-        for (uint32_t t = built[0]; t < built[1]; ++t) output.Add(s, t);
-      }
+    const auto each_row = [&](auto match) {
+      const size_t rows = machine.Count(row_count);
+      const Bounds probed = probe.BoundsIn(machine);
+      const Bounds built = build.BoundsIn(machine);
+      auto* offsets = machine.Write<uint32_t>(result.offsets, rows + 1);
+      offsets[0] = 0;
+      for (size_t r = 0; r < rows; offsets[++r] = output.size())
+        match(probed.offsets + probed.Row(r), built.offsets + built.Row(r), built.Row(r));
+    };
+    if (table == kNoSlot) {
+      each_row([&](const uint32_t* probed, const uint32_t* built, uint32_t /*row*/) {
+        output.Reserve(output.size() + size_t{probed[1] - probed[0]} * (built[1] - built[0]));
+        for (uint32_t s = probed[0]; s < probed[1]; ++s) {
+          for (uint32_t t = built[0]; t < built[1]; ++t) output.Add(s, t);
+        }
+      });
+    } else {
+      each_row(Probe{{machine, table}, probe.KeysIn(machine), build.KeysIn(machine), output});
     }
     machine.SetCount(pair_count, output.size());
   }
 
-  // `probed` and `built` each point at the bounds of a row's subspaces.
-  void Probe(Machine& machine, const uint32_t* probed, const uint32_t* built, uint32_t row,
-             Output& output) const {
-    const LabelTable chains(machine, table);
-    const Keys keys = probe.KeysIn(machine);
-    const Keys others = build.KeysIn(machine);
+  struct Probe {
+    // `probed` and `built` each point at the bounds of a row's subspaces.
+    void operator()(const uint32_t* probed, const uint32_t* built, uint32_t row) const {
+      if (keys.columns.size() > 1) {
+        return Find(
+            probed, built, [&](uint32_t s) { return keys.Hash(s, row); },
+            [&](uint32_t s, uint32_t t) { return keys.Equal(s, others, t); });
+      }
+      const LabelId* own = keys.labels + keys.columns[0];
+      const LabelId* other = others.labels + others.columns[0];
+      Find(
+          probed, built,
+          [&](uint32_t s) { return HashLabel(HashLabel(0, row), own[s * keys.width]); },
+          [&](uint32_t s, uint32_t t) { return own[s * keys.width] == other[t * others.width]; });
+    }
 
     // Hits cannot be predicted, so the subspaces that reach a bucket are first found without
     // branches.
-    const uint32_t seed = HashLabel(0, row);
-    for (uint32_t first = probed[0]; first < probed[1]; first += 64) {
-      uint64_t hits = 0;
-      for (uint32_t s = std::min(first + 64, probed[1]); s-- > first;) {
-        const uint32_t hash = keys.width == 1 ? HashLabel(seed, keys.labels[s]) : keys.Hash(s, row);
-        hits = 2 * hits + (chains.First(hash) != kNoSubspace ? 1 : 0);
-      }
-      for (; hits != 0; hits &= hits - 1) {
-        const uint32_t s = first + std::countr_zero(hits);
-        for (uint32_t t = chains.First(keys.Hash(s, row)); t < built[1]; t = chains.Next(t)) {
-          if (t >= built[0] && keys.Equal(s, others, t)) output.Add(s, t);
+    template <typename Hash, typename Equal>
+    void Find(const uint32_t* probed, const uint32_t* built, Hash hash, Equal equal) const {
+      const uint32_t begin = built[0];
+      const uint32_t end = built[1];
+      uint32_t heads[64];
+      for (uint32_t first = probed[0], last = probed[1]; first < last; first += 64) {
+        uint64_t hits = 0;
+        for (uint32_t i = std::min<uint32_t>(64, last - first); i-- > 0;) {
+          heads[i] = chains.First(hash(first + i));
+          hits = 2 * hits + (heads[i] != kNoSubspace ? 1 : 0);
+        }
+        for (; hits != 0; hits &= hits - 1) {
+          const uint32_t i = std::countr_zero(hits);
+          for (uint32_t t = heads[i]; t < end; t = chains.Next(t)) {
+            if (t >= begin && equal(first + i, t)) output.Add(first + i, t);
+          }
         }
       }
     }
-  }
+
+    LabelTable chains;
+    Keys keys;
+    Keys others;
+    Output& output;
+  };
 
   void WriteLabels(Machine& machine) const {
     const size_t pairs = machine.Count(pair_count);

@@ -65,7 +65,7 @@ Cells EmitPairs(Emitter& emitter, FrameId frame, const Product& product, CellTyp
   instruction.run = [=, a_axes = a.Collapse(kept), b_axes = b.Collapse(kept), size = CellsOf(kept),
                      length = CellsOf(reduced), out = result.data,
                      count = emitter.CountOf(frame)](Machine& machine) {
-    constexpr size_t kChunk = 64;
+    constexpr size_t kChunk = 256;
     const size_t total = machine.Count(count) * size;
     T* sums = machine.Write<T>(out, total);
     const Rows a_rows(machine, a);

@@ -44,6 +44,10 @@ template <typename Cell, typename Product>
 void Multiply(const SharedVector& shared, const uint32_t* offsets, size_t rows,
               const LabelId* labels, const Rows& cells, double* out) {
   for (size_t r = 0; r < rows; ++r) {
+    // The few cells that are read make no stream that the processor would follow.
+    constexpr size_t kAhead = 512;
+    for (size_t s = offsets[r]; s < offsets[r + 1]; s += 64 / sizeof(Cell))
+      __builtin_prefetch(cells.At<Cell>(s) + kAhead);
     double sum = 0;
     for (size_t first = offsets[r], end = offsets[r + 1]; first < end; first += 64) {
       for (uint64_t bits =

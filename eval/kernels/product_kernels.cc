@@ -22,6 +22,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 // and keep two FMA units busy through their latency of four cycles.
 constexpr size_t kTileRows = 6;
 constexpr size_t kPanelVectors = 2;
+// With 32 registers, twice the rows halve the loads of a panel.
+constexpr size_t kTallTileRows = HWY_TARGET == HWY_AVX3 ? 2 * kTileRows : kTileRows;
 // Half of a small second-level cache.
 constexpr size_t kCachedBytes = 256 << 10;
 
@@ -74,26 +76,26 @@ HWY_INLINE void Finish(const Gemm<T>& job, size_t row, size_t column, V* sums) {
   constexpr size_t kSums = kRows * kVectors;
   if (HWY_UNLIKELY(job.n < column + kLanes<T> * kVectors)) {
     HWY_ALIGN T tile[kSums * kLanes<T>];
-#pragma GCC unroll 16
+#pragma GCC unroll 24
     for (size_t i = 0; i < kSums; ++i) hn::Store(sums[i], d, tile + i * kLanes<T>);
     return FinishEdge(job, row, kRows, column, kVectors * kLanes<T>, tile);
   }
-#pragma GCC unroll 16
+#pragma GCC unroll 24
   for (size_t i = 0; i < kSums; ++i) sums[i] = hn::Add(sums[i], hn::Zero(d));
   if (job.bias_rows != nullptr) {
-#pragma GCC unroll 16
+#pragma GCC unroll 24
     for (size_t i = 0; i < kSums; ++i) {
       const T* bias = job.bias_rows[row + i / kVectors] + column;
       sums[i] = hn::Add(sums[i], hn::LoadU(d, bias + i % kVectors * kLanes<T>));
     }
   }
   if (job.relu) {
-#pragma GCC unroll 16
+#pragma GCC unroll 24
     for (size_t i = 0; i < kSums; ++i)
       sums[i] = hn::IfThenZeroElse(hn::Lt(sums[i], hn::Zero(d)), sums[i]);
   }
   T* const* c = job.c_rows + row;
-#pragma GCC unroll 16
+#pragma GCC unroll 24
   for (size_t i = 0; i < kSums; ++i)
     hn::StoreU(sums[i], d, c[i / kVectors] + column + i % kVectors * kLanes<T>);
 }
@@ -107,18 +109,18 @@ HWY_NOINLINE void Tile(const Gemm<T>& job, size_t row, size_t column, Lookahead 
   const size_t depth = job.runs * length;
   const T* b = job.packed_b + column * depth;
   hn::Vec<decltype(d)> sums[kSums];
-#pragma GCC unroll 16
+#pragma GCC unroll 24
   for (size_t i = 0; i < kSums; ++i) sums[i] = hn::Zero(d);
 
   for (size_t run = 0; run < job.runs; ++run) {
     const T* a[kRows];
-#pragma GCC unroll 8
+#pragma GCC unroll 12
     for (size_t r = 0; r < kRows; ++r) a[r] = job.a_rows[row + r] + job.run_offsets[run];
 #pragma GCC unroll 2
     for (size_t k = 0; k < length; ++k, b += kPanelWidth<T>) {
       if (kFetches)
         __builtin_prefetch(reinterpret_cast<const void*>(ahead.address += ahead.step), 0, 2);
-#pragma GCC unroll 8
+#pragma GCC unroll 12
       for (size_t r = 0; r < kRows; ++r) {
         const auto factor = hn::Set(d, a[r][k]);
 #pragma GCC unroll 8
@@ -143,6 +145,19 @@ HWY_INLINE void LastRows(const Gemm<T>& job, size_t row, size_t column) {
   for (; column < job.n; column += kPanelWidth<T>) Tile<T, kRows, 1>(job, row, column);
 }
 
+// As many as fit from `row` to `end`, for one panel. Returns the next row.
+template <typename T, size_t kRows>
+HWY_INLINE size_t TallTiles(const Gemm<T>& job, size_t row, size_t end, size_t column,
+                            Lookahead& ahead) {
+  const size_t step = ahead.step * (kRows / kTileRows);
+  for (; row + kRows <= end; row += kRows) {
+    step > 0 ? Tile<T, kRows, 1, true>(job, row, column, {ahead.address, step})
+             : Tile<T, kRows, 1>(job, row, column);
+    ahead.address += step * job.runs * job.run_length;
+  }
+  return row;
+}
+
 // From column `first` on. A panel stays in the first-level cache while the rows of a go past it.
 template <typename T>
 void MultiplyDense(const Gemm<T>& job, size_t first) {
@@ -163,11 +178,8 @@ void MultiplyDense(const Gemm<T>& job, size_t first) {
   for (size_t column = first; column < job.n; column += kPanelWidth<T>) {
     const size_t next_column = column + kPanelWidth<T>;
     if (fetches_b) ahead.address = reinterpret_cast<uintptr_t>(job.packed_b + next_column * depth);
-    for (size_t row = 0; row < sixes_end; row += kTileRows) {
-      ahead.step > 0 ? Tile<T, kTileRows, 1, true>(job, row, column, ahead)
-                     : Tile<T, kTileRows, 1>(job, row, column);
-      ahead.address += ahead.step * depth;
-    }
+    const size_t row = TallTiles<T, kTallTileRows>(job, 0, sixes_end, column, ahead);
+    TallTiles<T, kTileRows>(job, row, sixes_end, column, ahead);
     for (size_t i = 0; i < fours; ++i) Tile<T, 4, 1>(job, sixes_end + 4 * i, column);
   }
   size_t row = sixes_end + 4 * fours;
@@ -286,9 +298,10 @@ HWY_INLINE hn::Vec<D> LoadWidened(D d, const Cell* cells) {
 }
 
 template <typename Cell, size_t kPairs, typename T>
-HWY_INLINE void DotSome(const void* const* rows, const T* const* b, size_t k, T* out) {
+HWY_INLINE void DotSome(const void* const* rows, const T* const* b, size_t apart, size_t k,
+                        T* out) {
   const hn::ScalableTag<T> d;
-  const auto a = [rows](size_t pair) { return static_cast<const Cell*>(rows[pair]); };
+  const auto a = [=](size_t pair) { return static_cast<const Cell*>(rows[pair * apart]); };
   hn::Vec<decltype(d)> sums[2 * kPairs];
 #pragma GCC unroll 8
   for (size_t s = 0; s < 2 * kPairs; ++s) sums[s] = hn::Zero(d);
@@ -297,7 +310,8 @@ HWY_INLINE void DotSome(const void* const* rows, const T* const* b, size_t k, T*
 #pragma GCC unroll 8
     for (size_t s = 0; s < 2 * kPairs; ++s) {
       const size_t at = i + s % 2 * kLanes<T>;
-      sums[s] = hn::MulAdd(LoadWidened(d, a(s / 2) + at), hn::LoadU(d, b[s / 2] + at), sums[s]);
+      sums[s] =
+          hn::MulAdd(LoadWidened(d, a(s / 2) + at), hn::LoadU(d, b[s / 2 * apart] + at), sums[s]);
     }
   }
 #pragma GCC unroll 4
@@ -305,20 +319,22 @@ HWY_INLINE void DotSome(const void* const* rows, const T* const* b, size_t k, T*
     auto sum = hn::Add(sums[2 * p], sums[2 * p + 1]);
     size_t j = i;
     if (j + kLanes<T> <= k) {
-      sum = hn::MulAdd(LoadWidened(d, a(p) + j), hn::LoadU(d, b[p] + j), sum);
+      sum = hn::MulAdd(LoadWidened(d, a(p) + j), hn::LoadU(d, b[p * apart] + j), sum);
       j += kLanes<T>;
     }
     T total = hn::GetLane(hn::SumOfLanes(d, sum));
-    for (; j < k; ++j) total += static_cast<T>(a(p)[j]) * b[p][j];
-    out[p] = total;
+    for (; j < k; ++j) total += static_cast<T>(a(p)[j]) * b[p * apart][j];
+    out[p * apart] = total;
   }
 }
 
+// Four pairs at a time, a quarter of the rows apart. Rows that share a page and are read side by
+// side would look like no stream to the processor, which then fetches nothing ahead.
 template <typename Cell, typename T>
 void Dot(const void* const* a, const T* const* b, size_t pairs, size_t k, T* out) {
-  size_t p = 0;
-  for (; p + 4 <= pairs; p += 4) DotSome<Cell, 4>(a + p, b + p, k, out + p);
-  for (; p < pairs; ++p) DotSome<Cell, 1>(a + p, b + p, k, out + p);
+  const size_t quarter = pairs / 4;
+  for (size_t p = 0; p < quarter; ++p) DotSome<Cell, 4>(a + p, b + p, quarter, k, out + p);
+  for (size_t p = 4 * quarter; p < pairs; ++p) DotSome<Cell, 1>(a + p, b + p, 0, k, out + p);
 }
 
 template <size_t kVectors, bool kBroadcast, class D, typename T>
