@@ -22,7 +22,8 @@ constexpr size_t kCallsBetweenTrials = 128;
 bool Screener::Trials::ChoosesScreen() {
   const size_t call = calls_++;
   if (call < 2 * kFirstTrials) return call < kFirstTrials;
-  return (times_[1] < times_[0]) != (call % kCallsBetweenTrials == 0);
+  const bool is_trial = std::has_single_bit(call) || call % kCallsBetweenTrials == 0;
+  return (times_[1] < times_[0]) != is_trial;
 }
 
 void Screener::Trials::Record(bool screened, double seconds_per_document) {

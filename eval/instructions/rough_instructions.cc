@@ -186,15 +186,20 @@ struct RoughMultiplier {
     const auto multiply = [&](absl::Span<const uint32_t> numbers, float* const* c_rows) {
       job.m = numbers.size();
       job.c_rows = c_rows;
-      reader.Round(machine, kernel->cell, [numbers](size_t i) { return numbers[i]; },
-                   {.m = job.m, .cells = rounded, .scales = scales, .reaches = reached});
-      for (size_t i = 0; i < job.m; ++i) all_reached[numbers[i]] = reached[i];
-      // Rows that lie back to back are followed by the next ones to be multiplied.
+      // Rows that lie back to back are followed by the next ones, of which each step fetches half.
+      const size_t bytes = job.m * reader.row_bytes();
       const std::byte* end = reader.Stored(stored, numbers.back()) + reader.row_bytes();
-      job.next_bytes = job.m * reader.row_bytes();
-      const bool fetches = is_cold && end == reader.Stored(stored, numbers[0]) + job.next_bytes;
-      job.next = fetches ? end : nullptr;
-      if (!fetches) job.next_bytes = 0;
+      const bool fetches = is_cold && end == reader.Stored(stored, numbers[0]) + bytes;
+      reader.Round(machine, kernel->cell, [numbers](size_t i) { return numbers[i]; },
+                   {.m = job.m,
+                    .cells = rounded,
+                    .scales = scales,
+                    .reaches = reached,
+                    .next = fetches ? end : nullptr});
+      for (size_t i = 0; i < job.m; ++i) all_reached[numbers[i]] = reached[i];
+      const size_t fetched = std::min(bytes, job.m * job.depth * sizeof(int16_t));
+      job.next = fetches ? end + fetched : nullptr;
+      job.next_bytes = fetches ? bytes - fetched : 0;
       kernel->multiply(job);
     };
     rows.Run(machine, kernels->floats, chunk, job.n, multiply);

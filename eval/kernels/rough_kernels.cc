@@ -48,7 +48,6 @@ size_t Padded(size_t depth) {
 template <typename Visit>
 HWY_INLINE void ForEachTwo(const float* row, size_t depth, Visit visit) {
   const size_t whole = depth / kRoughDepthUnit * kRoughDepthUnit;
-#pragma GCC unroll 2
   for (size_t k = 0; k < whole; k += 2 * kLanes)
     visit(hn::LoadU(kFloats, row + k), hn::LoadU(kFloats, row + k + kLanes), k);
   if (whole == depth) return;
@@ -63,20 +62,25 @@ struct Squares {
     even = hn::MulAdd(first, first, even);
     odd = hn::MulAdd(second, second, odd);
   }
-  // No less than the norm of `depth` cells, whatever the sum has lost. NaN stays.
-  HWY_INLINE float Norm(size_t depth) const {
-    const float sum = hn::GetLane(hn::SumOfLanes(kFloats, hn::Add(even, odd)));
-    return hn::GetLane(hn::Sqrt(hn::Set(hn::CappedTag<float, 1>(), sum))) *
-           (1 + static_cast<float>(depth + 8) * 0x1p-23F);
-  }
+  HWY_INLINE float Sum() const { return hn::GetLane(hn::SumOfLanes(kFloats, hn::Add(even, odd))); }
 
   Floats even;
   Floats odd;
 };
 
-// Sets the reach, and the scale that makes the most of the cells.
+// No less than the norms of rows with these sums of squares, whatever the sums have lost. NaN
+// stays.
+HWY_INLINE Floats Norms(const float* sums, size_t depth) {
+  return hn::Mul(hn::Sqrt(hn::Load(kFloats, sums)),
+                 hn::Set(kFloats, 1 + static_cast<float>(depth + 8) * 0x1p-23F));
+}
+
+// The larger, or `a` if that is NaN.
+HWY_INLINE Floats AtLeast(Floats a, Floats b) { return hn::IfThenElse(hn::Lt(a, b), b, a); }
+
+// Gives the sum of a row's squares, and for bytes also its largest cell.
 template <RoughCell kCell>
-HWY_INLINE void Measure(const float* row, size_t depth, float& reach, float& scale) {
+HWY_INLINE float Measure(const float* row, size_t depth, float& largest_cell) {
   Squares squares = {hn::Zero(kFloats), hn::Zero(kFloats)};
   Floats largest = hn::Set(kFloats, kLeastReach);
   ForEachTwo(row, depth, [&](Floats first, Floats second, size_t /*k*/) HWY_ATTR {
@@ -84,10 +88,8 @@ HWY_INLINE void Measure(const float* row, size_t depth, float& reach, float& sca
     if (kCell == RoughCell::kInt8)
       largest = hn::Max(largest, hn::Max(hn::Abs(first), hn::Abs(second)));
   });
-  reach = std::max(squares.Norm(depth), kLeastReach);
-  scale = kCell == RoughCell::kInt16  ? reach * (1 / kInt16Norm)
-          : kCell == RoughCell::kInt8 ? hn::GetLane(hn::MaxOfLanes(kFloats, largest)) / 127
-                                      : 1;
+  if (kCell == RoughCell::kInt8) largest_cell = hn::GetLane(hn::MaxOfLanes(kFloats, largest));
+  return squares.Sum();
 }
 
 // The nearest cells, in the low halves of the words, and the errors.
@@ -107,14 +109,15 @@ HWY_INLINE Words Nearest(Floats values, Floats scale, Floats inverse, Floats& er
   }
 }
 
+// Gives the sum of the errors' squares, except for int16, whose worst case is small enough.
 template <RoughCell kCell, bool kKeepsErrors>
-HWY_INLINE void RoundRow(const Rounding& job, size_t r, float share) {
+HWY_INLINE float RoundRow(const Rounding& job, size_t r, Floats scale, Floats inverse) {
   const size_t start = r * Padded(job.depth);
-  const Floats scale = hn::Set(kFloats, job.scales[r]);
-  const Floats inverse = hn::Set(kFloats, 1 / job.scales[r]);
   void* const out = job.cells;
+  const auto* next = static_cast<const int16_t*>(job.next != nullptr ? job.next : out) + start;
   Squares lost = {hn::Zero(kFloats), hn::Zero(kFloats)};
   ForEachTwo(job.rows[r], job.depth, [&](Floats first, Floats second, size_t k) HWY_ATTR {
+    __builtin_prefetch(next + k, 0, 2);
     const Words low = Nearest<kCell>(first, scale, inverse, first);
     const Words high = hn::ShiftLeft<16>(Nearest<kCell>(second, scale, inverse, second));
     const Halves cells = hn::OddEven(hn::BitCast(kHalves, high), hn::BitCast(kHalves, low));
@@ -129,21 +132,37 @@ HWY_INLINE void RoundRow(const Rounding& job, size_t r, float share) {
       hn::StoreU(second, kFloats, job.errors + start + k + kLanes);
     }
   });
-  // For int16 the worst case is small enough; the others' error is measured.
-  if (kCell != RoughCell::kInt16)
-    job.reaches[r] = std::max(job.reaches[r], lost.Norm(job.depth) / share);
+  return kCell == RoughCell::kInt16 ? 0 : lost.Sum();
 }
 
-// A few rows are measured before the first is rounded, which hides the wait for their square roots.
+// As many rows at a time as a vector has lanes, so that they share a square root and a division.
 template <RoughCell kCell, bool kKeepsErrors>
-HWY_NOINLINE void RoundRows(const Rounding& job) {
-  constexpr size_t kRowsAtOnce = 8;
-  const auto share = static_cast<float>(RoundingShare(kCell, job.depth));
-  for (size_t first = 0; first < job.m; first += kRowsAtOnce) {
-    const size_t end = std::min(job.m, first + kRowsAtOnce);
-    for (size_t r = first; r < end; ++r)
-      Measure<kCell>(job.rows[r], job.depth, job.reaches[r], job.scales[r]);
-    for (size_t r = first; r < end; ++r) RoundRow<kCell, kKeepsErrors>(job, r, share);
+HWY_NOINLINE void RoundRows(const Rounding& given) {
+  const Rounding job = given;
+  const Floats share = hn::Set(kFloats, static_cast<float>(RoundingShare(kCell, job.depth)));
+  const Floats one = hn::Set(kFloats, 1);
+  HWY_ALIGN float sums[kLanes] = {};
+  HWY_ALIGN float scales[kLanes] = {};
+  HWY_ALIGN float inverses[kLanes];
+  for (size_t first = 0; first < job.m; first += kLanes) {
+    const size_t count = std::min(job.m - first, kLanes);
+    for (size_t i = 0; i < count; ++i)
+      sums[i] = Measure<kCell>(job.rows[first + i], job.depth, scales[i]);
+    const Floats reach = AtLeast(Norms(sums, job.depth), hn::Set(kFloats, kLeastReach));
+    // The scale makes the most of the cells.
+    Floats scale = one;
+    if (kCell == RoughCell::kInt16) scale = hn::Mul(reach, hn::Set(kFloats, 1 / kInt16Norm));
+    if (kCell == RoughCell::kInt8)
+      scale = hn::Div(hn::Load(kFloats, scales), hn::Set(kFloats, 127));
+    hn::Store(scale, kFloats, scales);
+    hn::Store(hn::Div(one, scale), kFloats, inverses);
+    for (size_t i = 0; i < count; ++i) {
+      sums[i] = RoundRow<kCell, kKeepsErrors>(job, first + i, hn::Set(kFloats, scales[i]),
+                                              hn::Set(kFloats, inverses[i]));
+    }
+    hn::SafeCopyN(count, kFloats, scales, job.scales + first);
+    hn::Store(AtLeast(reach, hn::Div(Norms(sums, job.depth), share)), kFloats, sums);
+    hn::SafeCopyN(count, kFloats, sums, job.reaches + first);
   }
 }
 
@@ -225,8 +244,6 @@ HWY_INLINE void AddPairs(Words& sum, Words a, Words b) {
 // the products.
 template <bool kVnni>
 constexpr size_t kTileRows = kVnni ? 6 : 4;
-// The pairs of cells between two fetches.
-constexpr size_t kPairsAtOnce = 2;
 
 template <bool kVnni>
 HWY_INLINE void MultiplyTile(const RoughGemm& job, size_t row, size_t column, Fetcher& fetcher) {
@@ -237,16 +254,18 @@ HWY_INLINE void MultiplyTile(const RoughGemm& job, size_t row, size_t column, Fe
   Words sums[kSums];
 #pragma GCC unroll 12
   for (Words& sum : sums) sum = hn::Zero(kWords);
-#pragma GCC unroll 2
-  for (const int32_t* const end = a + pairs; a < end;) {
-    fetcher.Step();
-#pragma GCC unroll 4
-    for (size_t k = 0; k < kPairsAtOnce; ++k, ++a, b += kPanelWidth) {
-      const Words weights[] = {hn::LoadU(kWords, b), hn::LoadU(kWords, b + kLanes)};
+  const auto add_pair = [&](size_t k) HWY_ATTR __attribute__((always_inline)) {
+    const int32_t* panel = b + k * kPanelWidth;
+    const Words weights[] = {hn::LoadU(kWords, panel), hn::LoadU(kWords, panel + kLanes)};
 #pragma GCC unroll 12
-      for (size_t i = 0; i < kSums; ++i)
-        AddPairs<kVnni>(sums[i], hn::Set(kWords, a[i / 2 * pairs]), weights[i % 2]);
-    }
+    for (size_t i = 0; i < kSums; ++i)
+      AddPairs<kVnni>(sums[i], hn::Set(kWords, a[i / 2 * pairs + k]), weights[i % 2]);
+  };
+  for (const int32_t* const end = a + pairs; a < end; a += 4, b += 4 * kPanelWidth) {
+    fetcher.Step();
+    add_pair(0), add_pair(1);
+    fetcher.Step();
+    add_pair(2), add_pair(3);
   }
 #pragma GCC unroll 12
   for (size_t i = 0; i < kSums; ++i) {
@@ -264,7 +283,7 @@ template <bool kVnni>
 void MultiplyPairs(const RoughGemm& given) {
   const RoughGemm job = given;
   const size_t tiles = (job.m + kTileRows<kVnni> - 1) / kTileRows<kVnni> * (job.n / kPanelWidth);
-  Fetcher fetcher(job, tiles * job.depth / (2 * kPairsAtOnce));
+  Fetcher fetcher(job, tiles * job.depth / 4);
   for (size_t column = 0; column < job.n; column += kPanelWidth) {
     for (size_t row = 0; row < job.m; row += kTileRows<kVnni>)
       MultiplyTile<kVnni>(job, row, column, fetcher);

@@ -30,6 +30,8 @@ struct Rounding {
   float* scales = nullptr;
   float* reaches = nullptr;
   float* errors = nullptr;  // If given, gets each row less what it became, padded.
+  // Main memory that is worth fetching meanwhile: as many bytes as cells of int16 would take.
+  const void* next = nullptr;
 };
 double RoundingShare(RoughCell cell, size_t depth);
 
