@@ -11,7 +11,8 @@ target_compile_features(rankex_library INTERFACE cxx_std_20)
 target_sources(rankex_library PUBLIC FILE_SET HEADERS BASE_DIRS include FILES
                include/rankex/arrow.h
                include/rankex/c_api.h include/rankex/matchers.h include/rankex/rankex.h
-               include/rankex/relevance.h include/rankex/shard.h include/rankex/text.h)
+               include/rankex/relevance.h include/rankex/serving.h include/rankex/shard.h
+               include/rankex/text.h)
 target_link_options(rankex_library PRIVATE
                     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(rankex_library PROPERTIES

@@ -100,6 +100,10 @@ absl::Status CheckThreads(int64_t threads);
 rankex::Limits ToLimits(const Limits& limits);
 absl::StatusOr<ProfileOptions> ToProfileOptions(const Options& options);
 
+// Fails if a feature is neither computed nor supplied, so that no documents are read in vain.
+absl::Status CheckNeeds(const CompiledProfile& profile);
+absl::StatusOr<DocumentNeeds> NeedsOf(const std::vector<Profile>& profiles,
+                                      const ReadOptions& options);
 FeedOptions ToFeedOptions(const ReadOptions& options);
 // The query over the application's query profiles. If it has any, that is made in `storage`.
 absl::StatusOr<const rankex::Query*> WholeQuery(const rankex::Application& application,

@@ -95,21 +95,6 @@ absl::Status AddSearchNeeds(const CompiledProfile& profile,
   return absl::OkStatus();
 }
 
-absl::StatusOr<DocumentNeeds> NeedsOf(const std::vector<Profile>& profiles,
-                                      const ReadOptions& options) {
-  if (profiles.empty()) return Invalid("documents are read for at least one profile");
-  DocumentNeeds needs;
-  for (const Profile& profile : profiles) {
-    const CompiledProfile& compiled = *Access::Of(profile).compiled;
-    if (compiled.bound().name.schema != Access::Of(profiles[0]).compiled->bound().name.schema) {
-      return Invalid("the profiles must be those of one schema in one application");
-    }
-    RANKEX_RETURN_IF_ERROR(needs.Add(compiled.document_needs()));
-    RANKEX_RETURN_IF_ERROR(AddSearchNeeds(compiled, options.queries, needs));
-  }
-  return needs;
-}
-
 absl::StatusOr<Documents> ReadArrow(const ArrowTable& table, const std::vector<Profile>& profiles,
                                     const ReadOptions& options) {
   if (options.on_bad_document)
@@ -141,6 +126,21 @@ Status PrepareUpTo(Phase last, Documents& documents, const Profile& profile, siz
 }
 
 }  // namespace
+
+absl::StatusOr<DocumentNeeds> NeedsOf(const std::vector<Profile>& profiles,
+                                      const ReadOptions& options) {
+  if (profiles.empty()) return Invalid("documents are read for at least one profile");
+  DocumentNeeds needs;
+  for (const Profile& profile : profiles) {
+    const CompiledProfile& compiled = *Access::Of(profile).compiled;
+    if (compiled.bound().name.schema != Access::Of(profiles[0]).compiled->bound().name.schema) {
+      return Invalid("the profiles must be those of one schema in one application");
+    }
+    RANKEX_RETURN_IF_ERROR(needs.Add(compiled.document_needs()));
+    RANKEX_RETURN_IF_ERROR(AddSearchNeeds(compiled, options.queries, needs));
+  }
+  return needs;
+}
 
 FeedOptions ToFeedOptions(const ReadOptions& options) {
   FeedOptions converted = {.stemming = options.stemming,

@@ -29,16 +29,6 @@ std::vector<Feature> ListFeatures(const CompiledProfile& profile) {
   return features;
 }
 
-// Says so before the documents are read, not after.
-absl::Status CheckNeeds(const CompiledProfile& profile) {
-  for (const Input& need : profile.Needs()) {
-    if (std::ranges::count(profile.options().supplied, need.name, &SuppliedFeature::name) == 0) {
-      return profile.NotSupplied(need.name);
-    }
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Profile> MakeProfile(const std::shared_ptr<const rankex::Application>& application,
                                     const std::string& profile, ProfileOptions options,
                                     int threads = 1, FeedFile* file = nullptr) {
@@ -97,6 +87,15 @@ absl::StatusOr<rankex::Query> MakeQuery(const rankex::Application& application,
 }
 
 }  // namespace
+
+absl::Status CheckNeeds(const CompiledProfile& profile) {
+  for (const Input& need : profile.Needs()) {
+    if (std::ranges::count(profile.options().supplied, need.name, &SuppliedFeature::name) == 0) {
+      return profile.NotSupplied(need.name);
+    }
+  }
+  return absl::OkStatus();
+}
 
 Profile ToProfile(const std::shared_ptr<const CompiledProfile>& compiled, int threads) {
   auto [handle, impl] = Access::Make<Profile>();

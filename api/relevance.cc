@@ -124,6 +124,11 @@ Result<Judgments> Judgments::FromColumns(std::span<const std::string> queries,
   });
 }
 
+std::optional<double> Judgments::Grade(const std::string& query,
+                                       const std::string& document_id) const {
+  return impl_->judgments.Grade(query, document_id);
+}
+
 Result<Measurement> Measure(const Collection& collection, const std::vector<Contender>& contenders,
                             const MeasureOptions& options) {
   return GuardResult<Measurement>([&]() -> absl::StatusOr<Measurement> {

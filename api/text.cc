@@ -56,9 +56,10 @@ Result<CrossEncoder> CrossEncoder::Load(const std::string& path,
 
 size_t CrossEncoder::most_tokens() const { return impl_->encoder.most_tokens(); }
 
-Result<std::vector<PairScore>> CrossEncoder::Score(
-    const std::string& query, std::span<const std::string> texts,
-    std::chrono::steady_clock::time_point deadline) const {
+Result<std::vector<PairScore>> CrossEncoder::Score(const std::string& query,
+                                                   std::span<const std::string> texts,
+                                                   std::chrono::steady_clock::time_point deadline,
+                                                   const Cut& cut) const {
   using Scores = std::vector<PairScore>;
   return GuardResult<Scores>([&]() -> absl::StatusOr<Scores> {
     const auto check = [deadline] {
@@ -67,7 +68,8 @@ Result<std::vector<PairScore>> CrossEncoder::Score(
     };
     RANKEX_ASSIGN_OR_RETURN(
         const auto scored,
-        impl_->encoder.Score(query, {texts.data(), texts.size()}, impl_->threads, check));
+        impl_->encoder.Score(query, {texts.data(), texts.size()}, impl_->threads, check,
+                             {cut.most_text_tokens, cut.is_allowed, cut.keeps_end}));
     Scores scores;
     for (const auto& [score, tokens] : scored) scores.push_back({score, tokens});
     return scores;

@@ -24,6 +24,7 @@
 #include "base/buffer.h"
 #include "base/confinement.h"
 #include "base/encoding.h"
+#include "base/file_mapping.h"
 #include "base/opened_files.h"
 #include "base/status.h"
 #include "base/unpack.h"
@@ -32,6 +33,8 @@ namespace rankex {
 namespace {
 
 namespace fs = std::filesystem;
+
+std::atomic<bool> maps_files = true;
 
 absl::Status SystemError(const std::string& path, absl::string_view action) {
   const absl::StatusCode code =
@@ -75,12 +78,15 @@ absl::Status WriteAndClose(int file, const std::string& path, absl::string_view 
   return result;
 }
 
-absl::StatusOr<FileBytes> ReadToEnd(int file, const std::string& path) {
+// `size` is that of a regular file, and else 0.
+absl::StatusOr<FileBytes> ReadToEnd(int file, const std::string& path, size_t size = 0) {
   constexpr size_t kChunk = 1 << 16;
   const auto contents = std::make_shared<Buffer>();
+  contents->Extend(size + kChunk);
+  contents->Resize(0);
   for (ssize_t count = -1; count != 0;) {
     const size_t end = contents->size();
-    if (end > kMaxUnmappedBytes) {
+    if (end > std::max(size, kMaxUnmappedBytes)) {
       return Invalid(path, ": more than the limit of 1 GiB for a pipe or a device");
     }
     count = read(file, contents->Extend(kChunk), kChunk);
@@ -91,6 +97,8 @@ absl::StatusOr<FileBytes> ReadToEnd(int file, const std::string& path) {
 }
 
 }  // namespace
+
+void StopMappingFiles() { maps_files = false; }
 
 absl::StatusOr<FileBytes> ReadBytes(const std::string& path) {
   // The answer is the same whether or not a file outside exists.
@@ -105,6 +113,7 @@ absl::StatusOr<FileBytes> ReadBytes(const std::string& path) {
   struct stat status {};
   if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 && path != "-") {
     const auto size = static_cast<size_t>(status.st_size);
+    if (!maps_files) return ReadToEnd(file, path, size);
     void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
     if (data != MAP_FAILED) {
       return FileBytes{{static_cast<const char*>(data), size},

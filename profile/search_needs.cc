@@ -66,15 +66,21 @@ absl::StatusOr<DocumentNeeds> SearchNeeds(const CompiledProfile& profile) {
   DocumentNeeds needs;
   for (const auto& [name, field] : profile.bound().name.schema->fields) {
     if (HasValues(field)) needs.optional_indexes.insert(name);
+  }
+  AddSearchedVectors(profile, false, needs);
+  return needs;
+}
+
+void AddSearchedVectors(const CompiledProfile& profile, bool also_derived, DocumentNeeds& needs) {
+  for (const auto& [name, field] : profile.bound().name.schema->fields) {
     const TensorType& type = field.type.tensor;
     const bool is_for_search = field.index || (type.is_dense() && type.dimensions().size() == 1) ||
                                field.distance_metric != Field().distance_metric;
-    if (!field.attribute || !field.attribute->is_as_fed || type.indexed_dimensions().empty())
-      continue;
+    if (!field.attribute || type.indexed_dimensions().empty()) continue;
+    if (!field.attribute->is_as_fed && !also_derived) continue;
     // A field that cannot be measured is for the query that searches it to complain about.
     if (is_for_search) AddVectors(profile, field, true, needs).IgnoreError();
   }
-  return needs;
 }
 
 }  // namespace rankex

@@ -16,6 +16,8 @@ absl::StatusOr<DocumentNeeds> SearchNeeds(const CompiledProfile& profile, const 
 // For queries that are not known yet: every field that one could search, but for vectors that a
 // model would have to make, and tensors that are unlikely to be searched.
 absl::StatusOr<DocumentNeeds> SearchNeeds(const CompiledProfile& profile);
+// The vectors among those, and with `also_derived` the ones that a model makes too.
+void AddSearchedVectors(const CompiledProfile& profile, bool also_derived, DocumentNeeds& needs);
 
 // The distance from the vector of a nearestNeighbor on this field, as a first phase.
 absl::StatusOr<std::shared_ptr<const CompiledProfile>> CompileDistance(const CompiledProfile& like,

@@ -91,28 +91,36 @@ absl::StatusOr<CrossEncoder> CrossEncoder::Load(const std::string& path, const O
     return Invalid(path, ": choose the label whose logit is the score, from 0 to ", labels - 1);
   }
   // This compiles the model, so that the first call does not wait for that.
-  RANKEX_RETURN_IF_ERROR(At(path, encoder.ScorePair({}, "a").status()));
+  RANKEX_RETURN_IF_ERROR(At(path, encoder.ScorePair({}, "a", {}).status()));
   return encoder;
 }
 
 absl::StatusOr<CrossEncoder::Scored> CrossEncoder::ScorePair(const tokenizer::Ids& query,
-                                                             const std::string& text) const {
+                                                             const std::string& text,
+                                                             const PairCut& cut) const {
   Sequence pair;
   RANKEX_ASSIGN_OR_RETURN(tokenizer::Ids ids, tokenizer_.Split(text));
-  RANKEX_ASSIGN_OR_RETURN(pair.tokens, tokenizer_.Frame({query, std::move(ids)}, most_tokens()));
+  if (cut.most_text_tokens > 0) ids.resize(std::min(ids.size(), cut.most_text_tokens));
+  RANKEX_ASSIGN_OR_RETURN(
+      pair.tokens, tokenizer_.Frame({query, std::move(ids)},
+                                    cut.is_allowed ? most_tokens() : SIZE_MAX, cut.keeps_end));
+  if (pair.tokens.ids.size() > most_tokens()) {
+    return Invalid("with the query it has ", pair.tokens.ids.size(),
+                   " tokens, and the model takes ", most_tokens());
+  }
   RANKEX_ASSIGN_OR_RETURN(const std::vector<float> logits, transformer_->Run(pair));
   return Scored{logits[label_], pair.tokens.ids.size()};
 }
 
 absl::StatusOr<std::vector<CrossEncoder::Scored>> CrossEncoder::Score(
     const std::string& query, absl::Span<const std::string> texts, int threads,
-    const std::function<absl::Status()>& check) const {
+    const std::function<absl::Status()>& check, const PairCut& cut) const {
   const absl::StatusOr<tokenizer::Ids> query_ids = tokenizer_.Split(query);
   RANKEX_RETURN_IF_ERROR(At("the query", query_ids.status()));
   std::vector<Scored> scores(texts.size());
   RANKEX_RETURN_IF_ERROR(TryInParallel(texts.size(), threads, [&](size_t i) {
     if (check) RANKEX_RETURN_IF_ERROR(check());
-    const absl::StatusOr<Scored> scored = ScorePair(*query_ids, texts[i]);
+    const absl::StatusOr<Scored> scored = ScorePair(*query_ids, texts[i], cut);
     scores[i] = scored.value_or(Scored());
     return At(absl::StrCat("text ", i), scored.status());
   }));

@@ -16,6 +16,13 @@ namespace rankex {
 // `path` names a tokenizer.json or its folder. Errors start with the file's path.
 absl::StatusOr<tokenizer::Tokenizer> LoadTokenizer(const std::string& path);
 
+// How one call shortens its pairs.
+struct PairCut {
+  size_t most_text_tokens = 0;
+  bool is_allowed = true;
+  std::optional<bool> keeps_end;
+};
+
 // Any number of threads may use one at once.
 class CrossEncoder {
  public:
@@ -37,10 +44,12 @@ class CrossEncoder {
   // `check` is called before each pair, from any of the threads. An error from it ends the call.
   absl::StatusOr<std::vector<Scored>> Score(const std::string& query,
                                             absl::Span<const std::string> texts, int threads,
-                                            const std::function<absl::Status()>& check) const;
+                                            const std::function<absl::Status()>& check,
+                                            const PairCut& cut = {}) const;
 
  private:
-  absl::StatusOr<Scored> ScorePair(const tokenizer::Ids& query, const std::string& text) const;
+  absl::StatusOr<Scored> ScorePair(const tokenizer::Ids& query, const std::string& text,
+                                   const PairCut& cut) const;
 
   tokenizer::Tokenizer tokenizer_;
   std::shared_ptr<const Transformer> transformer_;

@@ -54,7 +54,7 @@ absl::StatusOr<std::unique_ptr<const Embedder>> Embedder::Load(EmbedderOptions o
 absl::Status Embedder::Prepare() {
   const OpenedFiles opened;
   RANKEX_ASSIGN_OR_RETURN(transformer_, Transformer::Load(options_.model));
-  if (!options_.cache_folder.empty())
+  if (!options_.cache_folder.empty() || EmbeddingCache::keeps_in_memory())
     cache_ = std::make_unique<EmbeddingCache>(options_.cache_folder, opened.paths());
   if (options_.kind == Kind::kSplade) {
     RANKEX_ASSIGN_OR_RETURN(spellings_, options_.tokenizer.Spellings());

@@ -4,6 +4,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
@@ -37,7 +38,51 @@ absl::string_view BodyOf(absl::string_view rest) {
   return body.size() > kDigestBytes && Digest(body) == rest.substr(0, kDigestBytes) ? body : "";
 }
 
+// Values in two generations, of which the older is forgotten whenever the newer is full.
+class RecentValues {
+ public:
+  std::optional<std::string> Find(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = newer_.find(key); found != newer_.end()) return found->second;
+    const auto old = older_.extract(key);
+    if (!old) return std::nullopt;
+    Insert(key, old.mapped());
+    return old.mapped();
+  }
+
+  void Add(const std::string& key, const std::string& value) {
+    const std::lock_guard lock(mutex_);
+    Insert(key, value);
+  }
+
+  std::atomic<size_t> capacity = 0;
+
+ private:
+  void Insert(const std::string& key, const std::string& value) {
+    if (newer_bytes_ > capacity / 2) {
+      older_ = std::exchange(newer_, {});
+      newer_bytes_ = 0;
+    }
+    newer_bytes_ += key.size() + value.size() + 2 * sizeof(std::string);
+    newer_[key] = value;
+  }
+
+  std::mutex mutex_;
+  absl::flat_hash_map<std::string, std::string> newer_;
+  absl::flat_hash_map<std::string, std::string> older_;
+  size_t newer_bytes_ = 0;
+};
+
+RecentValues& Recent() {
+  static auto* const recent = new RecentValues;
+  return *recent;
+}
+
 }  // namespace
+
+void EmbeddingCache::KeepInMemory(size_t bytes) { Recent().capacity = bytes; }
+
+bool EmbeddingCache::keeps_in_memory() { return Recent().capacity > 0; }
 
 std::string CacheFolder() {
   // NOLINTBEGIN(concurrency-mt-unsafe): nothing here changes the environment.
@@ -61,11 +106,15 @@ void EmbeddingCache::Open() {
     if (!file.ok()) return;
     model += Digest(file->bytes);
   }
-  std::error_code ignored;
-  std::filesystem::create_directories(folder_ + "/embeddings", ignored);
-  const std::string path = folder_ + "/embeddings/" + absl::BytesToHexString(Digest(model));
-  // Embeddings give away much of their texts, so they are for the owner alone.
-  descriptor_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+  model_ = Digest(model);
+  if (folder_.empty()) return;
+  const std::string path = folder_ + "/embeddings/" + absl::BytesToHexString(model_);
+  if (!keeps_in_memory()) {
+    std::error_code ignored;
+    std::filesystem::create_directories(folder_ + "/embeddings", ignored);
+    // Embeddings give away much of their texts, so they are for the owner alone.
+    descriptor_ = open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+  }
   stored_ = ReadBytes(path).value_or(FileBytes());
   absl::string_view rest = stored_.bytes;
   for (size_t mark = 0; (mark = rest.find(kMark)) != absl::string_view::npos;) {
@@ -79,13 +128,18 @@ void EmbeddingCache::Open() {
 
 std::optional<Tensor> EmbeddingCache::Find(absl::string_view key) {
   std::call_once(opened_, [this] { Open(); });
-  const auto found = values_.find(Digest(key));
-  if (found == values_.end()) return std::nullopt;
-  absl::StatusOr<Tensor> value = DecodeBinary(found->second);
+  const std::string digest = Digest(key);
+  const auto found = values_.find(digest);
+  const std::optional<std::string> bytes =
+      found != values_.end() ? std::string(found->second) : Recent().Find(model_ + digest);
+  if (!bytes) return std::nullopt;
+  absl::StatusOr<Tensor> value = DecodeBinary(*bytes);
   return value.ok() ? std::optional(*std::move(value)) : std::nullopt;
 }
 
 void EmbeddingCache::Add(absl::string_view key, const Tensor& value) const {
+  if (model_.empty()) return;
+  if (keeps_in_memory()) return Recent().Add(model_ + Digest(key), EncodeBinary(value));
   if (descriptor_ < 0) return;
   const std::string body = Digest(key) + EncodeBinary(value);
   const uint64_t size = body.size();

@@ -27,7 +27,12 @@ class EmbeddingCache {
   EmbeddingCache(const EmbeddingCache&) = delete;
   ~EmbeddingCache();
 
-  // Among those that were there on first use.
+  // From now on no cache writes to disk. They share this much memory instead, for the tensors that
+  // were last used.
+  static void KeepInMemory(size_t bytes);
+  static bool keeps_in_memory();
+
+  // Among those that were on disk on first use, and those in memory.
   std::optional<Tensor> Find(absl::string_view key);
   // After a Find().
   void Add(absl::string_view key, const Tensor& value) const;
@@ -38,6 +43,7 @@ class EmbeddingCache {
   std::string folder_;
   std::set<std::string> model_files_;
   std::once_flag opened_;
+  std::string model_;  // A digest.
   int descriptor_ = -1;
   FileBytes stored_;
   absl::flat_hash_map<absl::string_view, absl::string_view> values_;  // By the digest of the key.

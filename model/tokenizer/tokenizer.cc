@@ -194,7 +194,8 @@ absl::StatusOr<Ids> Tokenizer::Split(absl::string_view text) const {
   return Attempt([&] { return parts_->Split(text); });
 }
 
-absl::StatusOr<Encoding> Tokenizer::Frame(const std::vector<Ids>& texts, size_t most) const {
+absl::StatusOr<Encoding> Tokenizer::Frame(const std::vector<Ids>& texts, size_t most,
+                                          std::optional<bool> keeps_end) const {
   const Template& slots = parts_->templates[texts.size() - 1];
   const size_t specials = std::ranges::count(slots, std::optional<size_t>(), &Slot::text);
   if (most <= specials) {
@@ -207,7 +208,8 @@ absl::StatusOr<Encoding> Tokenizer::Frame(const std::vector<Ids>& texts, size_t 
     if (slot.text) {
       const Ids& text = texts[*slot.text];
       const auto size = static_cast<ptrdiff_t>(sizes[*slot.text]);
-      const auto first = parts_->truncation.keeps_end ? text.end() - size : text.begin();
+      const auto first =
+          keeps_end.value_or(parts_->truncation.keeps_end) ? text.end() - size : text.begin();
       encoding.ids.insert(encoding.ids.end(), first, first + size);
     } else {
       encoding.ids.push_back(slot.id);

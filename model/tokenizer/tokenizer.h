@@ -36,8 +36,9 @@ class Tokenizer {
   absl::StatusOr<Ids> Split(absl::string_view text) const;
 
   // One or two texts within the file's template, cut to `most` tokens in all by its `truncation`,
-  // or else the longer first and at the end.
-  absl::StatusOr<Encoding> Frame(const std::vector<Ids>& texts, size_t most) const;
+  // or else the longer first and at the end. `keeps_end` overrules the file.
+  absl::StatusOr<Encoding> Frame(const std::vector<Ids>& texts, size_t most,
+                                 std::optional<bool> keeps_end = std::nullopt) const;
 
   // The length at which the file's `truncation` cuts, if it has one.
   std::optional<size_t> max_length() const;

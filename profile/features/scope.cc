@@ -9,6 +9,7 @@
 #include "base/scalars.h"
 #include "base/status.h"
 #include "expression/parser.h"
+#include "profile/profile_text.h"
 
 namespace rankex {
 namespace {
@@ -101,19 +102,9 @@ absl::Status FeatureScope::Load() {
 }
 
 absl::StatusOr<Expr> FeatureScope::Parse(const Statement& expression) const {
-  absl::string_view file = expression.value;
-  if (!absl::ConsumePrefix(&file, "file:")) {
-    return ParseExpression(expression.value_range, application().limits());
-  }
-  std::string name = StripQuotes(file);
-  if (!absl::EndsWith(name, ".expression")) name += ".expression";
-  // It lies beside the file that names it, or else beside the schema.
-  const std::string& here = expression.value_range.source->name;
-  std::string path = here.substr(0, here.rfind('/') + 1) + name;
-  if (!application().files().Contains(path)) path = here.substr(0, here.find('/') + 1) + name;
-  const absl::StatusOr<SourceRange> text = application().files().ReadSource(path);
-  if (!text.ok()) return ErrorAt(expression.value_range, text.status().message());
-  return ParseExpression(*text, application().limits());
+  RANKEX_ASSIGN_OR_RETURN(const SourceRange text,
+                          ExpressionSource(expression, application().files()));
+  return ParseExpression(text, application().limits());
 }
 
 absl::StatusOr<NodeId> FeatureScope::BindText(const SourceRange& text) {

@@ -9,6 +9,7 @@
 #include "base/status.h"
 #include "expression/statement.h"
 #include "relevance/quality/text_table.h"
+#include "search/documents/documents.h"
 
 namespace rankex {
 namespace {
@@ -78,6 +79,17 @@ absl::Status Judgments::Add(const std::string& query, const std::string& documen
   }
   known = grade;
   return absl::OkStatus();
+}
+
+std::optional<double> Judgments::Grade(const std::string& query,
+                                       const std::string& document_id) const {
+  const auto grades = by_query_.find(query);
+  if (grades == by_query_.end()) return std::nullopt;
+  for (const std::string& name : {document_id, std::string(SplitDocumentId(document_id).key)}) {
+    if (const auto found = grades->second.find(name); found != grades->second.end())
+      return found->second;
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> Judgments::Warnings() const {

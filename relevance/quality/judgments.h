@@ -4,6 +4,7 @@
 #define RANKEX_RELEVANCE_QUALITY_JUDGMENTS_H_
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ class Judgments {
 
   // Of two grades for one pair the later counts, with a warning.
   absl::Status Add(const std::string& query, const std::string& document, double grade);
+
+  // The one for that id, or else for its key.
+  std::optional<double> Grade(const std::string& query, const std::string& document_id) const;
 
   const std::string& origin() const { return origin_; }
   const std::map<std::string, Grades>& by_query() const { return by_query_; }

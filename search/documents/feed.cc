@@ -122,9 +122,7 @@ class Feed::Reading {
   Table* table_ = nullptr;  // Of the schema that is ranked.
 };
 
-// It is, unless one of its first lines starts as JSON does.
-bool Feed::IsTable() {
-  TextStream& text = stream_->text();
+bool IsTable(TextStream& text) {
   text.Has(TextStream::kChunkBytes);
   const absl::string_view start =
       absl::StripLeadingAsciiWhitespace(absl::StripPrefix(text.rest(), kByteOrderMark));
@@ -151,7 +149,7 @@ std::vector<FedFeature> Feed::Supplied() {
   };
   // Errors are left for Read() to report.
   stream_->text().Hold();
-  if (IsTable()) {
+  if (IsTable(stream_->text())) {
     const absl::StatusOr<CsvFeed> rows = CsvFeed::Start(stream_->text(), schema_, true);
     if (rows.ok()) supplied = rows->Supplied();
   } else {
@@ -166,7 +164,7 @@ std::vector<FedFeature> Feed::Supplied() {
 
 absl::StatusOr<Documents> Feed::Read(const DocumentNeeds& needs, const FeedOptions& options) {
   RANKEX_RETURN_IF_ERROR(MakeStemmer(options.stemming, "").status());
-  const bool is_table = IsTable();
+  const bool is_table = IsTable(stream_->text());
   const bool can_start_over = stream_->text().can_rewind();
   OperationApplier applier(application_.limits(), options.ignore_unknown_fields);
   size_t reported = 0;

@@ -30,6 +30,9 @@ struct FeedOptions {
   EmbeddingProgress on_embedding;
 };
 
+// Whether a file of documents is a table. It is, unless one of its first lines starts as JSON does.
+bool IsTable(TextStream& text);
+
 class Feed {
  public:
   Feed(std::unique_ptr<JsonStream> stream, const Application& application, const Schema& schema)
@@ -44,8 +47,6 @@ class Feed {
 
  private:
   class Reading;
-
-  bool IsTable();
 
   std::unique_ptr<JsonStream> stream_;
   const Application& application_;

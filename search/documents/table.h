@@ -52,6 +52,9 @@ class Table {
   void Remove(absl::string_view id);
   bool Contains(absl::string_view id) const { return documents_.contains(id); }
 
+  // Of the document that was put last.
+  absl::string_view last_id() const { return ids_[ids_.size() - 1]; }
+
   // With a history, a document's value of a field that the table reads.
   Datum Get(absl::string_view id, absl::string_view field);
   // The same to change in place; null if the table does not read it.

@@ -21,6 +21,9 @@
 namespace rankex {
 namespace {
 
+constexpr size_t kMostKeys = 100'000;
+constexpr size_t kMostKeyBytes = 1000;
+
 bool ConsumeIgnoringCase(absl::string_view& text, absl::string_view prefix) {
   if (!absl::StartsWithIgnoreCase(text, prefix)) return false;
   text.remove_prefix(prefix.size());
@@ -162,6 +165,11 @@ std::optional<std::string> PropertyOfKey(absl::string_view key) {
 
 absl::Status Flatten(JsonValue object, const std::string& prefix, Request& request) {
   return object.ForEachMember([&](absl::string_view name, JsonValue value) {
+    // Each key repeats those around it, so without limits they could outgrow the text by far.
+    if (prefix.size() + name.size() > kMostKeyBytes)
+      return Invalid("a key is longer than the limit of ", kMostKeyBytes, " bytes");
+    if (request.size() == kMostKeys)
+      return Invalid("the query has more than the limit of ", kMostKeys, " keys");
     const std::string key = absl::StrCat(prefix, name);
     if (value.is_object() && !InputOfKey(key)) {
       // Under dotProduct, an object is a weighted set; elsewhere it holds more keys.

@@ -17,6 +17,7 @@ absl::Status ReadIndexing(const std::string& text, Field& field) {
   if (script.attribute) field.attribute = std::move(script.attribute);
   if (script.index) field.index = std::move(script.index);
   if (script.language) field.language = std::move(script.language);
+  if (script.summary) field.summary = std::move(script.summary);
   return absl::OkStatus();
 }
 
@@ -69,6 +70,7 @@ absl::Status ReadSettings(const Statement& statement, const std::string& source,
         return ErrorAt(child.value_range,
                        absl::StrCat("cannot read the script: ", status.message()));
     }
+    if (keyword == "summary" || keyword == "bolding") field.summary_settings.push_back(&child);
     if (keyword == "index" && Mentions(child, "enable-bm25")) field.bm25_enabled = true;
     RANKEX_RETURN_IF_ERROR(ReadSearchSettings(child, field));
     if (keyword == "weightedset") {

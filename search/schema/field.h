@@ -27,6 +27,9 @@ struct Field {
   std::optional<Derivation> attribute;
   std::optional<Derivation> index;
   std::optional<Derivation> language;  // What its script gives to `set_language`.
+  std::optional<Derivation> summary;
+  // Its `summary` and `bolding` statements.
+  std::vector<const Statement*> summary_settings;
 
   std::string distance_metric = "euclidean";
   bool bm25_enabled = false;

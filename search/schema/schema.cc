@@ -139,6 +139,7 @@ class SchemaReader {
       RANKEX_ASSIGN_OR_RETURN(const Schema* const parent, Need(name, statement));
       schema.fields.insert(parent->fields.begin(), parent->fields.end());
       schema.profiles.insert(parent->profiles.begin(), parent->profiles.end());
+      schema.summaries.insert(parent->summaries.begin(), parent->summaries.end());
       schema.shared = parent->shared;
       schema.fieldsets = parent->fieldsets;
       schema.stemming = parent->stemming;
@@ -169,6 +170,8 @@ class SchemaReader {
       if (keyword == "field") RANKEX_RETURN_IF_ERROR(AddField(child, false, schema));
       if (keyword == "import") RANKEX_RETURN_IF_ERROR(Import(child, schema));
       if (keyword == "constant" || keyword == "onnx-model") schema.shared.push_back(&child);
+      if (keyword == "document-summary" && !child.subject().empty())
+        schema.summaries[child.Words()[1]] = &child;
       if (keyword == "fieldset") {
         RANKEX_ASSIGN_OR_RETURN(schema.fieldsets[std::string(child.subject())],
                                 ReadFieldset(child));
@@ -213,6 +216,8 @@ class SchemaReader {
       field.range = statement.head_range;
       field.index.reset();
       field.language.reset();
+      field.summary.reset();
+      field.summary_settings.clear();
       field.aliases.clear();
       field.reference = path.first;
       field.parent_field = name;

@@ -29,6 +29,8 @@ struct Schema {
 
   // The `rank-profile` statements by full name, those of an inherited schema included.
   std::map<std::string, const Statement*, std::less<>> profiles;
+  // The `document-summary` statements likewise.
+  std::map<std::string, const Statement*, std::less<>> summaries;
   // The `constant` and `onnx-model` statements, which every profile sees.
   std::vector<const Statement*> shared;
   // The schemas that it or its document inherits, whose profiles its own may inherit.

@@ -98,7 +98,7 @@ absl::StatusOr<Script> ParseScript(const std::string& text, const std::string& o
   using Run = GrammarRun<grammar::IndexingLexer, grammar::IndexingParser>;
   RANKEX_ASSIGN_OR_RETURN(const ParseTree script, Run::Parse(text));
   return Script{Derive(script, "attribute", own), Derive(script, "index", own),
-                Derive(script, "set_language", own)};
+                Derive(script, "set_language", own), Derive(script, "summary", own)};
 }
 
 }  // namespace rankex

@@ -18,7 +18,7 @@ namespace rankex {
 struct Derivation {
   // The statements that lead to the output, in the rules of Indexing.g4.
   std::vector<ParseTree> statements;
-  std::string output;                // "attribute", "index" or "set_language".
+  std::string output;                // "attribute", "index", "summary" or "set_language".
   std::vector<std::string> sources;  // The fields that they read.
   // The field of the document whose value each statement starts with, if any.
   std::string own;
@@ -31,6 +31,7 @@ struct Script {
   std::optional<Derivation> attribute;
   std::optional<Derivation> index;
   std::optional<Derivation> language;
+  std::optional<Derivation> summary;
 };
 
 absl::StatusOr<Script> ParseScript(const std::string& text, const std::string& own);

@@ -35,6 +35,8 @@ class Judgments {
                                        std::span<const std::string> documents,
                                        std::span<const double> grades);
 
+  std::optional<double> Grade(const std::string& query, const std::string& document_id) const;
+
  private:
   friend struct Access;
   struct Impl;

@@ -43,6 +43,13 @@ struct CrossEncoderOptions {
   Limits limits;
 };
 
+// How one call shortens its pairs.
+struct Cut {
+  size_t most_text_tokens = 0;    // Of each text by itself, whose end is cut off first.
+  bool is_allowed = true;         // Otherwise a pair that is still too long is an error.
+  std::optional<bool> keeps_end;  // Of such a pair's texts. By default as the tokenizer says.
+};
+
 struct PairScore {
   double score = 0;   // The logit, before any sigmoid.
   size_t tokens = 0;  // Of the pair, once it is cut.
@@ -58,9 +65,10 @@ class CrossEncoder {
   size_t most_tokens() const;
 
   // One for each text. No pair is started after the deadline.
-  Result<std::vector<PairScore>> Score(const std::string& query, std::span<const std::string> texts,
-                                       std::chrono::steady_clock::time_point deadline =
-                                           std::chrono::steady_clock::time_point::max()) const;
+  Result<std::vector<PairScore>> Score(
+      const std::string& query, std::span<const std::string> texts,
+      std::chrono::steady_clock::time_point deadline = std::chrono::steady_clock::time_point::max(),
+      const Cut& cut = {}) const;
 
  private:
   friend struct Access;
