@@ -102,6 +102,7 @@ void Ranker::ForgetScores() {
   second_scores_.clear();
   scored_.clear();
   screenings_ = {};
+  unlisted_ = 0;
   sure_.clear();
   was_misled_ = false;
 }
@@ -151,12 +152,7 @@ absl::StatusOr<Ranking> Ranker::RunPhases() {
   first_scores_.resize(matched);
   RANKEX_RETURN_IF_ERROR(ScorePhase(kFirstPhase, selected_ ? Positions(*selected_) : std::nullopt,
                                     absl::MakeSpan(first_scores_)));
-  scored_.resize(matched);
-  first_max_ = -INFINITY;
-  for (uint32_t i = 0; i < matched; ++i) {
-    scored_[i] = ToScored(first_scores_[i], selected_ ? (*selected_)[i] : i);
-    first_max_ = std::max(first_max_, scored_[i].score);
-  }
+  ListHits();
   Drop(kFirstPhase);
   if (NeedsScores()) {
     RANKEX_RETURN_IF_ERROR(Rerank(kSecondPhase));
@@ -167,6 +163,33 @@ absl::StatusOr<Ranking> Ranker::RunPhases() {
   Ranking ranking = Page();
   ranking.matched = matched;
   return ranking;
+}
+
+// Of the hits that cannot be wanted, the best stands for all, and wins every tie.
+void Ranker::ListHits() {
+  const size_t count = first_scores_.size();
+  const auto position = [&](uint32_t i) { return selected_ ? (*selected_)[i] : i; };
+  const double cutoff = FirstPhaseCutoff();
+  const double limit = profile_->DropLimit(kFirstPhase, search_->query).value_or(NAN);
+  Scored rest = {-INFINITY};
+  size_t others = 0;
+  first_max_ = -INFINITY;
+  if (cutoff == -INFINITY) scored_.reserve(count);
+  for (uint32_t i = 0; i < count; ++i) {
+    const double score = Sanitize(first_scores_[i]);
+    if (score >= cutoff) {
+      scored_.push_back(ToScored(score, position(i)));
+      first_max_ = std::max(first_max_, score);
+    } else if (!(score <= limit) && (others++ == 0 || score > rest.score)) {
+      rest = {score, position(i)};
+    }
+  }
+  if (cutoff == -INFINITY) return;
+  sure_.clear();
+  for (const Scored& hit : scored_) sure_.push_back(hit.position);
+  if (others == 0) return;
+  scored_.push_back(rest);
+  unlisted_ = others - 1;
 }
 
 absl::StatusOr<Ranking> Ranker::RankGlobally(const Search& search,
@@ -186,7 +209,7 @@ Ranking Ranker::Page() {
   std::vector<std::string> sort_bytes;
   is_sorted ? void(sort_bytes = SortByKeys(end)) : SortBest(end);
   CheckScreens(end);
-  Ranking ranking = {.total = scored_.size()};
+  Ranking ranking = {.total = scored_.size() + unlisted_};
   ranking.hits.reserve(end - begin);
   for (size_t i = begin; i < end; ++i) {
     ranking.hits.push_back(

@@ -155,10 +155,13 @@ class Ranker {
   // The same for a phase, which may leave bounds in place of the scores that cannot matter.
   absl::Status ScorePhase(Phase phase, Positions positions, absl::Span<double> scores);
   std::optional<Wanted> WantedOf(Phase phase, size_t count) const;
+  // A score that all the wanted hits reach, and from which on scores are exact; or -infinity.
+  double FirstPhaseCutoff() const;
   void CheckScreens(size_t best);
 
   absl::StatusOr<Ranking> RunPhases();
   void ForgetScores();
+  void ListHits();
   Scored ToScored(double score, uint32_t position) const;
   void SortBest(size_t count);
   Ranking Page();
@@ -200,6 +203,7 @@ class Ranker {
   std::array<Screening, kPhaseCount> screenings_;
   // Once a phase has screened, the hits whose scores are sure to be exact, sorted by position.
   std::vector<uint32_t> sure_;
+  size_t unlisted_ = 0;      // The hits that count, but are not in `scored_`.
   bool was_misled_ = false;  // Whether another hit has reached a window or the page.
 };
 

@@ -18,7 +18,7 @@ std::optional<Wanted> Ranker::WantedOf(Phase phase, size_t count) const {
   Wanted wanted = {std::min(query.offset, count) + std::min(query.hits, count),
                    profile_->DropLimit(phase, query)};
   // A drop limit on rescaled scores takes every score to tell the total.
-  if (wanted.limit && count < scored_.size()) return std::nullopt;
+  if (wanted.limit && count < scored_.size() + unlisted_) return std::nullopt;
   for (const Phase later : {kSecondPhase, kGlobalPhase}) {
     if (later <= phase || later > search_->last_phase) continue;
     if (profile_->DropLimit(later, query)) return std::nullopt;
@@ -34,13 +34,27 @@ absl::Status Ranker::ScorePhase(Phase phase, Positions positions, absl::Span<dou
   RANKEX_ASSIGN_OR_RETURN(const Batch batch, MakeBatch(runner, positions));
   Screening& screening = screenings_[phase];
   RANKEX_ASSIGN_OR_RETURN(screening, runner.screener.Score(*runner.scorer, batch, *wanted, scores));
-  if (!screening.is_screened()) return absl::OkStatus();
+  if (phase == kFirstPhase || !screening.is_screened()) return absl::OkStatus();
   sure_.clear();
   for (uint32_t i = 0; i < scores.size(); ++i) {
-    if (scores[i] >= screening.cutoff) sure_.push_back(positions ? (*positions)[i] : i);
+    if (scores[i] >= screening.cutoff) sure_.push_back((*positions)[i]);
   }
   std::ranges::sort(sure_);
   return absl::OkStatus();
+}
+
+double Ranker::FirstPhaseCutoff() const {
+  if (screenings_[kFirstPhase].is_screened()) return screenings_[kFirstPhase].cutoff;
+  const std::optional<Wanted> wanted = WantedOf(kFirstPhase, first_scores_.size());
+  if (!wanted || wanted->best >= first_scores_.size() / 4) return -INFINITY;
+  std::vector<double> best(std::max<size_t>(wanted->best, 1), -INFINITY);
+  for (const double score : first_scores_) {
+    if (!(score > best[0]) || score == INFINITY) continue;
+    std::ranges::pop_heap(best, std::greater());
+    best.back() = score;
+    std::ranges::push_heap(best, std::greater());
+  }
+  return best[0];
 }
 
 // It takes a later phase that gives NaN, or that rescales so far that different scores tie.

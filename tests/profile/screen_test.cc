@@ -23,8 +23,8 @@ class Inventor {
 
   Scenario Invent() {
     std::string profile =
-        Phase("first-phase",
-              Pick({"a", "a", "a + attribute(n)", "sigmoid(a)", "floor(a)", "-a", "a * 1e300"}));
+        Phase("first-phase", Pick({"a", "a", "a + attribute(n)", "sigmoid(a)", "floor(a)", "-a",
+                                   "a * 1e300", "sin(a)", "attribute(n)", "log(a)"}));
     if (random_() % 2 == 0) {
       profile +=
           Phase("second-phase", Pick({"b", "b + firstPhase", "b * firstPhaseMax", "b - 1000", "0",
@@ -43,7 +43,7 @@ class Inventor {
         inputs { query(w) tensor<float>(h[64],x[64]) }
         function a() { expression: sum(relu(sum(attribute(v) * query(w), x))) - 17 }
         function b() { expression: reduce(sum(attribute(v) * query(w), x), max) }
-        match-features: firstPhase secondPhase firstPhaseMax a
+        match-features: firstPhase secondPhase firstPhaseMax firstPhaseRank a
       )",
                                    profile, "}"),
             .documents = Documents(),
@@ -105,7 +105,7 @@ std::string Outcome(Ranker& ranker, const Search& search) {
 
 TEST(Screen, ChangesNoHitNoScoreAndNoTotal) {
   const char* more = std::getenv("RANKEX_PROPERTY_SEEDS");
-  const unsigned seeds = more != nullptr ? 10 * std::stoi(more) : 60;
+  const unsigned seeds = more != nullptr ? 10 * std::stoi(more) : 150;
   std::array<unsigned, kPhaseCount> screened = {};
   for (unsigned seed = 0; seed < seeds; ++seed) {
     const Scenario scenario = Inventor(seed).Invent();
@@ -120,7 +120,7 @@ TEST(Screen, ChangesNoHitNoScoreAndNoTotal) {
     for (const Phase phase : {kFirstPhase, kSecondPhase})
       screened[phase] += ranker.screening(phase).is_screened() ? 1 : 0;
   }
-  EXPECT_GT(screened[kFirstPhase], seeds / 4);
+  EXPECT_GT(screened[kFirstPhase], seeds / 6);
   EXPECT_GT(screened[kSecondPhase], 0);
 }
 
