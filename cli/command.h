@@ -24,6 +24,7 @@ Command QueryCommand();
 Command RankCommand();
 Command RerankCommand();
 Command RunCommand();
+Command ServeCommand();
 Command StatisticsCommand();
 Command TestCommand();
 Command TokenizeCommand();

@@ -7,7 +7,7 @@ int main(int argc, char** argv) {
   return RunCommandLine(
       {RankCommand(), CheckCommand(), TestCommand(), ExplainCommand(), QueryCommand(),
        StatisticsCommand(), MeasureCommand(), TuneCommand(), LogCommand(), BenchCommand(),
-       DeployCommand(), EvalCommand(), InspectCommand(), ImportCommand(), RunCommand(),
-       RerankCommand(), TokenizeCommand(), OpsCommand()},
+       ServeCommand(), DeployCommand(), EvalCommand(), InspectCommand(), ImportCommand(),
+       RunCommand(), RerankCommand(), TokenizeCommand(), OpsCommand()},
       rankex::api::Version(), argc, argv);
 }

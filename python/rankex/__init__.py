@@ -25,6 +25,7 @@ from rankex._relevance import (
     run_tests,
     tune,
 )
+from rankex._server import Server
 from rankex._tensor import Tensor, evaluate
 
 __version__ = version()
@@ -44,6 +45,7 @@ __all__ = [
     "Profile",
     "Query",
     "Ranking",
+    "Server",
     "Statistics",
     "Tensor",
     "TestReport",
