@@ -1,6 +1,7 @@
 #include "search/text/text_indexer.h"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "base/status.h"
@@ -69,15 +70,26 @@ void TextIndexer::DropRepeats(size_t first) {
 
 void TextIndexer::AddElement(absl::string_view text, int32_t weight) {
   const size_t first = term_count();
-  const auto add = [this](absl::string_view token) { AddToken(token); };
+  // A token waits while its slot is fetched.
+  std::array<absl::string_view, 16> waiting;
+  size_t count = 0;
+  const auto add = [&](absl::string_view token) {
+    language_->terms.Prefetch(token);
+    absl::string_view& place = waiting[count % waiting.size()];
+    if (count++ >= waiting.size()) AddToken(place);
+    place = token;
+  };
   if (matching_.is_whole()) {
     add(text);
   } else if (matching_.mode == Matching::Mode::kGram) {
     ForEachGram(text, matching_.gram_size, add);
   } else {
     ForEachToken(FirstCharacters(text, matching_.max_length), add);
-    if (term_count() - first > matching_.max_occurrences) DropRepeats(first);
   }
+  for (size_t i = count - std::min(count, waiting.size()); i < count; ++i)
+    AddToken(waiting[i % waiting.size()]);
+  if (matching_.mode == Matching::Mode::kText && term_count() - first > matching_.max_occurrences)
+    DropRepeats(first);
   const uint32_t* const terms = terms_.data<uint32_t>();
   length_ += std::count_if(terms + first, terms + term_count(),
                            [](uint32_t term) { return (term & kSamePlace) == 0; });
@@ -101,6 +113,7 @@ void TextIndexer::Invert(absl::Span<const uint32_t> rows) {
     uint32_t postings = 0;
     uint32_t places = 0;
     uint32_t last_row = UINT32_MAX;
+    TextIndex::Start start;  // Here too, which saves a cache miss for each term of each text.
   };
   std::vector<Tally> tallies(index_.terms_.size());
   for (uint32_t row = 0; row < rows.size(); ++row) {
@@ -115,7 +128,7 @@ void TextIndexer::Invert(absl::Span<const uint32_t> rows) {
   for (Tally& tally : tallies) {
     index_.starts_.push_back(end);
     end = {end.posting + tally.postings, end.place + tally.places};
-    tally = {};
+    tally = {.start = index_.starts_.back()};
   }
   index_.starts_.push_back(end);
 
@@ -128,7 +141,7 @@ void TextIndexer::Invert(absl::Span<const uint32_t> rows) {
     for (const uint32_t term : TermsOf(rows[row])) {
       length += (term & kSamePlace) == 0 ? 1 : 0;
       Tally& tally = tallies[term & ~kSamePlace];
-      const TextIndex::Start start = index_.starts_[term & ~kSamePlace];
+      const TextIndex::Start start = tally.start;
       tally.postings += std::exchange(tally.last_row, row) != row ? 1 : 0;
       places[start.place + tally.places++] = length - 1;
       postings[start.posting + tally.postings - 1] = row;

@@ -1,10 +1,12 @@
 #include "tensor/forms/json.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
+#include "absl/hash/hash.h"
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
@@ -135,8 +137,8 @@ absl::Status JsonTensorReader::Append(JsonValue json, Column& column) {
   }
   // A column that was emptied has let go of its labels.
   if (std::exchange(column_, &column) != &column || column.size() == 0) known_labels_.Clear();
-  // Unlike clear(), this keeps a large table's memory.
-  addresses_.erase(addresses_.begin(), addresses_.end());
+  // Tensors of one column tend to be of a size.
+  addresses_.assign(type.is_dense() ? 0 : std::bit_ceil(8 * subspaces_ + 8), 0);
   subspaces_ = 0;
   labels_.clear();
   cells_.Resize(0);
@@ -181,6 +183,10 @@ absl::Status JsonTensorReader::ReadBare(JsonValue json) {
   if (type.mapped_count() != 1 || !json.is_object()) {
     return Invalid("expected ", type.ToString(), ", but found ", json.Excerpt());
   }
+  RANKEX_RETURN_IF_ERROR(json.ForEachMember([this](absl::string_view label, JsonValue) {
+    known_labels_.Prefetch(label);
+    return absl::OkStatus();
+  }));
   return json.ForEachMember([this](absl::string_view label, JsonValue values) -> absl::Status {
     RANKEX_ASSIGN_OR_RETURN(void* const cells, Subspace({Intern(label)}));
     const absl::Status status = ReadValues(values, cells);
@@ -259,15 +265,28 @@ LabelId JsonTensorReader::Intern(absl::string_view label) {
   return known_labels_.Find(label, [&] { return column_->Intern(label); });
 }
 
-absl::StatusOr<void*> JsonTensorReader::Subspace(const Address& address) {
+uint32_t& JsonTensorReader::EntryOf(absl::Span<const LabelId> address) {
+  size_t hash = 0;
+  for (const LabelId label : address) hash = absl::HashOf(hash ^ label);
+  for (;; ++hash) {
+    uint32_t& entry = addresses_[hash & (addresses_.size() - 1)];
+    if (entry == 0 || std::ranges::equal(address, LabelsOf(entry - 1, address.size())))
+      return entry;
+  }
+}
+
+absl::StatusOr<void*> JsonTensorReader::Subspace(absl::Span<const LabelId> address) {
   const TensorType& type = column_->type();
   const size_t bytes = type.subspace_size() * CellSize(type.cell_type());
-  uint64_t node = 0;
-  for (size_t i = 0; i < address.size(); ++i) {
-    const size_t fresh = i + 1 == address.size() ? subspaces_ : addresses_.size() + 1;
-    node = addresses_.try_emplace(node << 32 | address[i], fresh).first->second;
+  if (!address.empty()) {
+    if (2 * subspaces_ >= addresses_.size()) {
+      addresses_.assign(4 * addresses_.size(), 0);
+      for (size_t i = 0; i < subspaces_; ++i) EntryOf(LabelsOf(i, address.size())) = i + 1;
+    }
+    uint32_t& entry = EntryOf(address);
+    if (entry > 0) return cells_.data() + (entry - 1) * bytes;
+    entry = subspaces_ + 1;
   }
-  if (node < subspaces_) return cells_.data() + node * bytes;
   if (type.subspace_size() > limits_.cells || ++subspaces_ * type.subspace_size() > limits_.cells) {
     return Invalid("the tensor has more cells than the limit of ", limits_.cells);
   }

@@ -13,7 +13,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
@@ -58,14 +57,19 @@ class JsonTensorReader {
   absl::Status ReadValues(JsonValue values, void* cells);
   absl::Status CheckType(JsonValue type) const;
   LabelId Intern(absl::string_view label);
+  absl::Span<const LabelId> LabelsOf(size_t subspace, size_t count) const {
+    return {labels_.data() + subspace * count, count};
+  }
+  // The entry for these labels, which is 0 if they are new.
+  uint32_t& EntryOf(absl::Span<const LabelId> address);
   // The cells under these labels, zeros if they are new.
-  absl::StatusOr<void*> Subspace(const Address& address);
+  absl::StatusOr<void*> Subspace(absl::Span<const LabelId> address);
 
   Limits limits_;
   Column* column_ = nullptr;
   WordCache known_labels_;
-  // The addresses so far as a tree: a parent and a label lead to a child, or at last to a subspace.
-  absl::flat_hash_map<uint64_t, uint32_t> addresses_;
+  // A hash table of the subspaces so far, by their labels. An entry is a subspace's number plus 1.
+  std::vector<uint32_t> addresses_;
   size_t subspaces_ = 0;
   std::vector<LabelId> labels_;
   Buffer cells_;
