@@ -95,11 +95,15 @@ class Node:
     def client(self) -> Client:
         return Client(self.port)
 
-    def configure(self, settings: dict[str, Any], jvm_options: Sequence[str]) -> None:
+    def configure(
+        self, settings: dict[str, Any], jvm_options: Sequence[str], data: Path | None
+    ) -> None:
         config = self.folder / "config"
         shutil.copytree(self.installed / "home/config", config)
         for name in ("data", "logs", "tmp"):
             (self.folder / name).mkdir()
+        if data is not None:
+            shutil.unpack_archive(data, self.folder / "data")
         settings = {
             "node.name": self.name,
             "network.host": "127.0.0.1",
@@ -107,8 +111,6 @@ class Node:
             "path.data": str(self.folder / "data"),
             "path.logs": str(self.folder / "logs"),
             "cluster.routing.allocation.disk.threshold_enabled": False,
-            # On a busy machine, garbage that has not been collected yet would trip it.
-            "indices.breaker.total.use_real_memory": False,
             **settings,
         }
         (config / "opensearch.yml").write_text(json.dumps(settings))
@@ -171,8 +173,8 @@ def _link_or_copy(source: str, target: str) -> None:
         shutil.copy2(source, target)
 
 
-def _install(folder: Path) -> None:
-    """Puts OpenSearch, the plugin and a JDK where any user can read them."""
+def _install(folder: Path, plugins: Sequence[Path]) -> None:
+    """Puts OpenSearch, the plugins and a JDK where any user can read them."""
     script = ROOT / "scripts/install-opensearch"
     environment = Path(subprocess.check_output([script], text=True).strip())
     folder.chmod(0o755)
@@ -182,8 +184,9 @@ def _install(folder: Path) -> None:
         environment / "libexec/opensearch", folder / "home", copy_function=_link_or_copy
     )
     (folder / "home/plugins").mkdir(exist_ok=True)
+    zips = [plugin.resolve().as_uri() for plugin in plugins]
     subprocess.run(
-        [folder / "home/bin/opensearch-plugin", "install", "--silent", "--batch", ZIP.as_uri()],
+        [folder / "home/bin/opensearch-plugin", "install", "--silent", "--batch", *zips],
         env={"PATH": os.defpath, "OPENSEARCH_JAVA_HOME": str(folder / "lib/jvm")},
         check=True,
     )
@@ -195,11 +198,16 @@ def cluster(
     jvm_options: Sequence[str] = (),
     first_port: int = 0,
     more_settings: Mapping[str, Any] | None = None,
+    plugins: Sequence[Path] = (ZIP,),
+    data: Path | None = None,
 ) -> Iterator[list[Node]]:
-    """Running nodes. Only the first can be the cluster manager, so any other may be stopped."""
+    """Running nodes. Only the first can be the cluster manager, so any other may be stopped.
+
+    `data` is an archive of the data folder that the first starts with.
+    """
     with tempfile.TemporaryDirectory(prefix="rankex-cluster-") as name:
         folder = Path(name)
-        _install(folder)
+        _install(folder, plugins)
         ports = _free_ports(2 * size)
         ports[0] = first_port or ports[0]
         nodes = [Node(folder, f"node-{i}", ports[i]) for i in range(size)]
@@ -213,7 +221,7 @@ def cluster(
                     "node.roles": ["data", "ingest", *(["cluster_manager"] if i == 0 else [])],
                     **(more_settings or {}),
                 }
-                node.configure(settings, jvm_options)
+                node.configure(settings, jvm_options, data if i == 0 else None)
                 node.start()
             for node in nodes:
                 node.wait_for(size)
