@@ -1,7 +1,19 @@
 #include "expression/syntax.h"
 
+#include "base/memory.h"
+
 namespace rankex {
 namespace {
+
+// An imported forest is millions of these.
+struct CountedNode : SyntaxNode {
+  explicit CountedNode(SyntaxNode node)
+      : SyntaxNode(std::move(node)),
+        charge(sizeof(CountedNode) + text.size() + children.size() * sizeof(Expr) + kBookkeeping) {}
+
+  static constexpr size_t kBookkeeping = 48;  // Of malloc, and of the shared pointer.
+  MemoryCharge charge;
+};
 
 std::shared_ptr<const SyntaxExtras> Share(SyntaxExtras extras) {
   return std::make_shared<const SyntaxExtras>(std::move(extras));
@@ -19,7 +31,7 @@ Expr NameList(const std::vector<std::string>& names) {
 
 Expr::Expr(double number) : Expr(SyntaxNode{.number = number}) {}
 
-Expr::Expr(SyntaxNode node) : node_(std::make_shared<SyntaxNode>(std::move(node))) {}
+Expr::Expr(SyntaxNode node) : node_(std::make_shared<CountedNode>(std::move(node))) {}
 
 SyntaxChildren::~SyntaxChildren() {
   while (!empty()) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "base/memory.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "importer/folder.h"
@@ -49,6 +50,13 @@ constexpr Format kFormats[] = {
     {"TensorFlow", tensorflow::Matches, tensorflow::Import, tensorflow::Inspect, true},
 };
 
+// What an importer holds of a file, beside the tensors and syntax that count themselves. It has
+// weights twice over, and a graph's nodes twelve times. Large files are mostly weights.
+size_t EstimateStructure(size_t file_bytes) {
+  constexpr size_t kLargestGraph = size_t{16} << 20;
+  return 2 * file_bytes + 10 * std::min(file_bytes, kLargestGraph);
+}
+
 absl::StatusOr<const Format*> FindFormat(const ModelFile& file, const ImportOptions& options) {
   const absl::string_view bytes = file.contents.bytes;
   std::vector<absl::string_view> names;
@@ -73,6 +81,7 @@ absl::StatusOr<const Format*> FindFormat(const ModelFile& file, const ImportOpti
 absl::StatusOr<Model> ImportModel(const std::string& path, const ImportOptions& options) {
   RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path, options.max_bytes));
   RANKEX_ASSIGN_OR_RETURN(const Format* format, FindFormat(file, options));
+  const MemoryCharge structure(EstimateStructure(file.contents.bytes.size()));
   absl::StatusOr<Model> model = format->import(file, options);
   if (!model.ok()) return At(path, model.status());
   model->is_graph = format->is_graph;

@@ -7,9 +7,15 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "base/memory.h"
 
 namespace rankex {
 namespace {
+
+// Beside its text, a label takes an entry and a slot in the pool, and a slot in each owner. Hash
+// tables are between a half and wholly full.
+constexpr size_t kBytesPerSlot = 48;
+constexpr size_t kBytesPerLabel = 64 + kBytesPerSlot;
 
 // Every label that some owner holds. Freed ids are given out again, so ids stay small.
 struct Pool {
@@ -47,8 +53,10 @@ LabelId LabelOwner::Intern(absl::string_view label) {
 
   Pool& pool = ThePool();
   const std::lock_guard lock(pool.mutex);
+  const auto known = pool.ids.find(label);
+  CountMemory(kBytesPerSlot + (known == pool.ids.end() ? kBytesPerLabel + label.size() : 0));
   LabelId id = kNoLabel;
-  if (const auto known = pool.ids.find(label); known != pool.ids.end()) {
+  if (known != pool.ids.end()) {
     id = known->second;
   } else {
     if (pool.free_ids.empty()) {
@@ -71,21 +79,27 @@ void LabelOwner::Hold(LabelId id) {
   Pool& pool = ThePool();
   const std::lock_guard lock(pool.mutex);
   Pool::Entry& entry = pool.entries[id];
-  if (ids_.emplace(entry.text, id).second) ++entry.owners;
+  if (ids_.contains(entry.text)) return;
+  CountMemory(kBytesPerSlot);
+  ids_.emplace(entry.text, id);
+  ++entry.owners;
 }
 
 void LabelOwner::Clear() {
   if (ids_.empty()) return;
   Pool& pool = ThePool();
   const std::lock_guard lock(pool.mutex);
+  size_t freed = ids_.size() * kBytesPerSlot;
   for (const auto& [text, id] : ids_) {
     Pool::Entry& entry = pool.entries[id];
     if (--entry.owners > 0) continue;
+    freed += kBytesPerLabel + entry.text.size();
     pool.ids.erase(entry.text);
     std::string().swap(entry.text);
     pool.free_ids.push_back(id);
   }
   ids_.clear();
+  UncountMemory(freed);
 }
 
 std::string LabelText(LabelId id) {

@@ -5,6 +5,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/strip.h"
+#include "base/memory.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "importer/trees/contributions.h"
@@ -16,6 +17,19 @@
 namespace rankex {
 
 namespace {
+
+// About what a parsed file and its ensemble take.
+constexpr size_t kBytesPerFileByte = 4;
+
+struct KeptEnsemble {
+  explicit KeptEnsemble(trees::Ensemble given) : ensemble(std::move(given)) {
+    for (const trees::Tree& tree : ensemble.trees)
+      charge.Add(tree.nodes.capacity() * sizeof(trees::TreeNode));
+  }
+
+  trees::Ensemble ensemble;
+  MemoryCharge charge;
+};
 
 // Such as feature_3_bm25_title. The number keeps it apart from any other.
 std::string Identifier(const trees::Ensemble& ensemble, size_t feature) {
@@ -112,6 +126,7 @@ absl::StatusOr<TreeFunction> MakeTreeFunction(const trees::Ensemble& ensemble,
 absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::string& path,
                                               const TreeFunctionOptions& options) {
   RANKEX_ASSIGN_OR_RETURN(const ModelFile file, OpenModel(path, options.max_bytes));
+  const MemoryCharge structure(kBytesPerFileByte * file.contents.bytes.size());
   absl::StatusOr<trees::Ensemble> ensemble =
       ReadEnsemble(library, file, {.max_bytes = options.max_bytes});
   RANKEX_RETURN_IF_ERROR(At(path, ensemble.status()));
@@ -131,9 +146,10 @@ absl::StatusOr<TreeFunction> LoadTreeFunction(TreeLibrary library, const std::st
     function->vespa_differences.push_back(absl::StrCat(
         "Vespa does not read the feature name ", name, "; train on a function that gives it"));
   }
-  function->contributions =
-      [options, kept = std::make_shared<const trees::Ensemble>(*std::move(ensemble))](
-          absl::Span<const double> inputs) { return InputContributions(*kept, options, inputs); };
+  function->contributions = [options, kept = std::make_shared<const KeptEnsemble>(
+                                          *std::move(ensemble))](absl::Span<const double> inputs) {
+    return InputContributions(kept->ensemble, options, inputs);
+  };
   return function;
 }
 
