@@ -16,7 +16,6 @@ struct rankex_buffer {
 };
 struct rankex_shard_profile {
   std::unique_ptr<const rankex::ShardProfile> profile;
-  std::string description = profile->Describe();
 };
 struct rankex_shard_ranking {
   rankex::ShardRanking ranking;
@@ -64,6 +63,23 @@ absl::StatusOr<rankex::WindowValues> ToWindowValues(const rankex_values& values)
                               values.cell_bytes};
 }
 
+std::vector<rankex::WindowValues> ToWindowValues(const rankex_values* values, size_t count) {
+  if (Array(values, count) == nullptr) Take<int>(rankex::Invalid("an argument is null"));
+  std::vector<rankex::WindowValues> all;
+  all.reserve(count);
+  for (const rankex_values& one : std::span(values, count))
+    all.push_back(Take(ToWindowValues(one)));
+  return all;
+}
+
+rankex::Window ToWindow(size_t documents, int flags) {
+  if (documents > UINT32_MAX) Take<int>(rankex::Invalid("a window has too many documents"));
+  return {.size = documents,
+          .with_features = (flags & RANKEX_WITH_FEATURES) != 0,
+          .with_explanation = (flags & RANKEX_WITH_EXPLANATION) != 0,
+          .with_record = (flags & RANKEX_WITH_RECORD) != 0};
+}
+
 }  // namespace
 
 rankex_memory rankex_memory_in_use() {
@@ -107,6 +123,14 @@ rankex_error* rankex_field_pack(const char* type, rankex_bytes json, rankex_buff
   });
 }
 
+rankex_error* rankex_field_unpack(const char* type, rankex_bytes packed, rankex_buffer* out) {
+  return Call({type, out}, [&] {
+    const std::string json =
+        Take(rankex::UnpackStoredTensor(Take(rankex::ParseFieldType(type)), View(packed)));
+    std::copy(json.begin(), json.end(), out->buffer.Reset<char>(json.size()));
+  });
+}
+
 rankex_error* rankex_shard_profile_compile(const rankex_application* application, const char* name,
                                            const char* expression, rankex_interrupt interrupt,
                                            rankex_shard_profile** out) {
@@ -120,7 +144,7 @@ rankex_error* rankex_shard_profile_compile(const rankex_application* application
 }
 
 const char* rankex_shard_profile_describe(const rankex_shard_profile* profile) {
-  return profile != nullptr ? profile->description.c_str() : nullptr;
+  return profile != nullptr ? profile->profile->description().c_str() : nullptr;
 }
 
 void rankex_shard_profile_trim(const rankex_shard_profile* profile) {
@@ -134,13 +158,30 @@ rankex_error* rankex_shard_rank(const rankex_shard_profile* profile,
                                 const rankex_values* values, size_t count, int flags,
                                 rankex_shard_ranking** out) {
   return Call({profile, query, Array(values, count), out}, [&] {
-    rankex::Window window = {.size = documents,
-                             .with_features = (flags & RANKEX_WITH_FEATURES) != 0,
-                             .with_explanation = (flags & RANKEX_WITH_EXPLANATION) != 0,
-                             .with_record = (flags & RANKEX_WITH_RECORD) != 0};
-    for (const rankex_values& one : std::span(values, count)) {
-      window.values.push_back(Take(ToWindowValues(one)));
-    }
+    rankex::Window window = ToWindow(documents, flags);
+    window.values = ToWindowValues(values, count);
+    *out =
+        new rankex_shard_ranking{Take(profile->profile->RankWindow(ToShardQuery(*query), window))};
+  });
+}
+
+rankex_error* rankex_shard_rank_gathering(const rankex_shard_profile* profile,
+                                          const rankex_shard_query* query, size_t documents,
+                                          rankex_gatherer gatherer, int flags,
+                                          rankex_shard_ranking** out) {
+  return Call({profile, query, reinterpret_cast<void*>(gatherer.gather), out}, [&] {
+    rankex::Window window = ToWindow(documents, flags);
+    window.gather =
+        [&](absl::Span<const uint32_t> inputs,
+            absl::Span<const uint32_t> rows) -> absl::StatusOr<std::vector<rankex::WindowValues>> {
+      const rankex_values* values = nullptr;
+      size_t count = 0;
+      if (gatherer.gather(gatherer.user, inputs.data(), inputs.size(), rows.data(), rows.size(),
+                          &values, &count) != 0) {
+        return absl::CancelledError("the values could not be gathered");
+      }
+      return ToWindowValues(values, count);
+    };
     *out =
         new rankex_shard_ranking{Take(profile->profile->RankWindow(ToShardQuery(*query), window))};
   });

@@ -1,21 +1,17 @@
 // rankex deploy: sends an application to an OpenSearch cluster that has the plugin.
 
-#include <filesystem>
 #include <iostream>
-#include <map>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_join.h"
-#include "base/opened_files.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/http_client.h"
 #include "cli/output.h"
-#include "search/schema/files.h"
+#include "profile/shard/shipment.h"
 
 namespace rankex::cli {
 namespace {
@@ -27,34 +23,8 @@ struct DeployFlags {
   std::string name;
   Server server;
   bool dry_run = false;
+  bool without_embedders = false;
 };
-
-// What compiling every profile reads, by its path in the application. A folder often also holds
-// documents and keys, which stay here.
-absl::StatusOr<std::map<std::string, FileBytes>> ReadFiles(const std::string& folder) {
-  RANKEX_ASSIGN_OR_RETURN(const ApplicationFiles files, ApplicationFiles::InFolder(folder));
-  std::set<std::string> paths;
-  {
-    const OpenedFiles opened;
-    const api::Application application = api::Application::Load(folder).value();
-    std::set<std::string> warnings;
-    for (const std::string& name : application.profiles()) {
-      RANKEX_ASSIGN_OR_RETURN(const api::Profile profile, Checked(application.Compile(name)));
-      warnings.insert(profile.warnings().begin(), profile.warnings().end());
-    }
-    for (const std::string& warning : warnings) Remark("warning: ", warning);
-    paths = opened.paths();
-  }
-  const auto normal = [](const std::string& path) {
-    return std::filesystem::absolute(path).lexically_normal();
-  };
-  std::map<std::string, FileBytes> contents;
-  for (const std::string& path : paths) {
-    const std::string within = normal(path).lexically_relative(normal(files.root()));
-    RANKEX_ASSIGN_OR_RETURN(contents[within], files.Read(within));
-  }
-  return contents;
-}
 
 absl::Status Refusal(const Answer& answer, const Json& json) {
   constexpr size_t kLongestExcerpt = 200;
@@ -94,9 +64,11 @@ absl::Status Deploy(const DeployFlags& flags) {
     return UsageError("give --to and --name, or --dry-run");
   }
   if (!flags.server.url.empty()) RANKEX_RETURN_IF_ERROR(CheckServer(flags.server));
-  RANKEX_ASSIGN_OR_RETURN(const auto files, ReadFiles(flags.application));
+  RANKEX_ASSIGN_OR_RETURN(const Shipment shipment,
+                          PackApplication(flags.application, !flags.without_embedders));
+  for (const std::string& warning : shipment.warnings) Remark("warning: ", warning);
   Json contents = Json::object();
-  for (const auto& [path, file] : files) {
+  for (const auto& [path, file] : shipment.files) {
     const std::string line = absl::StrCat(path, " (", file.bytes.size(), " bytes)");
     if (flags.dry_run) {
       std::cout << EscapeControls(line) << '\n';
@@ -135,6 +107,8 @@ Command DeployCommand() {
                       {"--to", &server.url, "The URL of any node"},
                       {"--name", &flags->name, "What searches call the application"},
                       {"--dry-run", &flags->dry_run, "List the files, and send nothing"},
+                      {"--without-embedders", &flags->without_embedders,
+                       "Leave out the models that only `embed` needs"},
                       {"--user", &server.user,
                        "USER:PASSWORD, or USER with the password in RANKEX_PASSWORD"},
                       {"--cacert", &server.authorities,

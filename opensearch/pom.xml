@@ -84,6 +84,31 @@
   </build>
 
   <profiles>
+    <!-- Fetches the k-NN plugin, beside which the tests run. -->
+    <profile>
+      <id>knn</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-dependency-plugin</artifactId>
+            <version>3.8.1</version>
+            <executions>
+              <execution>
+                <phase>package</phase>
+                <goals>
+                  <goal>copy</goal>
+                </goals>
+                <configuration>
+                  <artifact>org.opensearch.plugin:opensearch-knn:${opensearch.version}.0:zip</artifact>
+                  <outputDirectory>${project.build.directory}</outputDirectory>
+                  <stripVersion>true</stripVersion>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
     <!-- Warnings as errors, and Error Prone. -->
     <profile>
       <id>lint</id>

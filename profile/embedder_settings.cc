@@ -14,6 +14,9 @@ namespace {
 using Kind = EmbedderOptions::Kind;
 using Setting = Component::Setting;
 
+// What a vocabulary and its tables take, for each byte of tokenizer.json.
+constexpr size_t kTokenizerBytesPerByte = 4;
+
 struct ComponentType {
   absl::string_view name;
   Kind kind;
@@ -121,7 +124,8 @@ absl::StatusOr<std::string> PathOf(const Setting& model, const ApplicationFiles&
 
 // From the file that the component names, or else from the model's folder.
 absl::StatusOr<tokenizer::Tokenizer> ReadTokenizer(const Component& component, Reader& reader,
-                                                   const ApplicationFiles& files) {
+                                                   const ApplicationFiles& files,
+                                                   MemoryCharge& charge) {
   const bool stands_alone = component.type == kTypes[0].name;
   if (stands_alone && component.settings.size() > 1)
     return ErrorAt(component.range, "a tokenizer for each language is not supported");
@@ -138,6 +142,7 @@ absl::StatusOr<tokenizer::Tokenizer> ReadTokenizer(const Component& component, R
     return ErrorAt(component.range, absl::StrCat("the component needs a <", name, ">"));
   }
   RANKEX_ASSIGN_OR_RETURN(const FileBytes file, files.Read(path));
+  charge.Add(kTokenizerBytesPerByte * file.bytes.size());
   absl::StatusOr<tokenizer::Tokenizer> tokenizer = tokenizer::Tokenizer::Parse(file.bytes);
   return tokenizer.ok() ? std::move(tokenizer) : At(path, tokenizer.status());
 }
@@ -191,7 +196,8 @@ absl::StatusOr<Model> Import(const Application& application, const std::string& 
 }  // namespace
 
 absl::StatusOr<EmbedderOptions> ReadEmbedderOptions(const Component& component,
-                                                    const Application& application) {
+                                                    const Application& application,
+                                                    MemoryCharge& charge) {
   const auto* type = std::ranges::find(kTypes, component.type, &ComponentType::name);
   if (type == std::end(kTypes)) {
     return ErrorAt(
@@ -215,7 +221,7 @@ absl::StatusOr<EmbedderOptions> ReadEmbedderOptions(const Component& component,
     };
     ReadModelSettings(reader, options);
   }
-  RANKEX_ASSIGN_OR_RETURN(options.tokenizer, ReadTokenizer(component, reader, files));
+  RANKEX_ASSIGN_OR_RETURN(options.tokenizer, ReadTokenizer(component, reader, files, charge));
   RANKEX_RETURN_IF_ERROR(reader.Finish());
   options.model.most_tokens = MostTokens(options.tokenizer, options.model.most_tokens);
   // An application in memory touches no other file.
@@ -229,8 +235,9 @@ std::optional<std::string> DoubtMaxTokens(const Component& component,
   size_t given = 0;
   reader.Read("max-tokens", given);
   if (given == 0) return std::nullopt;
+  MemoryCharge charge;
   const absl::StatusOr<tokenizer::Tokenizer> tokenizer =
-      ReadTokenizer(component, reader, application.files());
+      ReadTokenizer(component, reader, application.files(), charge);
   if (!tokenizer.ok() || MostTokens(*tokenizer, given) == given) return std::nullopt;
   return absl::StrCat(reader.Find("max-tokens")->range.Place(),
                       ": max-tokens has no effect, here as in Vespa, since tokenizer.json cuts at ",

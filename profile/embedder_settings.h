@@ -6,15 +6,18 @@
 #include <optional>
 #include <string>
 
+#include "base/memory.h"
 #include "model/text/embedder.h"
 #include "search/schema/application.h"
 #include "search/schema/components.h"
 
 namespace rankex {
 
-// Reads the tokenizer. The options refer to `application`, from which they import the model.
+// Reads the tokenizer, whose memory it adds to `charge`. The options refer to `application`, from
+// which they import the model.
 absl::StatusOr<EmbedderOptions> ReadEmbedderOptions(const Component& component,
-                                                    const Application& application);
+                                                    const Application& application,
+                                                    MemoryCharge& charge);
 
 // A warning if the tokenizer's own length wins over the component's max-tokens.
 std::optional<std::string> DoubtMaxTokens(const Component& component,

@@ -22,6 +22,11 @@ constexpr absl::string_view kCall = "embed(";
 // Each phase reads its inputs anew, so the last few of those are kept.
 constexpr size_t kRecentQueries = 16;
 
+bool Embeds(const Component& component) {
+  return !component.id.empty() && (absl::EndsWith(component.type, "-embedder") ||
+                                   absl::EndsWith(component.type, "-tokenizer"));
+}
+
 class ApplicationEmbedders : public Embedders {
  public:
   explicit ApplicationEmbedders(const Application& application)
@@ -56,9 +61,7 @@ class ApplicationEmbedders : public Embedders {
     std::vector<std::string> ids;
     for (const Component& component : *components_) {
       if (!id.empty() && component.id == id) return &component;
-      const bool embeds = absl::EndsWith(component.type, "-embedder") ||
-                          absl::EndsWith(component.type, "-tokenizer");
-      if (embeds && !component.id.empty() && std::ranges::count(ids, component.id) == 0)
+      if (Embeds(component) && std::ranges::count(ids, component.id) == 0)
         ids.push_back(component.id);
     }
     if (ids.empty())
@@ -70,13 +73,29 @@ class ApplicationEmbedders : public Embedders {
                    "; services.xml has ", absl::StrJoin(ids, ", "));
   }
 
+  std::vector<absl::Status> LoadAll() const {
+    if (!components_.ok()) return {components_.status()};
+    std::vector<absl::Status> outcomes;
+    for (const Component& component : *components_) {
+      if (Embeds(component)) outcomes.push_back(Load(component.id).status());
+    }
+    return outcomes;
+  }
+
  private:
+  struct Loaded {
+    MemoryCharge charge;
+    absl::StatusOr<std::unique_ptr<const Embedder>> embedder;
+  };
+
   static std::string NameOf(const std::string& id) {
     return id.empty() ? "the embedder" : "the embedder " + id;
   }
 
-  absl::StatusOr<std::unique_ptr<const Embedder>> Make(const Component& component) const {
-    RANKEX_ASSIGN_OR_RETURN(EmbedderOptions options, ReadEmbedderOptions(component, application_));
+  absl::StatusOr<std::unique_ptr<const Embedder>> Make(const Component& component,
+                                                       MemoryCharge& charge) const {
+    RANKEX_ASSIGN_OR_RETURN(EmbedderOptions options,
+                            ReadEmbedderOptions(component, application_, charge));
     absl::StatusOr<std::unique_ptr<const Embedder>> embedder = Embedder::Load(std::move(options));
     return embedder.ok() ? std::move(embedder) : At(NameOf(component.id), embedder.status());
   }
@@ -84,10 +103,16 @@ class ApplicationEmbedders : public Embedders {
   absl::StatusOr<const Embedder*> Load(const std::string& id) const {
     RANKEX_ASSIGN_OR_RETURN(const Component* const component, Find(id));
     const std::lock_guard lock(loading_mutex_);
-    const auto [entry, is_new] = loaded_.try_emplace(component);
-    if (is_new) entry->second = Make(*component);
-    if (!entry->second.ok()) return entry->second.status();
-    return entry->second->get();
+    std::unique_ptr<const Loaded>& entry = loaded_[component];
+    if (entry == nullptr) {
+      auto loaded = std::make_unique<Loaded>();
+      loaded->embedder = Make(*component, loaded->charge);
+      // Memory may be free the next time.
+      if (absl::IsResourceExhausted(loaded->embedder.status())) return loaded->embedder.status();
+      entry = std::move(loaded);
+    }
+    if (!entry->embedder.ok()) return entry->embedder.status();
+    return entry->embedder->get();
   }
 
   absl::StatusOr<Tensor> Embed(const std::string& id, const std::string& text,
@@ -100,7 +125,7 @@ class ApplicationEmbedders : public Embedders {
   const Application& application_;
   const absl::StatusOr<std::vector<Component>> components_;
   mutable std::mutex loading_mutex_;
-  mutable std::map<const Component*, absl::StatusOr<std::unique_ptr<const Embedder>>> loaded_;
+  mutable std::map<const Component*, std::unique_ptr<const Loaded>> loaded_;
   mutable std::mutex recent_mutex_;
   mutable std::deque<std::pair<std::string, Tensor>> recent_;
 };
@@ -133,6 +158,10 @@ absl::StatusOr<std::string> TextOf(absl::string_view argument, const Query& quer
 
 const Embedders& EmbeddersOf(const Application& application) {
   return application.embedders([&] { return std::make_shared<ApplicationEmbedders>(application); });
+}
+
+std::vector<absl::Status> TryEmbedders(const Application& application) {
+  return ApplicationEmbedders(application).LoadAll();
 }
 
 std::optional<std::string> DoubtEmbedder(const Application& application, const std::string& id) {

@@ -5,6 +5,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "search/query/query.h"
 #include "search/schema/application.h"
@@ -14,6 +15,9 @@ namespace rankex {
 
 // They last as long as the application, and each is loaded when it is first used.
 const Embedders& EmbeddersOf(const Application& application);
+
+// Loads each one, which opens all its files, and says how that went.
+std::vector<absl::Status> TryEmbedders(const Application& application);
 
 // A warning about a setting of that embedder which has no effect, here as in Vespa.
 std::optional<std::string> DoubtEmbedder(const Application& application, const std::string& id);

@@ -24,6 +24,7 @@ struct {
   jclass ranking;
   jmethodID new_ranking;
   jmethodID get_as_int;
+  jmethodID gather;
 } java;
 
 struct Failure {
@@ -127,6 +128,14 @@ jlong MallocBytes(JNIEnv*) {
 }
 void ReleaseFreePages(JNIEnv*) { malloc_trim(0); }
 
+// Once a large block has been freed, glibc puts blocks of that size into its arenas, and lets each
+// keep twice as much free at its end, where malloc_trim does not reach. Every thread that has
+// imported a model would so hold on to the peak. Setting the thresholds stops them from rising.
+void FixMallocThresholds() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);  // From here on, buffers ask for huge pages.
+  mallopt(M_TRIM_THRESHOLD, 512 << 10);
+}
+
 jlong NewBuffer(JNIEnv*) {
   rankex_buffer* buffer = nullptr;
   Check(rankex_buffer_new(&buffer));
@@ -145,12 +154,13 @@ jbyteArray FieldType(JNIEnv* env, jbyteArray type) {
   return ToJava(env, normal);
 }
 
-jbyteArray Pack(JNIEnv* env, jbyteArray type, jbyteArray json) {
-  const std::unique_ptr<rankex_buffer, decltype(&rankex_buffer_free)> packed(
+template <auto kConvert>
+jbyteArray ConvertTensor(JNIEnv* env, jbyteArray type, jbyteArray given) {
+  const std::unique_ptr<rankex_buffer, decltype(&rankex_buffer_free)> result(
       From<rankex_buffer>(NewBuffer(env)), rankex_buffer_free);
-  const std::string text = Bytes(env, json);
-  Check(rankex_field_pack(Text(env, type).c_str(), {text.data(), text.size()}, packed.get()));
-  return ToJava(env, {rankex_buffer_data(packed.get()), rankex_buffer_size(packed.get())});
+  const std::string bytes = Bytes(env, given);
+  Check(kConvert(Text(env, type).c_str(), {bytes.data(), bytes.size()}, result.get()));
+  return ToJava(env, {rankex_buffer_data(result.get()), rankex_buffer_size(result.get())});
 }
 
 jlong LoadApplication(JNIEnv* env, jobjectArray given_paths, jobjectArray given_contents,
@@ -241,22 +251,58 @@ jobject TakeRanking(JNIEnv* env, rankex_shard_ranking* ranking) {
                         ToJava(env, warnings.c_str()));
 }
 
-// `layout` has the members of each rankex_values, with an offset into the buffer for its data.
-jobject RankWindow(JNIEnv* env, jlong profile, jbyteArray body, jint hits, jobject interrupt,
-                   jint documents, jlong buffer, jintArray given_layout, jint flags) {
-  std::vector<jint> layout(env->GetArrayLength(given_layout));
-  env->GetIntArrayRegion(given_layout, 0, layout.size(), layout.data());
-  auto* start = static_cast<char*>(rankex_buffer_data(From<rankex_buffer>(buffer)));
+// Has a Window.Gatherer fill a buffer.
+struct Gatherer {
+  JNIEnv* env;
+  jobject gatherer;
+  rankex_buffer* buffer;
   std::vector<rankex_values> values;
-  for (size_t i = 0; i + 3 < layout.size(); i += 4) {
-    values.push_back({layout[i], start + layout[i + 1], static_cast<size_t>(layout[i + 2]),
-                      static_cast<size_t>(layout[i + 3])});
+
+  jintArray ToArray(const uint32_t* numbers, size_t count) const {
+    jintArray array = Made(env->NewIntArray(count));
+    env->SetIntArrayRegion(array, 0, count, reinterpret_cast<const jint*>(numbers));
+    return array;
   }
+
+  // Java answers with the members of each rankex_values, and an offset in place of its data.
+  void Gather(jintArray inputs, jintArray rows) {
+    auto* answer =
+        static_cast<jintArray>(env->CallObjectMethod(gatherer, java.gather, inputs, rows));
+    if (env->ExceptionCheck()) throw Pending();
+    std::vector<jint> layout(env->GetArrayLength(answer));
+    env->GetIntArrayRegion(answer, 0, layout.size(), layout.data());
+    for (jobject array : {inputs, rows, answer}) env->DeleteLocalRef(array);
+    auto* start = static_cast<char*>(rankex_buffer_data(buffer));
+    values.clear();
+    for (size_t i = 0; i + 3 < layout.size(); i += 4) {
+      values.push_back({layout[i], start + layout[i + 1], static_cast<size_t>(layout[i + 2]),
+                        static_cast<size_t>(layout[i + 3])});
+    }
+  }
+
+  static int Call(void* user, const uint32_t* inputs, size_t input_count, const uint32_t* rows,
+                  size_t row_count, const rankex_values** values, size_t* value_count) noexcept {
+    Gatherer& self = *static_cast<Gatherer*>(user);
+    try {
+      jintArray wanted = self.ToArray(inputs, input_count);
+      self.Gather(wanted, self.ToArray(rows, row_count));
+    } catch (...) {
+      return RANKEX_CANCELLED;  // The caller gets Java's exception, if there is one.
+    }
+    *values = self.values.data();
+    *value_count = self.values.size();
+    return 0;
+  }
+};
+
+jobject RankWindow(JNIEnv* env, jlong profile, jbyteArray body, jint hits, jobject interrupt,
+                   jint documents, jlong buffer, jobject given_gatherer, jint flags) {
+  Gatherer gatherer = {env, given_gatherer, From<rankex_buffer>(buffer)};
   Query query = {Bytes(env, body), hits, {env, interrupt}};
   const rankex_shard_query view = query.View();
   rankex_shard_ranking* ranking = nullptr;
-  Check(rankex_shard_rank(From<rankex_shard_profile>(profile), &view, documents, values.data(),
-                          values.size(), flags, &ranking));
+  Check(rankex_shard_rank_gathering(From<rankex_shard_profile>(profile), &view, documents,
+                                    {Gatherer::Call, &gatherer}, flags, &ranking));
   return TakeRanking(env, ranking);
 }
 
@@ -299,6 +345,8 @@ void Register(JNIEnv* env) {
   java.new_ranking = Made(env->GetMethodID(java.ranking, "<init>", "([I[D[[B[[BIZ[B)V"));
   java.get_as_int =
       Made(env->GetMethodID(keep("java/util/function/IntSupplier"), "getAsInt", "()I"));
+  java.gather =
+      Made(env->GetMethodID(keep(RANKEX_PACKAGE "Window$Gatherer"), "gather", "([I[I)[I"));
 
 #define RANKEX_INTERRUPT "Ljava/util/function/IntSupplier;"
 #define RANKEX_QUERY "J[BI" RANKEX_INTERRUPT
@@ -314,7 +362,8 @@ void Register(JNIEnv* env) {
       Row<Resize>("resize", "(JI)Ljava/nio/ByteBuffer;"),
       Row<OnHandle<rankex_buffer, rankex_buffer_free>>("freeBuffer", "(J)V"),
       Row<FieldType>("fieldType", "([B)[B"),
-      Row<Pack>("pack", "([B[B)[B"),
+      Row<ConvertTensor<rankex_field_pack>>("pack", "([B[B)[B"),
+      Row<ConvertTensor<rankex_field_unpack>>("unpack", "([B[B)[B"),
       Row<LoadApplication>("loadApplication", "([[B[[B[J)J"),
       Row<ProfileName>("profileName", "(JI)[B"),
       Row<OnHandle<rankex_application, rankex_application_free>>("freeApplication", "(J)V"),
@@ -322,7 +371,8 @@ void Register(JNIEnv* env) {
       Row<Describe>("describe", "(J)[B"),
       Row<OnHandle<const rankex_shard_profile, rankex_shard_profile_trim>>("trim", "(J)V"),
       Row<OnHandle<rankex_shard_profile, rankex_shard_profile_free>>("freeProfile", "(J)V"),
-      Row<RankWindow>("rankWindow", "(" RANKEX_QUERY "IJ[II)" RANKEX_RANKING),
+      Row<RankWindow>("rankWindow",
+                      "(" RANKEX_QUERY "IJL" RANKEX_PACKAGE "Window$Gatherer;I)" RANKEX_RANKING),
       Row<GlobalDepth>("globalDepth", "(J[B)J"),
       Row<RankRecords>("rankRecords", "(" RANKEX_QUERY "[[B)" RANKEX_RANKING),
   };
@@ -338,6 +388,7 @@ extern "C" JNIEXPORT jint JNI_OnLoad(JavaVM* machine, void*) {
   if (machine->GetEnv(reinterpret_cast<void**>(&env), JNI_VERSION_10) != JNI_OK) return JNI_ERR;
   try {
     Register(env);
+    FixMallocThresholds();
     return JNI_VERSION_10;
   } catch (const Pending&) {
     return JNI_ERR;

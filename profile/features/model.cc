@@ -397,9 +397,13 @@ absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
   if (scope.options().outline) use.contributions = trees.contributions;
   DeclaredInputs inputs;
   for (const TreeInput& input : trees.inputs) {
+    std::string alias = input.alias.empty() ? input.feature : input.alias;
+    // The LTR plugins' features are often called 1, 2 and so on, which would be read as numbers.
+    const bool is_numbered = kLibrary == TreeLibrary::kLtr && absl::ascii_isdigit(alias[0]);
+    if (is_numbered) alias = "_" + alias;
     const bool by_alias = !scope.HasFunction(input.feature) &&
-                          (scope.HasFunction(input.alias) || scope.IsSupplied(input.alias));
-    const std::string& name = by_alias ? input.alias : input.feature;
+                          (is_numbered || scope.HasFunction(alias) || scope.IsSupplied(alias));
+    const std::string& name = by_alias ? alias : input.feature;
     const auto find = [&](const std::string&) {
       return scope.BindText(SourceRange::Of("a feature of " + path, name));
     };

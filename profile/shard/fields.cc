@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <deque>
+#include <numeric>
 
+#include "base/json_writer.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "search/documents/from_columns.h"
@@ -27,9 +28,7 @@ bool IsAsFed(const Field& field) {
 std::string StoredType(const Field& field) {
   // What a script makes of a field in the document is not what the index holds under that name.
   if ((field.in_document && !IsAsFed(field)) || !field.can_be_fed) return "";
-  if (field.type.kind == Kind::kTensor) return field.type.tensor.ToString();
-  constexpr const char* kNames[] = {"string", "bool", "long", "float", "double"};
-  return field.type.is_primitive() ? kNames[static_cast<size_t>(field.type.kind)] : "";
+  return PlainTypeName(field.type);
 }
 
 Assembler AssemblerOf(const IndexField& field, const BoundProfile& profile) {
@@ -74,12 +73,12 @@ struct Lent {
   UnpackedColumn tensors;
 };
 
-absl::Status ViewNumbers(const IndexField& field, const WindowValues& values, Lent& lent) {
+absl::Status ViewNumbers(const IndexField& field, Kind wanted, const WindowValues& values,
+                         Lent& lent) {
   FieldColumn& column = lent.column;
   if (values.bytes.size() != column.size * sizeof(double))
     return Invalid("expected ", column.size, " numbers");
   column.values = values.bytes.data();
-  const Kind wanted = field.field->type.kind;
   if (values.form == Form::kIntegers) {
     column.kind = Kind::kInteger;
     lent.SetNulls([&](size_t row) { return column.Integer(row) == INT64_MIN; });
@@ -89,8 +88,8 @@ absl::Status ViewNumbers(const IndexField& field, const WindowValues& values, Le
   column.kind = Kind::kDouble;
   lent.SetNulls([&](size_t row) { return std::isnan(numbers[row]); });
   // What is only read as a number loses nothing by having been a double.
-  const bool is_only_a_number =
-      field.columns.size() == 1 && field.columns.contains("attribute(" + field.field->name + ")");
+  const bool is_only_a_number = IsAsFed(*field.field) && field.columns.size() == 1 &&
+                                field.columns.contains("attribute(" + field.field->name + ")");
   const auto fits = [](double number) {
     return std::isnan(number) || (std::fabs(number) < 0x1p63 && number == std::trunc(number));
   };
@@ -104,19 +103,18 @@ absl::Status ViewNumbers(const IndexField& field, const WindowValues& values, Le
   return absl::OkStatus();
 }
 
-absl::StatusOr<FieldColumn> View(const IndexField& field, const WindowValues& values,
-                                 size_t count) {
-  const FieldType& type = field.field->type;
+absl::StatusOr<FieldColumn> View(const IndexField& field, const FieldType& type,
+                                 const WindowValues& values, size_t count) {
   const bool fits = values.form == Form::kTensors   ? type.kind == Kind::kTensor
                     : values.form == Form::kStrings ? type.kind == Kind::kString
                                                     : type.is_number();
-  if (field.type.empty() || !fits) return Invalid("its values cannot be given in this form");
+  if (!fits) return Invalid("its values cannot be given in this form");
   RANKEX_RETURN_IF_ERROR(CheckAlignment(values));
   const auto lent = std::make_shared<Lent>();
   FieldColumn& column =
       lent->column = {.kind = type.kind, .size = count, .tensor_type = type.tensor};
   if (type.is_number()) {
-    RANKEX_RETURN_IF_ERROR(ViewNumbers(field, values, *lent));
+    RANKEX_RETURN_IF_ERROR(ViewNumbers(field, type.kind, values, *lent));
   } else {
     RANKEX_ASSIGN_OR_RETURN(const auto rows, SplitRows(values, count));
     lent->SetNulls([&](size_t row) { return rows[row].empty(); });
@@ -137,36 +135,63 @@ absl::StatusOr<FieldColumn> View(const IndexField& field, const WindowValues& va
 }
 
 // By the code that reads a feed, so that every kind of field means the same here as there.
-absl::Status AppendObjects(const WindowValues& values, size_t count, Assembler& assembler) {
-  RANKEX_ASSIGN_OR_RETURN(const auto rows, SplitRows(values, count));
-  std::deque<FieldBuilder> builders;
-  for (const Assembler::Source& source : assembler.sources())
-    builders.emplace_back(source.type, assembler.limits());
-  std::vector<Assembler::Cell> cells(builders.size());
+absl::StatusOr<FieldColumn> ReadObjects(const Assembler::Source& source, const WindowValues& values,
+                                        absl::Span<const uint32_t> rows, const Limits& limits) {
+  RANKEX_ASSIGN_OR_RETURN(const auto texts, SplitRows(values, rows.size()));
+  const auto builder = std::make_shared<FieldBuilder>(source.type, limits);
   JsonParser parser;
   const auto append = [&](absl::string_view text) -> absl::Status {
-    RANKEX_ASSIGN_OR_RETURN(const JsonValue object, parser.Parse(text.empty() ? "{}" : text));
-    if (!object.is_object()) return Invalid("expected an object, but found ", object.Excerpt());
-    for (size_t i = 0; i < builders.size(); ++i) {
-      const std::string& name = assembler.sources()[i].name;
-      const std::optional<JsonValue> value = object.Find(name);
-      builders[i].Truncate(0);
-      if (!value) builders[i].AppendNull();
-      if (const absl::Status status = value ? AppendJson(*value, builders[i]) : absl::OkStatus();
-          !status.ok())
-        return At("field " + name, status);
-      cells[i] = {&builders[i].column(), 0};
+    std::optional<JsonValue> value;
+    if (!text.empty()) {
+      RANKEX_ASSIGN_OR_RETURN(const JsonValue object, parser.Parse(text));
+      if (!object.is_object()) return Invalid("expected an object, but found ", object.Excerpt());
+      value = object.Find(source.name);
     }
-    return assembler.Append(cells);
+    if (value) return At("field " + source.name, AppendJson(*value, *builder));
+    builder->AppendNull();
+    return absl::OkStatus();
   };
-  for (size_t row = 0; row < count; ++row) {
-    if (const absl::Status status = append(rows[row]); !status.ok())
-      return At("document " + Quote(absl::StrCat(row)), status);
+  for (size_t i = 0; i < rows.size(); ++i) {
+    if (const absl::Status status = append(texts[i]); !status.ok())
+      return At("document " + Quote(absl::StrCat(rows[i])), status);
   }
-  return absl::OkStatus();
+  FieldColumn column = builder->column();
+  column.owner = builder;
+  return column;
+}
+
+// Embedding a window's texts takes long, and can be left only by way of its progress.
+absl::StatusOr<Documents> Finish(Assembler& assembler,
+                                 const std::function<absl::Status()>& interrupt) {
+  struct Interrupted {
+    absl::Status status;
+  };
+  try {
+    return assembler.Finish([&](const std::string&, size_t, size_t) {
+      const absl::Status status = interrupt ? interrupt() : absl::OkStatus();
+      if (!status.ok()) throw Interrupted{status};
+    });
+  } catch (const Interrupted& interrupted) {
+    return interrupted.status;
+  }
+}
+
+std::string PrintCells(const Tensor& tensor, size_t subspace) {
+  const TensorType& type = tensor.type();
+  std::vector<std::string> cells(type.subspace_size());
+  for (size_t i = 0; i < cells.size(); ++i)
+    cells[i] = JsonNumber(tensor.cell(subspace * cells.size() + i), type.cell_type());
+  const bool is_single = type.mapped_count() == type.dimensions().size();
+  return is_single ? cells[0] : Json::Array(cells, Json::Verbatim).text();
 }
 
 }  // namespace
+
+std::string PlainTypeName(const FieldType& type) {
+  if (type.kind == Kind::kTensor) return type.tensor.ToString();
+  constexpr const char* kNames[] = {"string", "bool", "long", "float", "double"};
+  return type.is_primitive() ? kNames[static_cast<size_t>(type.kind)] : "";
+}
 
 std::vector<IndexField> ListIndexFields(const CompiledProfile& profile) {
   std::map<std::string, std::map<std::string, ColumnNeed>> by_field;
@@ -176,32 +201,46 @@ std::vector<IndexField> ListIndexFields(const CompiledProfile& profile) {
   std::vector<IndexField> fields;
   for (const auto& [name, columns] : by_field) {
     const Field& field = *profile.bound().name.schema->FindField(name);
-    IndexField& added = fields.emplace_back(IndexField{&field, StoredType(field), {}, columns});
+    IndexField& added = fields.emplace_back(IndexField{&field, StoredType(field), {}, {}, columns});
     const Assembler assembler = AssemblerOf(added, profile.bound());
-    for (const Assembler::Source& source : assembler.sources())
+    for (const Assembler::Source& source : assembler.sources()) {
       added.sources.push_back(source.name);
+      added.source_types.push_back(source.type);
+    }
   }
   return fields;
 }
 
-absl::Status LoadField(const IndexField& field, const WindowValues& values,
-                       const BoundProfile& profile, Documents& documents) {
+void WindowPart::NameDocuments() {
+  if (rows.empty() || rows.back() + 1 == rows.size()) return;
+  StringColumn ids;
+  for (const uint32_t row : rows) ids.Append(absl::StrCat(row));
+  documents.SetIds(std::move(ids));
+}
+
+absl::Status LoadField(const IndexField& field, absl::Span<const WindowValues> values,
+                       const BoundProfile& profile, const std::function<absl::Status()>& interrupt,
+                       WindowPart& part) {
   Assembler assembler = AssemblerOf(field, profile);
-  if (values.form == Form::kJson) {
-    RANKEX_RETURN_IF_ERROR(AppendObjects(values, documents.size(), assembler));
-  } else {
-    absl::StatusOr<FieldColumn> column = View(field, values, documents.size());
-    if (!column.ok()) return At(absl::StrCat("field ", field.field->name), column.status());
-    // The field's own value comes first, and those that a script would make it from are not given.
-    std::vector<std::optional<FieldColumn>> columns(assembler.sources().size());
-    columns[0] = *std::move(column);
-    const auto name = [](size_t row) { return absl::StrCat(row); };
-    RANKEX_RETURN_IF_ERROR(
-        AppendColumns(std::move(columns), documents.size(), true, name, assembler));
+  std::vector<std::optional<FieldColumn>> columns(assembler.sources().size());
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Assembler::Source& source = assembler.sources()[i];
+    if (values[i].form == Form::kNone) continue;
+    if (values[i].form == Form::kJson) {
+      RANKEX_ASSIGN_OR_RETURN(columns[i],
+                              ReadObjects(source, values[i], part.rows, assembler.limits()));
+      continue;
+    }
+    absl::StatusOr<FieldColumn> column = View(field, source.type, values[i], part.rows.size());
+    if (!column.ok()) return At("field " + source.name, column.status());
+    columns[i] = *std::move(column);
   }
-  RANKEX_ASSIGN_OR_RETURN(const Documents made, assembler.Finish());
+  const auto name = [&](size_t i) { return absl::StrCat(part.rows[i]); };
+  RANKEX_RETURN_IF_ERROR(
+      AppendColumns(std::move(columns), part.rows.size(), true, name, assembler));
+  RANKEX_ASSIGN_OR_RETURN(const Documents made, Finish(assembler, interrupt));
   for (const auto& [feature, need] : field.columns)
-    documents.SetColumn(feature, *made.FindColumn(feature));
+    part.documents.SetColumn(feature, *made.FindColumn(feature));
   return absl::OkStatus();
 }
 
@@ -238,6 +277,32 @@ absl::StatusOr<std::string> PackFedTensor(const TensorType& type, absl::string_v
   Column column(type);
   RANKEX_RETURN_IF_ERROR(JsonTensorReader({.cells = kMaxStoredCells}).Append(value, column));
   return Pack(column, 0);
+}
+
+// A partial update would merge an object with the one that it brings, but replaces a list.
+absl::StatusOr<std::string> UnpackStoredTensor(const TensorType& type, absl::string_view packed) {
+  const absl::string_view head = PackedHead(packed);
+  const absl::string_view unaligned = packed.substr(head.size());
+  Buffer cells;
+  std::ranges::copy(unaligned, cells.Reset<char>(unaligned.size()));
+  UnpackedColumn unpacked;
+  RANKEX_RETURN_IF_ERROR(unpacked.Unpack(type, {head}, {cells.data<char>(), unaligned.size()}));
+  Column column(type);
+  column.Append(unpacked.view(), 0);
+  const Tensor tensor = column.Get(0);
+  if (type.is_dense()) return PrintCells(tensor, 0);
+  const std::vector<Dimension> mapped = type.mapped_dimensions();
+  const char* const key = mapped.size() == type.dimensions().size() ? "value" : "values";
+  const auto entry = [&](size_t subspace) {
+    Json::Members address;
+    for (size_t i = 0; i < mapped.size(); ++i)
+      address.emplace_back(mapped[i].name, tensor.labels(subspace)[i]);
+    return Json::Object(
+        {{"address", Json::Object(address)}, {key, Json::Verbatim(PrintCells(tensor, subspace))}});
+  };
+  std::vector<size_t> subspaces(tensor.subspace_count());
+  std::iota(subspaces.begin(), subspaces.end(), 0);
+  return Json::Array(subspaces, entry).text();
 }
 
 absl::StatusOr<TensorType> ParseFieldType(absl::string_view text) {

@@ -3,6 +3,7 @@
 #ifndef RANKEX_PROFILE_SHARD_FIELDS_H_
 #define RANKEX_PROFILE_SHARD_FIELDS_H_
 
+#include <functional>
 #include <map>
 #include <string>
 #include <vector>
@@ -15,8 +16,8 @@ namespace rankex {
 
 // One field's or feature's values for the documents of a window, in the engine's memory.
 struct WindowValues {
-  // Those of <rankex/shard.h>.
-  enum class Form : uint8_t { kNumbers, kTensors, kJson, kIntegers, kStrings };
+  // Those of <rankex/shard.h>, and one for a source that no document has.
+  enum class Form : uint8_t { kNumbers, kTensors, kJson, kIntegers, kStrings, kNone };
 
   Form form = Form::kNumbers;
   absl::Span<char> bytes;
@@ -31,14 +32,32 @@ struct IndexField {
   std::string type;
   // The fed fields that it is made from.
   std::vector<std::string> sources;
+  std::vector<FieldType> source_types;
   std::map<std::string, ColumnNeed> columns;  // By feature.
 };
 
+// "string", "bool", "long", "float", "double" or a tensor type; otherwise empty.
+std::string PlainTypeName(const FieldType& type);
+
 std::vector<IndexField> ListIndexFields(const CompiledProfile& profile);
 
-// Gives `documents` the field's columns, which may lie in the memory of `values`.
-absl::Status LoadField(const IndexField& field, const WindowValues& values,
-                       const BoundProfile& profile, Documents& documents);
+// Some of a window's documents, by their rows in it. Errors call a document by that row.
+struct WindowPart {
+  explicit WindowPart(absl::Span<const uint32_t> rows) : rows(rows), documents(rows.size()) {}
+
+  // For the errors of ranking.
+  void NameDocuments();
+
+  absl::Span<const uint32_t> rows;
+  Documents documents;
+  size_t bytes = 0;  // Of the values that have been loaded.
+};
+
+// Gives the documents the field's columns, which may lie in the memory of `values`. There is one of
+// those for each of its sources.
+absl::Status LoadField(const IndexField& field, absl::Span<const WindowValues> values,
+                       const BoundProfile& profile, const std::function<absl::Status()>& interrupt,
+                       WindowPart& part);
 // The same for numbers that are taken as they are.
 absl::Status LendNumbers(const std::string& feature, const WindowValues& values,
                          Documents& documents);
@@ -49,6 +68,8 @@ void AppendSized(absl::string_view piece, std::string& bytes);
 
 // A fed JSON value in the form that an index stores; empty if it means that the field is not set.
 absl::StatusOr<std::string> PackFedTensor(const TensorType& type, absl::string_view json);
+// A list that gives the same tensor if it is fed.
+absl::StatusOr<std::string> UnpackStoredTensor(const TensorType& type, absl::string_view packed);
 // The type of a field that holds such tensors.
 absl::StatusOr<TensorType> ParseFieldType(absl::string_view text);
 

@@ -7,6 +7,8 @@
 #include "base/json_writer.h"
 #include "base/status.h"
 #include "profile/rank/explanation.h"
+#include "profile/shard/description.h"
+#include "profile/shard/shortlist.h"
 #include "search/query/yql.h"
 #include "tensor/forms/binary.h"
 #include "tensor/forms/json.h"
@@ -66,12 +68,16 @@ absl::StatusOr<std::unique_ptr<const ShardProfile>> ShardProfile::Compile(
     const std::shared_ptr<const Application>& application, const std::string& profile,
     const std::string& expression) {
   RANKEX_ASSIGN_OR_RETURN(const ProfileName name, application->FindProfile(profile));
-  const ProfileOptions options = {
-      .expression = expression, .computes_matches = false, .outline = true};
+  ProfileOptions options = {.expression = expression, .computes_matches = false, .outline = true};
+  RANKEX_ASSIGN_OR_RETURN(const FeatureSets sets, FeatureSets::Read(application->files()));
+  RANKEX_ASSIGN_OR_RETURN(options.supplied, sets.Unclaimed(name));
   auto shard = std::make_unique<ShardProfile>();
   RANKEX_ASSIGN_OR_RETURN(shard->profile_, CompiledProfile::Compile(application, name, options));
-  shard->fields_ = ListIndexFields(*shard->profile_);
-  shard->features_ = shard->profile_->Needs();
+  shard->inputs_ = WindowInputs(*shard->profile_);
+  RANKEX_ASSIGN_OR_RETURN(shard->templates_, sets.UsedBy(shard->profile_->bound()));
+  RANKEX_ASSIGN_OR_RETURN(
+      shard->description_,
+      DescribeShardProfile(shard->profile_->bound(), shard->inputs_, shard->templates_));
   RANKEX_RETURN_IF_ERROR(shard->CompileRecord());
   return shard;
 }
@@ -99,23 +105,6 @@ absl::Status ShardProfile::CompileRecord() {
   return absl::OkStatus();
 }
 
-std::string ShardProfile::Describe() const {
-  const auto field = [](const IndexField& one) {
-    return Json::Object(
-        {{"name", one.field->name}, {"type", one.type}, {"sources", Json::Array(one.sources)}});
-  };
-  const auto feature = [](const Input& one) {
-    return Json::Object({{"name", one.name}, {"type", one.type.ToString()}});
-  };
-  const BoundProfile& bound = profile_->bound();
-  return Json::Object({{"name", bound.name.ToString()},
-                       {"fields", Json::Array(fields_, field)},
-                       {"features", Json::Array(features_, feature)},
-                       {"global_phase", bound.scores[kGlobalPhase] != kNoNode},
-                       {"warnings", Json::Array(bound.warnings)}})
-      .text();
-}
-
 absl::StatusOr<Query> ShardProfile::ReadQuery(absl::string_view body, size_t hits,
                                               std::vector<std::string>* warnings) const {
   JsonParser parser;
@@ -135,8 +124,14 @@ absl::StatusOr<Query> ShardProfile::ReadQuery(absl::string_view body, size_t hit
     Query own;
     const bool has_defaults = bound.application->has_query_profiles() && own.Set(request).ok();
     // A window says too little about all the documents.
-    *warnings =
-        ToWarnings(profile_->reviewer().Review(has_defaults ? own : query, query, Documents()));
+    std::vector<Doubt> doubts =
+        profile_->reviewer().Review(has_defaults ? own : query, query, Documents());
+    std::erase_if(doubts, [&](const Doubt& doubt) {
+      return std::ranges::any_of(templates_, [&](const auto& named) {
+        return std::ranges::count(named.second.parameters, doubt.key) > 0;
+      });
+    });
+    *warnings = ToWarnings(doubts);
   }
   query.offset = 0;
   query.hits = hits;
@@ -145,29 +140,24 @@ absl::StatusOr<Query> ShardProfile::ReadQuery(absl::string_view body, size_t hit
 
 absl::StatusOr<ShardRanking> ShardProfile::RankWindow(const ShardQuery& given,
                                                       const Window& window) const {
-  if (window.values.size() != fields_.size() + features_.size()) {
-    return Invalid("expected values for ", fields_.size(), " fields and ", features_.size(),
-                   " features");
-  }
   std::vector<std::string> warnings;
   RANKEX_ASSIGN_OR_RETURN(const Query query, ReadQuery(given.body, given.hits, &warnings));
-  Documents documents(window.size);
-  auto values = window.values.begin();
-  for (const IndexField& field : fields_) {
-    RANKEX_RETURN_IF_ERROR(LoadField(field, *values++, profile_->bound(), documents));
-  }
-  for (const Input& feature : features_) {
-    RANKEX_RETURN_IF_ERROR(LendNumbers(feature.name, *values++, documents));
-  }
-  const Search search = {.documents = documents,
-                         .query = query,
-                         .interrupt = given.interrupt,
-                         .last_phase = kSecondPhase,
-                         .with_features = window.with_features};
   ShardRanking result;
   RANKEX_RETURN_IF_ERROR(rankers_.With(profile_, 1, [&](Ranker& ranker) -> absl::Status {
+    RANKEX_ASSIGN_OR_RETURN(const Shortlist shortlist,
+                            MakeShortlist(inputs_, window, query, given.interrupt, ranker));
+    WindowPart part(shortlist.rows);
+    RANKEX_RETURN_IF_ERROR(inputs_.Load(inputs_.all(), window, given.interrupt, part));
+    part.NameDocuments();
+    const Search search = {.documents = part.documents,
+                           .query = query,
+                           .interrupt = given.interrupt,
+                           .last_phase = kSecondPhase,
+                           .with_features = window.with_features,
+                           .wants_page_only = !window.with_explanation};
     RANKEX_ASSIGN_OR_RETURN(const Ranking ranking, ranker.Rank(search));
-    result = Outline(ranking, window.size);
+    result = Outline(ranking, shortlist.rows.size() + shortlist.dropped);
+    for (ShardRanking::Hit& hit : result.hits) hit.row = shortlist.rows[hit.row];
     return AddDetails(ranker, ranking, window, result);
   }));
   for (const Phase phase : {kFirstPhase, kSecondPhase, kGlobalPhase}) {

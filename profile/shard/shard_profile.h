@@ -12,7 +12,8 @@
 
 #include "absl/status/statusor.h"
 #include "profile/rank/ranker_pool.h"
-#include "profile/shard/fields.h"
+#include "profile/shard/feature_sets.h"
+#include "profile/shard/window.h"
 
 namespace rankex {
 
@@ -21,15 +22,6 @@ struct ShardQuery {
   absl::string_view body;  // Vespa's JSON.
   size_t hits = 0;
   std::function<absl::Status()> interrupt;
-};
-
-struct Window {
-  size_t size = 0;
-  std::vector<WindowValues> values;  // The description's fields, and then its features.
-  // What to tell of each hit.
-  bool with_features = false;
-  bool with_explanation = false;
-  bool with_record = false;
 };
 
 struct ShardRanking {
@@ -55,7 +47,7 @@ class ShardProfile {
       const std::string& expression);
 
   // What the engine must give, as JSON; see <rankex/shard.h>.
-  std::string Describe() const;
+  const std::string& description() const { return description_; }
 
   absl::StatusOr<ShardRanking> RankWindow(const ShardQuery& query, const Window& window) const;
 
@@ -75,8 +67,9 @@ class ShardProfile {
                           ShardRanking& result) const;
 
   std::shared_ptr<const CompiledProfile> profile_;
-  std::vector<IndexField> fields_;
-  std::vector<Input> features_;
+  WindowInputs inputs_;
+  TemplateFeatures templates_;
+  std::string description_;
   // What the global phase reads of a hit, and a program that gives just those values.
   std::vector<Input> recorded_;
   Evaluation record_;

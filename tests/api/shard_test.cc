@@ -5,12 +5,16 @@
 #include <rankex/shard.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstring>
+#include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
 #include "tests/api/c_errors.h"
 
 namespace {
@@ -61,9 +65,10 @@ class Shard : public testing::Test {
     const std::string schema = "schema s { document s { field f type " + type +
                                " { indexing: attribute } }\n rank-profile p {\n" + profile +
                                "\n} }";
-    const rankex_file file = {"schemas/s.sd", schema.data(), schema.size()};
+    const rankex_file files[] = {{"schemas/s.sd", schema.data(), schema.size()},
+                                 {"models/m.json", model_.data(), model_.size()}};
     rankex_application* application = nullptr;
-    std::string error = Take(rankex_application_from_files(&file, 1, &application));
+    std::string error = Take(rankex_application_from_files(files, 2, &application));
     if (error.empty()) {
       error = Take(
           rankex_shard_profile_compile(application, "p", nullptr, query_.interrupt, &profile_));
@@ -111,6 +116,7 @@ class Shard : public testing::Test {
     return scores;
   }
 
+  std::string model_;
   rankex_shard_query query_ = {{"{}", 2}, 10};
   rankex_shard_profile* profile_ = nullptr;
   std::vector<Hit> hits_;
@@ -159,8 +165,8 @@ TEST_F(Shard, LeavesTheGlobalPhaseToTheCoordinator) {
             "");
   EXPECT_THAT(
       rankex_shard_profile_describe(profile_),
-      HasSubstr(
-          R"("fields":[{"name":"f","type":"","sources":["f"]}],"features":[],"global_phase":true)"));
+      HasSubstr(R"("fields":[{"name":"f","type":"","sources":["f"],"source_types":[["long"]],)"
+                R"("distance_metric":"euclidean"}],"features":[],"global_phase":true)"));
   std::vector<std::string> records;
   ASSERT_EQ(Rank(RANKEX_JSON, Sized({R"({"f": [1, 9]})", R"({"f": [4, 0]})"}), 2), "");
   EXPECT_THAT(Scores(), ElementsAre(Pair(1, 4), Pair(0, 1)));
@@ -186,6 +192,95 @@ TEST_F(Shard, LeavesTheGlobalPhaseToTheCoordinator) {
               HasSubstr("document \"1\": field f"));
 }
 
+TEST_F(Shard, UnpacksATensorAsAList) {
+  rankex_buffer* json = nullptr;
+  rankex_buffer_new(&json);
+  const std::string stored = absl::HexStringToBytes(kMixedInVersion1);
+  ASSERT_SUCCEEDS(rankex_field_unpack("tensor<int8>(k{},x[2])", Bytes(stored), json));
+  const std::string list = Text({rankex_buffer_data(json), rankex_buffer_size(json)});
+  EXPECT_EQ(list,
+            R"([{"address":{"k":"é"},"values":[1,2]},{"address":{"k":"300"},"values":[3,4]}])");
+  EXPECT_EQ(Pack("tensor<int8>(k{},x[2])", list), kMixedInVersion1);
+  EXPECT_THAT(Take(rankex_field_unpack("tensor(x[9])", Bytes(stored), json)), HasSubstr("damaged"));
+  rankex_buffer_free(json);
+}
+
+// An engine whose feature `a` has ties and NaNs, and whose feature `b` is the row.
+class Gathering : public Shard {
+ protected:
+  static constexpr size_t kDocuments = 1000;
+
+  static double Value(uint32_t input, uint32_t row) {
+    if (input == 1) return row;
+    return row % 50 == 7 ? NAN : row * 37 % 101;
+  }
+
+  // How many documents are dropped.
+  size_t RankBy(bool gathers) {
+    const auto gather = [](void* user, const uint32_t* inputs, size_t input_count,
+                           const uint32_t* rows, size_t row_count, const rankex_values** values,
+                           size_t* value_count) {
+      Gathering& self = *static_cast<Gathering*>(user);
+      self.Fill({inputs, inputs + input_count}, {rows, rows + row_count});
+      *values = self.values_.data();
+      *value_count = self.values_.size();
+      return 0;
+    };
+    std::vector<uint32_t> all(kDocuments);
+    std::iota(all.begin(), all.end(), 0);
+    Fill({0, 1}, all);
+    read_ = {};
+    rankex_shard_ranking* ranking = nullptr;
+    EXPECT_EQ(Take(gathers ? rankex_shard_rank_gathering(profile_, &query_, kDocuments,
+                                                         {gather, this}, 0, &ranking)
+                           : rankex_shard_rank(profile_, &query_, kDocuments, values_.data(), 2, 0,
+                                               &ranking)),
+              "");
+    const size_t dropped = rankex_shard_ranking_summary(ranking).dropped;
+    Keep(ranking);
+    return dropped;
+  }
+
+  void Fill(const std::vector<uint32_t>& inputs, const std::vector<uint32_t>& rows) {
+    values_.clear();
+    for (const uint32_t input : inputs) {
+      std::vector<double>& numbers = numbers_[input] = {};
+      for (const uint32_t row : rows) numbers.push_back(Value(input, row));
+      values_.push_back({RANKEX_NUMBERS, numbers.data(), numbers.size() * sizeof(double)});
+      read_[input] += rows.size();
+    }
+  }
+
+  std::array<std::vector<double>, 2> numbers_;
+  std::vector<rankex_values> values_;
+  std::array<size_t, 2> read_ = {};
+};
+
+TEST_F(Gathering, ReadsALaterPhaseOnlyForTheBestAndRanksTheSame) {
+  struct Case {
+    std::string first;
+    std::string second;
+    size_t read;
+  };
+  for (const Case& one : std::vector<Case>{{"", "-b + firstPhaseRank + firstPhaseMax", 15},
+                                           {"", "b / 0", 15},
+                                           {"rank-score-drop-limit: 40", "b", 15},
+                                           {"rank-score-drop-limit: 99.5", "b", 15},
+                                           {"", "b\nrank-score-drop-limit: 90", kDocuments}}) {
+    SCOPED_TRACE(one.first + one.second);
+    rankex_shard_profile_free(std::exchange(profile_, nullptr));
+    ASSERT_EQ(Compile("double", "first-phase {\nexpression: a\n" + one.first +
+                                    "\n}\nsecond-phase {\nrerank-count: 5\nexpression: " +
+                                    one.second + "\n}"),
+              "");
+    const size_t dropped = RankBy(false);
+    const auto whole = Scores();
+    EXPECT_EQ(RankBy(true), dropped);
+    EXPECT_EQ(Scores(), whole);
+    EXPECT_EQ(read_[1], one.read);
+  }
+}
+
 // Without the interrupt, each would run for minutes in one instruction.
 TEST_F(Shard, StopsInTheMiddleOfAnInstruction) {
   static int asked;
@@ -200,6 +295,34 @@ TEST_F(Shard, StopsInTheMiddleOfAnInstruction) {
   EXPECT_THAT(Compile("double", slow("1", fold)), HasSubstr("past its deadline"));
   ASSERT_EQ(Compile("double", slow("attribute(f)", fold)), "");
   EXPECT_THAT(Rank(RANKEX_NUMBERS, std::string(8, '\0'), 1), HasSubstr("past its deadline"));
+}
+
+TEST_F(Shard, CountsWhatAnImporterHolds) {
+  model_ = R"([{"nodeid": 0, "leaf": 1, "unread": [0)";
+  for (int i = 0; i < 500'000; ++i) model_ += ",0";
+  model_ += "]}]";
+  const size_t before = rankex_memory_in_use().bytes;
+  const std::string profile = R"(first-phase { expression: xgboost("m.json") })";
+  rankex_memory_set_limit(before + 3 * model_.size());
+  EXPECT_EQ(Compile("double", profile), "out of memory");
+  EXPECT_EQ(rankex_memory_in_use().bytes, before);
+  rankex_memory_set_limit(SIZE_MAX);
+  EXPECT_EQ(Compile("double", profile), "");
+  EXPECT_LT(rankex_memory_in_use().bytes, before + 2 * model_.size());
+}
+
+TEST_F(Shard, CountsLabels) {
+  ASSERT_EQ(Compile("tensor<int8>(k{})", "first-phase { expression: sum(attribute(f)) }"), "");
+  std::string cells;
+  for (int i = 0; i < 1000; ++i) absl::StrAppend(&cells, ",\"", std::string(1000, 'k'), i, "\":1");
+  const std::string document = Sized({"{\"f\": {" + cells.substr(1) + "}}"});
+  const size_t compiled = rankex_memory_in_use().bytes;
+  rankex_memory_set_limit(compiled + 900'000);
+  EXPECT_EQ(Rank(RANKEX_JSON, document, 1), "out of memory");
+  rankex_memory_set_limit(compiled + 2'000'000);
+  EXPECT_EQ(Rank(RANKEX_JSON, document, 1), "");
+  rankex_shard_profile_trim(profile_);
+  EXPECT_EQ(rankex_memory_in_use().bytes, compiled);
 }
 
 TEST_F(Shard, CountsMemoryAndKeepsToTheLimit) {

@@ -12,6 +12,7 @@ from opensearch.cluster import ROOT, Refused
 
 RANKEX = ROOT / "build/rankex"
 APPLICATIONS = "/_plugins/_rankex/applications"
+RELEASED = ROOT / "testdata/opensearch/f093eed"
 
 
 def tensor(kind):
@@ -38,6 +39,19 @@ def first_phase(expression, name="default", more=""):
     return f"rank-profile {name} {{\nfirst-phase {{\nexpression: {expression}\n{more}\n}}\n}}\n"
 
 
+def listing(features):
+    return (
+        f"rank-profile default {{\nfirst-phase {{\nexpression: 1\n}}\n"
+        f"match-features: {' '.join(features)}\n}}"
+    )
+
+
+def attributes(**types):
+    return "\n".join(
+        f"field {name} type {kind} {{ indexing: attribute }}" for name, kind in types.items()
+    )
+
+
 @contextmanager
 def refused(status, *words):
     with pytest.raises(Refused) as caught:
@@ -53,8 +67,8 @@ class Site:
         self.folders = folders
         self.call = nodes[0].client()
 
-    def create(self, index, properties, documents, shards=4, replicas=0, **mappings):
-        settings = {"number_of_shards": shards, "number_of_replicas": replicas}
+    def create(self, index, properties, documents, shards=4, replicas=0, settings=None, **mappings):
+        settings = {"number_of_shards": shards, "number_of_replicas": replicas, **(settings or {})}
         settings["unassigned.node_left.delayed_timeout"] = "10m"
         body = {"settings": settings, "mappings": {"properties": properties, **mappings}}
         self.call("PUT", f"/{index}", body)
@@ -91,6 +105,16 @@ class Site:
             "POST", f"/{index}/_search?{options}", {"_source": False, **body}
         )
 
+    def values(self, index, expression, **more):
+        """Each document's score by an inline expression."""
+        return dict(scores(self.search(index, {"expression": expression}, size=1000, **more)))
+
+    def compare(self, index, fields, features, documents, **parameters):
+        """The index gives the features that these documents would as a feed."""
+        folder = self.serve(self.folder(schema(listing(features), fields)), index)
+        answer = self.search(index, {"application": index, "parameters": parameters}, size=1000)
+        assert_same(answer, self.rank(folder, documents, "default", hits=1000, **parameters))
+
     def stats(self):
         return list(self.call("GET", "/_plugins/_rankex/stats")["nodes"].values())
 
@@ -120,6 +144,5 @@ def assert_same(answer, hits):
     assert sorted(found) == sorted(expected_scores(hits))
     features = {hit["id"]: hit["fields"] for hit in hits}
     for hit in answer["hits"]["hits"]:
-        assert {name: value[0] for name, value in hit.get("fields", {}).items()} == features[
-            hit["_id"]
-        ]
+        fields = {name: value[0] for name, value in hit.get("fields", {}).items()}
+        assert fields == features[hit["_id"]], (hit["_id"], fields, features[hit["_id"]])

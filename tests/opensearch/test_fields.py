@@ -1,7 +1,9 @@
 """Every kind of field means in the cluster what it means in a feed."""
 
+import re
+
 import pytest
-from harness import assert_same, first_phase, refused, schema, tensor
+from harness import assert_same, first_phase, listing, refused, schema, tensor
 
 # For each shape, values in the forms that Vespa takes.
 FORMS = {
@@ -18,13 +20,6 @@ FORMS = {
         {"blocks": {}},
     ],
 }
-
-
-def listing(features):
-    return (
-        f"rank-profile default {{\nfirst-phase {{\nexpression: 1\n}}\n"
-        f"match-features: {' '.join(features)}\n}}"
-    )
 
 
 def test_tensors_of_every_shape_and_cell_type(site):
@@ -134,7 +129,7 @@ def test_other_fields_come_from_doc_values_or_else_from_source(site):
         "plain": {"type": "float"},
         "place": {"type": "geo_point"},
     }
-    site.create("kinds", mapping, documents, 1)
+    site.create("kinds", mapping, documents, 2)
     features = [f"attribute({name})" for name in ("exact", "narrow", "flag", "plain", "packed")]
     features += [
         f"tensorFromLabels(attribute({name}))" for name in ("big", "kind", "folded", "lower")
@@ -142,11 +137,16 @@ def test_other_fields_come_from_doc_values_or_else_from_source(site):
     features += ["attribute(list,0)", "attribute(tags,a).weight", "distance(place).km"]
     folder = site.serve(site.folder(schema(DERIVED + listing(features), FIELDS)), "kinds")
     parameters = {"yql": "geoLocation(place, 60, 10, '1 km')"}
-    answer = site.search("kinds", {"application": "kinds", "parameters": parameters})
-    slow = " ".join(site.call.warnings)
-    assert_same(answer, site.rank(folder, documents, "default", **parameters))
-    assert "[narrow] from _source, which is slow; map it as double" in slow
-    assert "[exact]" not in slow and "[kind]" not in slow
+    expected = site.rank(folder, documents, "default", **parameters)
+    # Only a shard that has a document warns, and either may be the last to answer.
+    for call in [node.client() for node in site.nodes] * 10:
+        rankex = {"application": "kinds", "parameters": parameters}
+        assert_same(site.search("kinds", rankex, call=call), expected)
+        slow = re.findall(r"\[(\w+)\] from _source, which is slow", " ".join(call.warnings))
+        assert sorted(slow) == ["folded", "narrow", "plain"]
+        assert any(
+            "[narrow] from _source, which is slow; map it as double" in w for w in call.warnings
+        )
 
 
 @pytest.fixture(scope="module")

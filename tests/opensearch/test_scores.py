@@ -123,6 +123,15 @@ rank-profile colbert {
     match-features: rough firstPhase
     summary-features: attribute(n) secondPhase
 }
+rank-profile fine {
+    inputs {
+        query(q) tensor<float>(word{}, x[32])
+    }
+    first-phase {
+        expression: sum(reduce(sum(query(q) * attribute(words), x), max, token), word)
+    }
+    match-features: attribute(n)
+}
 rank-profile global inherits colbert {
     second-phase {
         rerank-count: 1000
@@ -190,6 +199,31 @@ def test_global_phase_pages(site, passages, index):
     assert_same(
         site.search(index, {**rankex, "parameters": parameters}), rank("global", **parameters)[:10]
     )
+
+
+@pytest.mark.parametrize("limit", [{}, {"ranking.rankScoreDropLimit": 10}])
+def test_a_shortlist_ranks_as_the_whole_window(site, passages, limit):
+    """With so few hits, the first phase runs in chunks, and only the best are gathered whole."""
+    rankex, rank = passages
+    parameters = {"ranking.rerankCount": 20, **limit}
+    expected = rank("colbert", **parameters)
+    answer = site.search(
+        "passages1", {**rankex, "profile": "colbert", "parameters": parameters}, size=30
+    )
+    assert_same(answer, expected[:30])
+    assert answer["hits"]["total"]["value"] == len(expected) > 30
+
+
+def test_a_screened_shortlist_has_the_best_hits(site, passages):
+    rankex, rank = passages
+    rankex = {**rankex, "profile": "fine"}
+    expected = rank("fine")
+    for size in (1, 10, 40):
+        assert_same(site.search("passages1", rankex, size=size), expected[:size])
+    # All tie, so that the screen rules out none.
+    zeros = {**rankex, "inputs": {"q": {"0": [0] * 32}}}
+    found = scores(site.search("passages1", zeros))
+    assert found == scores(site.search("passages1", zeros, size=301))[:10]
 
 
 def test_explain(site, passages):

@@ -90,7 +90,8 @@ def test_list_roll_back_and_delete(site):
         answer = site.put("life", stamped(number))
         assert (answer["acknowledged"], answer["version"]) == (True, number)
         assert [serving(site, "life", node.client()) for node in site.nodes * 2] == [number] * 4
-    assert answer["profiles"][0]["fields"] == [{"name": "n", "type": "double", "sources": ["n"]}]
+    (field,) = answer["profiles"][0]["fields"]
+    assert (field["name"], field["type"], field["sources"]) == ("n", "double", ["n"])
     assert serving(site, "life", version=1) == 1
 
     def roll_back(options=""):
@@ -223,12 +224,12 @@ def test_native_memory_does_not_grow(site):
     before = work(20)
     after = work(100)
     print(f"bytes counted, from malloc, resident and on the heap: {before}, then {after}")
-    counted, allocated, _, heap = (b - a for a, b in zip(before, after, strict=True))
+    counted, allocated, resident, heap = (b - a for a, b in zip(before, after, strict=True))
     # On the two nodes, the 100 versions would be over 200 MB. What may differ is how many threads'
-    # working memory is warm, and the JVM's own. Resident memory is only shown: it also moves with
-    # the pages that the JVM touches and that malloc keeps free.
+    # working memory is warm, and the JVM's own.
     assert counted < 4 << 20
     assert allocated < 16 << 20
+    assert resident < 32 << 20
     assert heap < 64 << 20  # The index of files may be buffering.
 
 
@@ -260,3 +261,15 @@ def test_applications_outlast_a_restart_of_the_whole_cluster(site):
     site.call = site.nodes[0].client()
     assert site.call("GET", APPLICATIONS) == before
     assert [serving(site, "whole"), serving(site, "whole", version=1)] == [2, 1]
+
+
+def test_deleting_the_last_application_leaves_no_metadata(site):
+    """A node without the plugin could not read it, and so could not join."""
+    site.put("last", stamped(1))
+    metadata = "/_cluster/state/metadata?filter_path=metadata.rankex"
+    for name in site.call("GET", APPLICATIONS)["applications"]:
+        assert site.call("GET", metadata) != {}
+        site.call("DELETE", f"{APPLICATIONS}/{name}")
+    assert site.call("GET", metadata) == {}
+    assert site.put("last", stamped(2))["version"] == 1
+    assert serving(site, "last") == 2

@@ -60,6 +60,8 @@ rankex_error* rankex_field_type(const char* type, char** out);
 /* Checks one of Vespa's JSON tensor forms, and leaves in `out` what the index is to store: nothing
  * if the value means that the field is not set. Every later release reads these bytes. */
 rankex_error* rankex_field_pack(const char* type, rankex_bytes json, rankex_buffer* out);
+/* The reverse: leaves in `out` a JSON list that packs to the same tensor. */
+rankex_error* rankex_field_unpack(const char* type, rankex_bytes packed, rankex_buffer* out);
 
 /* Profiles. Any number of threads may use one at once. */
 
@@ -70,13 +72,19 @@ rankex_error* rankex_shard_profile_compile(const rankex_application* application
 /* What a window must hold, as JSON:
  *
  *   {"name": "schema.profile",
- *    "fields": [{"name": "price", "type": "float", "sources": ["price"]}],
- *    "features": [{"name": "bm25(title)", "type": "double"}],
+ *    "fields": [{"name": "price", "type": "float", "sources": ["price"],
+ *                "source_types": ["float"], "distance_metric": "euclidean"}],
+ *    "features": [{"name": "bm25(title)", "type": "double",
+ *                  "bm25": {"field": "title", "k1": 1.2, "b": 0.75, "average_length": 0}}],
  *    "global_phase": false, "warnings": []}
  *
  * Any field may come as RANKEX_JSON. One whose type is bool, long, float or double may come as
  * RANKEX_NUMBERS or RANKEX_INTEGERS, a string as RANKEX_STRINGS, and one of a tensor type as
- * RANKEX_TENSORS. Features are RANKEX_NUMBERS. */
+ * RANKEX_TENSORS. Features are RANKEX_NUMBERS.
+ *
+ * A source's type may also be "position", [ELEMENT] for an array, {MEMBER: TYPE} for a struct, or
+ * "" for any other. An average length of 0 is to be measured. A feature from the feature set of an
+ * LTR plugin's model has that entry as its "definition", and is NaN where it is missing. */
 const char* rankex_shard_profile_describe(const rankex_shard_profile* profile);
 /* Frees the working memory that earlier queries have left for later ones. */
 void rankex_shard_profile_trim(const rankex_shard_profile* profile);
@@ -121,6 +129,23 @@ rankex_error* rankex_shard_rank(const rankex_shard_profile* profile,
                                 const rankex_shard_query* query, size_t documents,
                                 const rankex_values* values, size_t count, int flags,
                                 rankex_shard_ranking** out);
+
+typedef struct {
+  /* Gives the values of some documents, whose `rows` ascend. `inputs` are places among the
+   * description's fields and then its features. A field takes one rankex_values for each of its
+   * sources, in a form for that source's type. They must last until the next call. Returns 0, or
+   * else the ranking fails with RANKEX_CANCELLED. It is called on the calling thread. */
+  int (*gather)(void* user, const uint32_t* inputs, size_t input_count, const uint32_t* rows,
+                size_t row_count, const rankex_values** values, size_t* value_count);
+  void* user;
+} rankex_gatherer;
+
+/* The same ranking, from values that are asked for: large ones a few documents at a time, so that
+ * they are scored from the processor's cache, and those of later phases only for the best hits. */
+rankex_error* rankex_shard_rank_gathering(const rankex_shard_profile* profile,
+                                          const rankex_shard_query* query, size_t documents,
+                                          rankex_gatherer gatherer, int flags,
+                                          rankex_shard_ranking** out);
 
 /* How many hits the global phase reranks. To return the best n, give it that many and n more. */
 rankex_error* rankex_global_depth(const rankex_shard_profile* profile, rankex_bytes body,

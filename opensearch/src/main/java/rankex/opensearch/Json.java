@@ -1,5 +1,7 @@
 package rankex.opensearch;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.io.JsonStringEncoder;
@@ -9,6 +11,7 @@ import java.util.List;
 import java.util.Map;
 import org.opensearch.common.xcontent.XContentHelper;
 import org.opensearch.common.xcontent.json.JsonXContent;
+import org.opensearch.core.common.bytes.BytesReference;
 import org.opensearch.core.xcontent.XContentParser;
 
 /** The JSON that passes between OpenSearch and native code. */
@@ -54,6 +57,22 @@ public final class Json {
   /** An object, with its keys in their order. */
   public static Map<String, Object> parse(byte[] json) {
     return XContentHelper.convertToMap(JsonXContent.jsonXContent, json, 0, json.length, true);
+  }
+
+  /** The same from JSON, CBOR, SMILE or YAML, as a document's _source may be. */
+  @SuppressWarnings("deprecation") // Nothing says which it is.
+  public static Map<String, Object> parseAny(BytesReference source) {
+    return XContentHelper.convertToMap(source, true).v2();
+  }
+
+  /** A value of any kind. */
+  public static Object parseValue(String json) {
+    return parse(("{\"\":" + json + "}").getBytes(UTF_8)).get("");
+  }
+
+  /** An object of maps, lists and plain values. */
+  public static BytesReference print(Map<String, ?> object) throws IOException {
+    return BytesReference.bytes(JsonXContent.contentBuilder().map(object));
   }
 
   @SuppressWarnings("unchecked")

@@ -19,6 +19,7 @@ import org.opensearch.common.settings.Settings;
 import org.opensearch.common.settings.SettingsFilter;
 import org.opensearch.common.unit.TimeValue;
 import org.opensearch.common.util.concurrent.OpenSearchExecutors;
+import org.opensearch.common.util.concurrent.ThreadContext;
 import org.opensearch.core.ParseField;
 import org.opensearch.core.common.breaker.CircuitBreaker;
 import org.opensearch.core.common.io.stream.NamedWriteableRegistry;
@@ -31,6 +32,7 @@ import org.opensearch.indices.SystemIndexDescriptor;
 import org.opensearch.indices.breaker.BreakerSettings;
 import org.opensearch.plugins.CircuitBreakerPlugin;
 import org.opensearch.plugins.MapperPlugin;
+import org.opensearch.plugins.NetworkPlugin;
 import org.opensearch.plugins.Plugin;
 import org.opensearch.plugins.SearchPlugin;
 import org.opensearch.plugins.SystemIndexPlugin;
@@ -38,9 +40,11 @@ import org.opensearch.repositories.RepositoriesService;
 import org.opensearch.rest.RestController;
 import org.opensearch.rest.RestHandler;
 import org.opensearch.script.ScriptService;
+import org.opensearch.search.fetch.FetchSubPhase;
 import org.opensearch.threadpool.ExecutorBuilder;
 import org.opensearch.threadpool.FixedExecutorBuilder;
 import org.opensearch.threadpool.ThreadPool;
+import org.opensearch.transport.TransportInterceptor;
 import org.opensearch.transport.client.Client;
 import org.opensearch.watcher.ResourceWatcherService;
 import rankex.opensearch.deploy.Actions;
@@ -52,21 +56,26 @@ import rankex.opensearch.deploy.Nodes;
 import rankex.opensearch.deploy.Routes;
 import rankex.opensearch.engine.Engine;
 import rankex.opensearch.engine.Window;
+import rankex.opensearch.field.ScrollSource;
 import rankex.opensearch.field.TensorFieldMapper;
+import rankex.opensearch.field.UpdateGuard;
 import rankex.opensearch.search.Coordinator;
+import rankex.opensearch.search.FeatureTemplates;
 import rankex.opensearch.search.RankexRescorerBuilder;
 import rankex.opensearch.search.Services;
 import rankex.opensearch.search.ShardListener;
+import rankex.opensearch.search.ShardWarnings;
 
 /** Plugs the parts into OpenSearch. docs/opensearch.md is the manual. */
 public final class RankexPlugin extends Plugin
-    implements CircuitBreakerPlugin, MapperPlugin, SearchPlugin, SystemIndexPlugin {
+    implements CircuitBreakerPlugin, MapperPlugin, NetworkPlugin, SearchPlugin, SystemIndexPlugin {
   /** Of the circuit breaker, and of the thread pool. */
   private static final String NAME = "rankex";
 
   private final Engine engine;
   private Services services;
-  private Coordinator coordinator;
+  private ShardWarnings warnings;
+  private List<ActionFilter> filters;
 
   public RankexPlugin(Settings settings) {
     engine = new Engine(settings);
@@ -92,7 +101,12 @@ public final class RankexPlugin extends Plugin
     threads.scheduleWithFixedDelay(
         applications::dropIdle, TimeValue.timeValueSeconds(10), ThreadPool.Names.GENERIC);
     services = new Services(engine, applications, new Window.Pool(engine), counters);
-    coordinator = new Coordinator(services, cluster::state, threads.executor(NAME));
+    warnings = new ShardWarnings(threads.getThreadContext());
+    FeatureTemplates templates = new FeatureTemplates(scripts, xContent);
+    filters =
+        List.of(
+            new Coordinator(services, cluster::state, threads.executor(NAME), templates, warnings),
+            new UpdateGuard(cluster::state, resolver));
     return List.of(engine, counters, store, applications);
   }
 
@@ -145,11 +159,23 @@ public final class RankexPlugin extends Plugin
   @Override
   public void onIndexModule(IndexModule index) {
     index.addSearchOperationListener(new ShardListener());
+    index.addSearchOperationListener(ScrollSource.LISTENER);
+  }
+
+  @Override
+  public List<FetchSubPhase> getFetchSubPhases(FetchPhaseConstructionContext context) {
+    return List.of(new ScrollSource(engine));
   }
 
   @Override
   public List<ActionFilter> getActionFilters() {
-    return List.of(coordinator);
+    return filters;
+  }
+
+  @Override
+  public List<TransportInterceptor> getTransportInterceptors(
+      NamedWriteableRegistry writeables, ThreadContext context) {
+    return List.of(warnings);
   }
 
   @Override

@@ -46,6 +46,12 @@ public final class Catalog extends AbstractNamedDiffable<Metadata.Custom>
     return catalog != null ? catalog : EMPTY;
   }
 
+  /** An empty one leaves no trace, which would keep a node without the plugin from joining. */
+  Metadata.Builder storedIn(Metadata metadata) {
+    Metadata.Builder builder = Metadata.builder(metadata);
+    return applications.isEmpty() ? builder.removeCustom(TYPE) : builder.putCustom(TYPE, this);
+  }
+
   public static Catalog fromMap(Map<String, Object> map) {
     if (!Integer.valueOf(FORMAT).equals(map.get("format"))) {
       throw new IllegalStateException(

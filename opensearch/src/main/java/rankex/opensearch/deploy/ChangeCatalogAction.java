@@ -12,7 +12,6 @@ import org.opensearch.cluster.ClusterState;
 import org.opensearch.cluster.block.ClusterBlockException;
 import org.opensearch.cluster.block.ClusterBlockLevel;
 import org.opensearch.cluster.metadata.IndexNameExpressionResolver;
-import org.opensearch.cluster.metadata.Metadata;
 import org.opensearch.cluster.service.ClusterService;
 import org.opensearch.common.inject.Inject;
 import org.opensearch.common.settings.Setting;
@@ -66,7 +65,7 @@ public final class ChangeCatalogAction
             removed.removeAll(after.versions());
             active = isRemoval(request) ? 0 : after.entry(request.name).active();
             return ClusterState.builder(current)
-                .metadata(Metadata.builder(current.metadata()).putCustom(Catalog.TYPE, after))
+                .metadata(after.storedIn(current.metadata()))
                 .build();
           }
 

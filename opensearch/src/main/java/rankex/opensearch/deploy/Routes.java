@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.opensearch.action.ActionType;
 import org.opensearch.core.common.ParsingException;
+import org.opensearch.core.common.bytes.BytesReference;
 import org.opensearch.core.xcontent.XContentParser;
 import org.opensearch.core.xcontent.XContentParser.Token;
 import org.opensearch.rest.BaseRestHandler;
@@ -26,7 +27,21 @@ import rankex.opensearch.deploy.Messages.Response;
 public final class Routes extends BaseRestHandler {
   private static final String ROOT = "/_plugins/_rankex";
   private static final String APPLICATION = ROOT + "/applications/{name}";
+  private static final String LTR = "/_ltr";
   private static final int MOST_FILES = 10_000;
+
+  /** Makes an application of a model of the LTR plugin. */
+  private static final String LTR_SCHEMA =
+      """
+      schema ltr {
+          document ltr {}
+          rank-profile default {
+              first-phase {
+                  expression: ltr("model.json")
+              }
+          }
+      }
+      """;
 
   private final ActionType<Response> action;
   private final List<Route> routes;
@@ -38,7 +53,7 @@ public final class Routes extends BaseRestHandler {
 
   public static List<RestHandler> all() {
     return List.of(
-        new Routes(Actions.DEPLOY, new Route(PUT, APPLICATION)),
+        new Routes(Actions.DEPLOY, new Route(PUT, APPLICATION), new Route(PUT, APPLICATION + LTR)),
         new Routes(Actions.ROLL_BACK, new Route(POST, APPLICATION + "/_rollback")),
         new Routes(Actions.DELETE, new Route(DELETE, APPLICATION)),
         new Routes(
@@ -62,12 +77,22 @@ public final class Routes extends BaseRestHandler {
     Request request = new Request(rest.param("name"));
     if (action.equals(Actions.ROLL_BACK)) {
       request.number = rest.paramAsInt("version", 0);
+    } else if (action.equals(Actions.DEPLOY) && isLtr(rest)) {
+      request.files =
+          new TreeMap<>(
+              Map.of(
+                  "schemas/ltr.sd", LTR_SCHEMA.getBytes(UTF_8),
+                  "models/model.json", BytesReference.toBytes(rest.requiredContent()).clone()));
     } else if (action.equals(Actions.DEPLOY)) {
       try (XContentParser parser = rest.contentParser()) {
         request.files = readFiles(parser);
       }
     }
     return channel -> client.execute(action, request, new RestToXContentListener<>(channel));
+  }
+
+  private static boolean isLtr(RestRequest rest) {
+    return rest.path().endsWith(rest.param("name") + LTR);
   }
 
   private static Map<String, byte[]> readFiles(XContentParser parser) throws IOException {

@@ -4,6 +4,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.apache.lucene.util.BytesRef;
 import org.opensearch.OpenSearchException;
 import org.opensearch.OpenSearchStatusException;
 import org.opensearch.common.settings.Setting;
@@ -67,6 +68,12 @@ public final class Engine {
   /** What the index stores for a tensor in JSON; empty if the field is not set. */
   public byte[] pack(String type, String json) {
     return call("a tensor field", () -> Native.pack(Native.bytes(type), Native.bytes(json)));
+  }
+
+  /** The reverse: JSON that packs to the same tensor. */
+  public byte[] unpack(String type, BytesRef packed) {
+    byte[] bytes = BytesRef.deepCopyOf(packed).bytes;
+    return call("a tensor field", () -> Native.unpack(Native.bytes(type), bytes));
   }
 
   /** The work may be done twice. */

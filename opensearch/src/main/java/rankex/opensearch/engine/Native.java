@@ -71,6 +71,8 @@ final class Native {
 
   static native byte[] pack(byte[] type, byte[] json);
 
+  static native byte[] unpack(byte[] type, byte[] packed);
+
   static native long loadApplication(byte[][] paths, byte[][] contents, long[] limits);
 
   static native byte[] profileName(long application, int index);
@@ -93,7 +95,7 @@ final class Native {
       IntSupplier interrupt,
       int documents,
       long buffer,
-      int[] layout,
+      Window.Gatherer gatherer,
       int flags);
 
   static native long globalDepth(long profile, byte[] body);

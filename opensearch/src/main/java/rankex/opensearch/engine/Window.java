@@ -1,7 +1,9 @@
 package rankex.opensearch.engine;
 
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
@@ -20,6 +22,17 @@ public final class Window implements Releasable {
     JSON,
     INTEGERS,
     STRINGS
+  }
+
+  /** What native code calls for values. */
+  public interface Gatherer {
+    /**
+     * Replaces the window's contents, and gives its layout.
+     *
+     * @param inputs places among the profile's fields and then its features
+     * @param rows places among the documents, ascending
+     */
+    int[] gather(int[] inputs, int[] rows) throws IOException;
   }
 
   /** Keeps the windows of earlier searches, since fresh memory costs a fault for each page. */
@@ -48,6 +61,11 @@ public final class Window implements Releasable {
   private static final int FIRST_BYTES = 64 << 10;
   private static final int MOST_BYTES = Integer.MAX_VALUE - ALIGNMENT;
 
+  private static final BytesRef NOTHING = new BytesRef();
+
+  /** Of a packed tensor: its version, and no labels. */
+  private static final BytesRef DENSE_HEAD = new BytesRef(new byte[] {1, 0});
+
   private final Pool pool;
   private final long handle;
   private ByteBuffer bytes = ByteBuffer.allocate(0);
@@ -59,6 +77,12 @@ public final class Window implements Releasable {
   private Window(Pool pool) {
     this.pool = pool;
     this.handle = pool.engine.call("a window", Native::newBuffer);
+  }
+
+  public void clear() {
+    bytes.clear();
+    heads.clear();
+    layout = IntStream.builder();
   }
 
   /** Starts the next run of values. */
@@ -84,17 +108,40 @@ public final class Window implements Releasable {
     bytes.putInt(value.length).put(value.bytes, value.offset, value.length);
   }
 
-  /** Empty for none. Its cells go straight to where they are scored, and its head comes later. */
+  /** Its cells go straight to where they are scored, and its head comes later. */
   public void addTensor(BytesRef packed) {
-    int head = 0;
-    if (packed.length > 0) {
-      ByteArrayDataInput length =
-          new ByteArrayDataInput(packed.bytes, packed.offset + 1, packed.length - 1);
-      head = length.readVInt() + length.getPosition() - packed.offset;
-    }
+    ByteArrayDataInput length =
+        new ByteArrayDataInput(packed.bytes, packed.offset + 1, packed.length - 1);
+    int head = length.readVInt() + length.getPosition() - packed.offset;
     reserve(packed.length - head);
     bytes.put(packed.bytes, packed.offset + head, packed.length - head);
     heads.add(BytesRef.deepCopyOf(new BytesRef(packed.bytes, packed.offset, head)));
+  }
+
+  /** A dense tensor of floats. */
+  public void addVector(FloatBuffer cells) {
+    int size = cells.remaining() * Float.BYTES;
+    reserve(size);
+    bytes.asFloatBuffer().put(cells);
+    bytes.position(bytes.position() + size);
+    heads.add(DENSE_HEAD);
+  }
+
+  /** A dense tensor of int8 cells. */
+  public void addVector(BytesRef cells) {
+    reserve(cells.length);
+    bytes.put(cells.bytes, cells.offset, cells.length);
+    heads.add(DENSE_HEAD);
+  }
+
+  /** For a document that has no value. */
+  public void addUnset(Form form) {
+    switch (form) {
+      case NUMBERS -> addNumber(Double.NaN);
+      case INTEGERS -> addInteger(Long.MIN_VALUE);
+      case TENSORS -> heads.add(NOTHING);
+      case JSON, STRINGS -> addSized(NOTHING);
+    }
   }
 
   @SuppressWarnings("EnumOrdinal")
@@ -110,7 +157,7 @@ public final class Window implements Releasable {
   }
 
   /** The members of each run's rankex_values. */
-  int[] layout() {
+  public int[] layout() {
     return layout.build().toArray();
   }
 
@@ -141,9 +188,7 @@ public final class Window implements Releasable {
       free();
       return;
     }
-    bytes.clear();
-    heads.clear();
-    layout = IntStream.builder();
+    clear();
     pool.idle.addFirst(this);
   }
 }

@@ -1,12 +1,18 @@
 package rankex.opensearch.field;
 
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import org.apache.lucene.document.BinaryDocValuesField;
+import org.apache.lucene.index.BinaryDocValues;
+import org.apache.lucene.index.DocValues;
+import org.apache.lucene.index.LeafReader;
 import org.apache.lucene.search.FieldExistsQuery;
 import org.apache.lucene.search.Query;
 import org.apache.lucene.util.BytesRef;
+import org.opensearch.core.xcontent.MediaTypeRegistry;
+import org.opensearch.core.xcontent.XContentBuilder;
 import org.opensearch.index.mapper.MappedFieldType;
 import org.opensearch.index.mapper.MapperParsingException;
 import org.opensearch.index.mapper.ParametrizedFieldMapper;
@@ -144,6 +150,19 @@ public final class TensorFieldMapper extends ParametrizedFieldMapper {
       throw new IllegalArgumentException("a document has one tensor for each field, not several");
     }
     context.doc().addWithKey(name(), new BinaryDocValuesField(name(), new BytesRef(packed)));
+  }
+
+  /** Doc values have all of a tensor. */
+  @Override
+  public void canDeriveSource() {}
+
+  @Override
+  public void deriveSource(XContentBuilder builder, LeafReader reader, int doc) throws IOException {
+    BinaryDocValues values = DocValues.getBinary(reader, name());
+    if (values.advanceExact(doc)) {
+      byte[] json = engine.unpack(((Type) fieldType()).tensorType, values.binaryValue());
+      builder.rawField(simpleName(), new ByteArrayInputStream(json), MediaTypeRegistry.JSON);
+    }
   }
 
   @Override

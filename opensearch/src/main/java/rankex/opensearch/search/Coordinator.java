@@ -2,6 +2,7 @@ package rankex.opensearch.search;
 
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Executor;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
@@ -20,6 +21,7 @@ import org.opensearch.cluster.block.ClusterBlockLevel;
 import org.opensearch.core.action.ActionListener;
 import org.opensearch.core.action.ActionResponse;
 import org.opensearch.core.rest.RestStatus;
+import org.opensearch.index.query.QueryBuilder;
 import org.opensearch.search.SearchHit;
 import org.opensearch.search.SearchHits;
 import org.opensearch.search.SearchService;
@@ -46,7 +48,17 @@ public final class Coordinator implements ActionFilter {
   /** For what is too slow for the network threads on which requests and answers arrive. */
   private final Executor executor;
 
-  public Coordinator(Services services, Supplier<ClusterState> state, Executor executor) {
+  private final FeatureTemplates templates;
+  private final ShardWarnings warnings;
+
+  public Coordinator(
+      Services services,
+      Supplier<ClusterState> state,
+      Executor executor,
+      FeatureTemplates templates,
+      ShardWarnings warnings) {
+    this.templates = templates;
+    this.warnings = warnings;
     this.services = services;
     this.state = state;
     this.executor = executor;
@@ -136,7 +148,7 @@ public final class Coordinator implements ActionFilter {
 
     void start(ActionListener<SearchResponse> listener) {
       if (pin.version() == null) {
-        send(null, listener);
+        send(null, Map.of(), listener);
         return;
       }
       Profile ready =
@@ -170,30 +182,49 @@ public final class Coordinator implements ActionFilter {
                 ? new GlobalPhase(
                     profile, rescore.body(pin.nowMillis()), from, size, new Interrupt(task, null))
                 : null,
+            renderFeatures(profile),
             closing);
       } catch (RuntimeException e) {
         closing.onFailure(e);
       }
     }
 
-    private void send(GlobalPhase global, ActionListener<SearchResponse> listener) {
-      // OpenSearch's copies keep everything but the search pipeline, inline or named.
+    private Map<String, QueryBuilder> renderFeatures(Profile profile) {
+      List<Profile.Feature> defined =
+          profile.features().stream()
+              .filter(one -> one.definition() != null && !rescorer.givesFeature(one.name()))
+              .toList();
+      return defined.isEmpty() ? Map.of() : templates.render(defined, rescore.parameters());
+    }
+
+    private void send(
+        GlobalPhase global,
+        Map<String, QueryBuilder> features,
+        ActionListener<SearchResponse> listener) {
+      // OpenSearch's copies lack the search pipeline, inline or named, and where the request is
+      // from.
       SearchSourceBuilder source = request.source().shallowCopy().clearRescorers();
       source.searchPipelineSource(request.source().searchPipelineSource());
       for (RescorerBuilder<?> earlier : request.source().rescores()) {
         source.addRescorer(
-            earlier instanceof RankexRescorerBuilder ? rescorer.pinned(pin) : earlier);
+            earlier instanceof RankexRescorerBuilder ? rescorer.pinned(pin, features) : earlier);
       }
       if (global != null) {
         source.from(0).size(global.hitsNeeded());
       }
+      SearchRequest copy = new SearchRequest(request).source(source).pipeline(request.pipeline());
+      copy.setParentTask(request.getParentTask());
+      copy.remoteAddress(request.remoteAddress());
       Executor finisher = global != null ? executor : Runnable::run;
       proceed.accept(
-          new SearchRequest(request).source(source).pipeline(request.pipeline()),
-          ActionListener.wrap(
-              response ->
-                  finisher.execute(ActionRunnable.supply(listener, () -> finish(response, global))),
-              listener::onFailure));
+          copy,
+          ActionListener.runBefore(
+              ActionListener.wrap(
+                  response ->
+                      finisher.execute(
+                          ActionRunnable.supply(listener, () -> finish(response, global))),
+                  listener::onFailure),
+              warnings.collect(task)::run));
     }
 
     private SearchResponse finish(SearchResponse response, GlobalPhase global) {

@@ -5,10 +5,13 @@ import java.util.TreeSet;
 import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.opensearch.index.mapper.DerivedFieldType;
 import org.opensearch.index.mapper.MappedFieldType;
-import org.opensearch.index.mapper.MapperService;
+import org.opensearch.index.query.QueryShardContext;
 import rankex.opensearch.engine.Engine;
 import rankex.opensearch.field.TensorFieldMapper;
+import rankex.opensearch.gather.KnnVectors;
+import rankex.opensearch.gather.Mapping;
 
 /** The schema in which an inline expression runs: the index's fields, and the search's inputs. */
 final class InlineSchema {
@@ -21,16 +24,20 @@ final class InlineSchema {
 
   private InlineSchema() {}
 
-  static String of(Rescore rescore, MapperService mappings, Engine engine) {
+  static String of(Rescore rescore, QueryShardContext shard, Engine engine) {
+    Mapping mapping = new Mapping(shard);
     StringBuilder schema = new StringBuilder("schema index {\ndocument index {\n");
     // Only what the expression may name, so that the rest of a mapping can change freely.
     for (String word :
         new TreeSet<>(
             WORD.matcher(rescore.expression()).results().map(MatchResult::group).toList())) {
-      MappedFieldType field = mappings.isMetadataField(word) ? null : mappings.fieldType(word);
+      MappedFieldType field = shard.isMetadataField(word) ? null : mapping.find(word);
       String type = field != null ? schemaType(field) : null;
       if (type != null) {
-        String indexing = field.typeName().endsWith("text") ? "index | attribute" : "attribute";
+        String indexing =
+            field.typeName().endsWith("text")
+                ? "index | attribute\nindex: enable-bm25"
+                : "attribute";
         schema.append("field %s type %s {\nindexing: %s\n}\n".formatted(word, type, indexing));
       }
     }
@@ -54,12 +61,17 @@ final class InlineSchema {
     if (field instanceof TensorFieldMapper.Type tensor) {
       return tensor.tensorType();
     }
-    return switch (field.typeName()) {
+    if (KnnVectors.isOne(field)) {
+      return KnnVectors.of(field).tensorType();
+    }
+    return switch (field instanceof DerivedFieldType derived
+        ? derived.getType()
+        : field.typeName()) {
       case "boolean" -> "bool";
-      case "byte", "short", "integer", "long", "unsigned_long", "date" -> "long";
+      case "byte", "short", "integer", "long", "unsigned_long", "date", "date_nanos" -> "long";
       case "float", "half_float" -> "float";
       case "double", "scaled_float" -> "double";
-      case "keyword", "text", "match_only_text" -> "string";
+      case "keyword", "constant_keyword", "text", "match_only_text" -> "string";
       case "geo_point" -> "position";
       default -> null;
     };

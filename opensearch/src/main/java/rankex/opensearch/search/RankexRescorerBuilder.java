@@ -166,8 +166,14 @@ public final class RankexRescorerBuilder extends RescorerBuilder<RankexRescorerB
     return pin != null;
   }
 
-  RankexRescorerBuilder pinned(Pin pin) {
-    return new RankexRescorerBuilder(services, rescore, features, pin, windowSize);
+  boolean givesFeature(String name) {
+    return features.containsKey(name);
+  }
+
+  RankexRescorerBuilder pinned(Pin pin, Map<String, QueryBuilder> moreFeatures) {
+    Map<String, QueryBuilder> all = new TreeMap<>(moreFeatures);
+    all.putAll(features);
+    return new RankexRescorerBuilder(services, rescore, all, pin, windowSize);
   }
 
   @Override
@@ -197,7 +203,8 @@ public final class RankexRescorerBuilder extends RescorerBuilder<RankexRescorerB
     shard.nowInMillis();
     Map<String, ParsedQuery> queries = new TreeMap<>();
     for (Map.Entry<String, QueryBuilder> feature : features.entrySet()) {
-      queries.put(feature.getKey(), new ParsedQuery(feature.getValue().toQuery(shard)));
+      queries.put(
+          feature.getKey(), new ParsedQuery(Exact.query(feature.getValue().toQuery(shard))));
     }
     return new ShardSearch(window, services, rescore, pin, queries, shard);
   }

@@ -3,6 +3,7 @@ package rankex.opensearch.search;
 import java.io.IOException;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.StringJoiner;
 import org.opensearch.core.common.ParsingException;
 import org.opensearch.core.common.io.stream.StreamInput;
@@ -75,6 +76,12 @@ record Rescore(
       throw new ParsingException(
           parser.getTokenLocation(), "[rankex] [" + parser.currentName() + "] must be an object");
     }
+  }
+
+  /** The words that bm25 counts; null if the search gives none. */
+  String text() {
+    String json = parameters.getOrDefault("query", parameters.get("model.queryString"));
+    return json == null ? null : Objects.toString(Json.parseValue(json), null);
   }
 
   /** The Vespa query body. With one {@code now}, all shards agree on a document's age. */

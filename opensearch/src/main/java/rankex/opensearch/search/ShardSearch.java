@@ -10,6 +10,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.lucene.index.LeafReaderContext;
+import org.apache.lucene.index.ReaderUtil;
+import org.apache.lucene.search.BooleanClause;
 import org.apache.lucene.search.Explanation;
 import org.apache.lucene.search.IndexSearcher;
 import org.apache.lucene.search.ScoreDoc;
@@ -18,14 +21,18 @@ import org.apache.lucene.search.TotalHits;
 import org.apache.lucene.util.BytesRef;
 import org.opensearch.ExceptionsHelper;
 import org.opensearch.common.logging.HeaderWarning;
+import org.opensearch.common.lucene.search.Queries;
 import org.opensearch.core.rest.RestStatus;
 import org.opensearch.core.tasks.TaskCancelledException;
 import org.opensearch.index.mapper.IdFieldMapper;
 import org.opensearch.index.mapper.Uid;
 import org.opensearch.index.query.ParsedQuery;
+import org.opensearch.index.query.QueryBuilder;
+import org.opensearch.index.query.QueryBuilderVisitor;
 import org.opensearch.index.query.QueryShardContext;
 import org.opensearch.search.SearchHit;
 import org.opensearch.search.internal.SearchContext;
+import org.opensearch.search.query.QuerySearchResult;
 import org.opensearch.search.rescore.RescoreContext;
 import org.opensearch.search.rescore.Rescorer;
 import rankex.opensearch.Counters;
@@ -33,6 +40,9 @@ import rankex.opensearch.engine.Interrupt;
 import rankex.opensearch.engine.Profile;
 import rankex.opensearch.engine.Ranking;
 import rankex.opensearch.engine.Window;
+import rankex.opensearch.gather.FeatureValues;
+import rankex.opensearch.gather.FieldValues;
+import rankex.opensearch.gather.Gatherer;
 
 /** One phase of one search on one shard: gathers a window's values, and has them ranked. */
 final class ShardSearch extends RescoreContext {
@@ -60,7 +70,8 @@ final class ShardSearch extends RescoreContext {
   private final QueryShardContext shard;
 
   private SearchContext context;
-  private Interrupt interrupt;
+  private Interrupt interrupt = Interrupt.NEVER;
+  private boolean isFetching;
   private boolean hasRankedTheHits;
   private Map<Integer, HitDetails> details = new HashMap<>();
 
@@ -82,12 +93,24 @@ final class ShardSearch extends RescoreContext {
   /** So that dfs_query_then_fetch collects the statistics of their terms. */
   @Override
   public List<ParsedQuery> getParsedQueries() {
-    return List.copyOf(queries.values());
+    List<ParsedQuery> all = new ArrayList<>(queries.values());
+    // The other phases ask too, for the queries that have names.
+    if (context == null && !isFetching && rescore.text() != null) {
+      try (Profile profile = openProfile()) {
+        features().wordQueries(profile.features()).forEach(one -> all.add(new ParsedQuery(one)));
+      }
+    }
+    return all;
+  }
+
+  private FeatureValues features() {
+    return new FeatureValues(shard, queries, rescore.text());
   }
 
   void beginQuery(SearchContext context) {
     this.context = context;
     this.interrupt = new Interrupt(context.getTask(), context.timeout());
+    Exact.search(context);
   }
 
   Map<Integer, HitDetails> details() {
@@ -96,6 +119,7 @@ final class ShardSearch extends RescoreContext {
 
   void beginFetch(Map<Integer, HitDetails> details) {
     this.details = details;
+    isFetching = true;
   }
 
   void addDetails(SearchHit hit) {
@@ -114,10 +138,12 @@ final class ShardSearch extends RescoreContext {
   }
 
   private TopDocs rescore(TopDocs matches, IndexSearcher searcher) throws IOException {
-    // A top_hits aggregation calls too, before the search's own hits are collected or after.
-    boolean isOwn = !hasRankedTheHits && !context.queryResult().hasConsumedTopDocs();
-    hasRankedTheHits |= isOwn;
+    refuseHybrid(context.request().source().query());
+    boolean isOwn = claimsTheHits();
     ScoreDoc[] all = matches.scoreDocs;
+    if (all.length == 0 || (!isOwn && isNested(all[0].doc, searcher))) {
+      return matches;
+    }
     int wanted = isOwn ? Math.min(all.length, context.from() + context.size()) : all.length;
     // Segments are read forwards. Of equal scores the earlier document wins, as in Lucene.
     ScoreDoc[] window = Arrays.copyOf(all, Math.min(all.length, getWindowSize()));
@@ -148,6 +174,56 @@ final class ShardSearch extends RescoreContext {
     return new TopDocs(
         new TotalHits(Math.max(0, total.value() - ranking.dropped()), total.relation()),
         hits.toArray(ScoreDoc[]::new));
+  }
+
+  /** It calls rescorers for each of its queries, and then normalizes their scores apart. */
+  private static void refuseHybrid(QueryBuilder query) {
+    if (query == null) {
+      return;
+    }
+    query.visit(
+        new QueryBuilderVisitor() {
+          @Override
+          public void accept(QueryBuilder part) {
+            if (part.getWriteableName().equals("hybrid")) {
+              throw new IllegalArgumentException(
+                  "[rankex] cannot rescore a [hybrid] query; match with the [should] of a [bool]"
+                      + " query, give each part under [features], and fuse them in a global-phase");
+            }
+          }
+
+          @Override
+          public QueryBuilderVisitor getChildVisitor(BooleanClause.Occur occur) {
+            return this;
+          }
+        });
+  }
+
+  /**
+   * Whether this call is for the search's own hits, and not a top_hits aggregation's. Those come
+   * first once they have been collected, unless there are none.
+   */
+  private synchronized boolean claimsTheHits() {
+    QuerySearchResult result = context.queryResult();
+    boolean isOwn =
+        !hasRankedTheHits
+            && !result.hasConsumedTopDocs()
+            && result.topDocs().topDocs.scoreDocs.length > 0;
+    hasRankedTheHits |= isOwn;
+    return isOwn;
+  }
+
+  /** Under a nested aggregation the hits are parts of documents, which a profile does not rank. */
+  private boolean isNested(int doc, IndexSearcher searcher) throws IOException {
+    if (!shard.getMapperService().hasNested()) {
+      return false;
+    }
+    List<LeafReaderContext> segments = searcher.getIndexReader().leaves();
+    LeafReaderContext segment = segments.get(ReaderUtil.subIndex(doc, segments));
+    return !shard
+        .bitsetFilter(Queries.newNonNestedFilter())
+        .getBitSet(segment)
+        .get(doc - segment.docBase);
   }
 
   /** After a timeout no hit is ranked. */
@@ -185,22 +261,22 @@ final class ShardSearch extends RescoreContext {
     try (Profile profile = openProfile();
         Window window = services.windows().take()) {
       long start = System.nanoTime();
-      FieldValues fields = new FieldValues(shard, profile.fields());
-      List<Values> runs = new ArrayList<>(profile.fields().stream().map(fields::of).toList());
-      for (Profile.Feature feature : profile.features()) {
-        runs.add(FeatureValues.of(feature, queries, searcher));
-      }
-      for (Values values : runs) {
-        values.gather(searcher.getIndexReader().leaves(), hits, window, interrupt);
-      }
-      long gathered = System.nanoTime();
+      FieldValues fields = new FieldValues(shard, pin.version() == null);
+      Gatherer gatherer =
+          new Gatherer(profile, fields, features(), searcher, hits, window, interrupt);
       Ranking ranking =
           profile.rank(
-              rescore.body(pin.nowMillis()), wanted, interrupt, hits.length, window, flags);
+              rescore.body(pin.nowMillis()),
+              wanted,
+              interrupt,
+              hits.length,
+              window,
+              gatherer,
+              flags);
       ranking.warnings().forEach(warning -> HeaderWarning.addWarning("rankex: {}", warning));
       Counters counters = services.counters();
-      counters.add(Counters.Name.RANK_NANOS, System.nanoTime() - gathered);
-      counters.add(Counters.Name.GATHER_NANOS, gathered - start);
+      counters.add(Counters.Name.RANK_NANOS, System.nanoTime() - start - gatherer.nanos());
+      counters.add(Counters.Name.GATHER_NANOS, gatherer.nanos());
       counters.add(Counters.Name.WINDOWS, 1);
       counters.add(Counters.Name.DOCUMENTS, hits.length);
       counters.add(Counters.Name.SOURCE_READS, fields.sourceReads());
@@ -214,7 +290,7 @@ final class ShardSearch extends RescoreContext {
           .applications()
           .profile(pin.version(), rescore.profile(), rescore.expression(), interrupt);
     }
-    String schema = InlineSchema.of(rescore, shard.getMapperService(), services.engine());
+    String schema = InlineSchema.of(rescore, shard, services.engine());
     return services.applications().inlineProfile(schema, rescore.expression(), interrupt);
   }
 
