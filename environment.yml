@@ -19,7 +19,7 @@ dependencies:
   - hdf5
   - isa-l
   - libabseil
-  - libboost-headers
+  - libboost-devel
   - libcurl
   - libedit
   - libhwy

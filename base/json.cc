@@ -238,6 +238,11 @@ absl::StatusOr<JsonValue> JsonParser::Parse(absl::string_view text, size_t first
 }
 
 std::string JsonString(absl::string_view text) {
+  // Most are short keys that need no escape, for which the library's set-up is nearly all the time.
+  const auto is_plain = [](unsigned char c) {
+    return c >= ' ' && c <= '~' && c != '"' && c != '\\';
+  };
+  if (std::ranges::all_of(text, is_plain)) return absl::StrCat("\"", text, "\"");
   return nlohmann::json(std::string(text))
       .dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

@@ -22,14 +22,16 @@ ROUNDS = 3000
 
 def measure(name: str, feed: Path, server: rankex.Server) -> None:
     body = json.dumps({**json.loads((BLOG / "query.json").read_text()), "ranking.profile": name})
-    request = f"POST /search/ HTTP/1.1\r\nhost: localhost\r\ncontent-length: {len(body)}\r\n\r\n"
+    head = f"POST /search/ HTTP/1.1\r\nhost: localhost\r\ncontent-length: {len(body)}\r\n\r\n"
+    request = (head + body).encode()
     connection = socket.create_connection(("127.0.0.1", server.port))
-    reader = connection.makefile("rb")
 
     def over_http() -> bytes:
-        connection.sendall((request + body).encode())
-        headers = b"".join(iter(reader.readline, b"\r\n"))
-        return reader.read(int(headers.partition(b"content-length:")[2].split()[0]))
+        connection.sendall(request)
+        answer = connection.recv(1 << 14)
+        while not answer.endswith(b"]}}"):
+            answer += connection.recv(1 << 14)
+        return answer
 
     profile = rankex.Application(BLOG).compile(name)
     documents = rankex.Documents.read(feed, profile)
@@ -39,7 +41,8 @@ def measure(name: str, feed: Path, server: rankex.Server) -> None:
     def in_process() -> Any:
         return rankex._core.rank([profile._core], [documents._core], query)
 
-    served = [(hit["id"], hit["relevance"]) for hit in json.loads(over_http())["root"]["children"]]
+    root = json.loads(over_http().partition(b"\r\n\r\n")[2])["root"]
+    served = [(hit["id"], hit["relevance"]) for hit in root["children"]]
     assert served == [(hit.id, hit.score) for hit in profile.rank(documents, body)]
     times = np.empty((ROUNDS, 2))
     for row in times:

@@ -1,5 +1,8 @@
 #include "cli/serve/listener.h"
 
+// Calls that take an error_code then do not return it too.
+#define BOOST_ASIO_NO_DEPRECATED
+
 #include <sys/resource.h>
 
 #include <algorithm>

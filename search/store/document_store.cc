@@ -199,6 +199,7 @@ absl::Status DocumentStore::Read(JsonStream& stream, const FeedOptions& options)
 
 absl::Status DocumentStore::Read(const DocumentStore& other, const FeedOptions& options) {
   std::vector<const StoredDocument*> all;
+  all.reserve(other.size());
   for (const auto& [number, document] : other.documents_) all.push_back(document.get());
   return NameDocument(ReadJson(*FeedOf(all), NamingDocuments(options, all)), all);
 }

@@ -18,11 +18,11 @@ std::string RealNumber(double number, Kind kind) {
 }
 
 // A script's result may have other parts than its field's type has.
-const FieldType& PartOf(const FieldType& type, const Datum* key) {
+const FieldType* PartOf(const FieldType& type, const Datum* key) {
   const FieldType* part = nullptr;
   if (type.kind == Kind::kStruct && key != nullptr) part = type.Find(key->Text());
   if (type.kind == Kind::kList || type.kind == Kind::kMap) part = &type.children.back();
-  return part != nullptr ? *part : type;
+  return part != nullptr ? part : &type;
 }
 
 }  // namespace
@@ -33,7 +33,7 @@ std::string FieldJson(const Datum& value, const FieldType& type) {
   if (const auto* tensor = value.As<Tensor>()) return PrintJsonTensor(*tensor);
   if (const auto* list = value.As<Datum::List>()) {
     const auto element = [&](const Datum& part) {
-      return Json::Verbatim(FieldJson(part, PartOf(type, nullptr)));
+      return Json::Verbatim(FieldJson(part, *PartOf(type, nullptr)));
     };
     return Json::Array(*list, element).text();
   }
@@ -42,8 +42,14 @@ std::string FieldJson(const Datum& value, const FieldType& type) {
   Json::Members members;
   for (const Datum::Entry& entry : *entries) {
     if (entry.value.is_null() && type.kind == Kind::kStruct) continue;
+    // A weight is held as a double, and is a whole number in Vespa.
+    if (const auto* weight = entry.value.As<double>();
+        weight != nullptr && type.role == FieldType::Role::kWeightedSet) {
+      members.emplace_back(entry.key.Text(), Json::Verbatim(JsonNumber(*weight)));
+      continue;
+    }
     members.emplace_back(entry.key.Text(),
-                         Json::Verbatim(FieldJson(entry.value, PartOf(type, &entry.key))));
+                         Json::Verbatim(FieldJson(entry.value, *PartOf(type, &entry.key))));
   }
   return Json::Object(members).text();
 }

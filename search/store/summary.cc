@@ -108,6 +108,7 @@ absl::StatusOr<Summary::Sources> Summary::NamedSources(const Schema& schema,
     const auto found = schema.summaries.find(names[i]);
     if (found == schema.summaries.end()) {
       std::vector<std::string> known;
+      known.reserve(schema.summaries.size());
       for (const auto& [other, statement] : schema.summaries) known.push_back(other);
       return Invalid("the schema ", schema.name, " has no document-summary ", Quote(names[i]),
                      Suggest(names[i], known));
