@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import numpy.typing as npt
@@ -131,7 +131,10 @@ def fill(call: Client, index: str, workload: Workload) -> None:
         "matches": {"type": "boolean"},
     }
     settings = {"number_of_shards": 1, "number_of_replicas": 0}
-    mappings = {"properties": properties, "_source": {"excludes": [workload.field, "raw"]}}
+    # An index drops its recovery source only in later merges. Until then every hit's id lies
+    # behind the whole document, and fetching would be timed in place of rescoring.
+    source = {"excludes": [workload.field, "raw"], "recovery_source_enabled": False}
+    mappings = {"properties": properties, "_source": source}
     call("PUT", f"/{index}", {"settings": settings, "mappings": mappings})
     step = len(workload.documents) // WINDOW
     call.index(
@@ -165,21 +168,31 @@ def counted(call: Client) -> Json:
     return dict(node)
 
 
+class Turn(NamedTuple):
+    """Milliseconds for a search: the median at the client, and the plugin's own means."""
+
+    whole: float
+    gather: float
+    rank: float
+
+
 def contest(node: Node, name: str, workload: Workload, rounds: int) -> str:
     """Prints a row for each rescorer, and gives a note on where the plugin's time goes."""
     call = node.client()
-    fill(call, name, workload)
     bodies = searches(workload)
 
-    def turn(body: str, seconds: float) -> tuple[float, float]:
-        """The median milliseconds at the client, and the mean of `took`, which has no decimals."""
-        whole: list[float] = []
-        took: list[int] = []
+    def turn(body: str, seconds: float) -> Turn:
+        before = counted(call)
+        times: list[float] = []
         end = time.perf_counter() + seconds
-        while (start := time.perf_counter()) < end or len(took) < 5:
-            took.append(call("POST", f"/{name}/_search", body)["took"])
-            whole.append(1000 * (time.perf_counter() - start))
-        return statistics.median(whole), statistics.mean(took)
+        while (start := time.perf_counter()) < end or len(times) < 5:
+            call("POST", f"/{name}/_search", body)
+            times.append(1000 * (time.perf_counter() - start))
+        after = counted(call)
+        own = (
+            (after[key] - before[key]) / len(times) / 1e6 for key in ("gather_nanos", "rank_nanos")
+        )
+        return Turn(statistics.median(times), *own)
 
     def top(engine: str) -> list[float]:
         return [
@@ -190,21 +203,16 @@ def contest(node: Node, name: str, workload: Workload, rounds: int) -> str:
     for engine, body in bodies.items():
         if engine.startswith("Painless"):
             np.testing.assert_allclose(top(engine), top("rankex"), rtol=1e-4)
-        turn(body, 8 if engine == "rankex" else 2)  # For the JIT compiler.
-    before = counted(call)
+        turn(body, 5 if engine.startswith("Painless") else 10)  # For the JIT compiler.
     turns = [{engine: turn(body, 1) for engine, body in bodies.items()} for _ in range(rounds)]
-    after = counted(call)
     best = {engine: min(one[engine] for one in turns) for engine in bodies}
-    for engine, (whole, took) in best.items():
-        print(
-            f"| {name} | {engine} | {whole:.1f} | {whole / best['rankex'][0]:.3g}× | {took:.1f} |"
-        )
-    windows = after["windows"] - before["windows"]
-    gather, rank = (
-        (after[key] - before[key]) / windows / 1e6 for key in ("gather_nanos", "rank_nanos")
+    ours = best["rankex"]
+    for engine, one in best.items():
+        print(f"| {name} | {engine} | {one.whole:.1f} | {one.whole / ours.whole:.3g}× |")
+    memory = counted(call)["native_bytes"] / 1e6
+    return (
+        f"{name}: {ours.gather:.2f} ms to gather, {ours.rank:.2f} ms to rank, {memory:.1f} MB held"
     )
-    memory = after["native_bytes"] / 1e6
-    return f"{name}: {gather:.2f} ms to gather, {rank:.2f} ms to rank, {memory:.1f} MB held"
 
 
 WORKLOADS: dict[str, Callable[[Node], Workload]] = {"blog": blog, "maxsim": maxsim}
@@ -215,11 +223,13 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     with cluster(1) as (node,):
-        print("| Workload | Rescorer | ms for a search | Time against rankex | Mean `took` |")
-        print("|---|---|--:|--:|--:|")
-        notes = [
-            contest(node, name, make(node), arguments.rounds) for name, make in WORKLOADS.items()
-        ]
+        print("| Workload | Rescorer | ms for a search | Time against rankex |")
+        print("|---|---|--:|--:|")
+        notes = []
+        for name, make in WORKLOADS.items():
+            workload = make(node)
+            fill(node.client(), name, workload)
+            notes.append(contest(node, name, workload, arguments.rounds))
     print("", *notes, sep="\n")
 
 
