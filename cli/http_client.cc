@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstdlib>
@@ -34,6 +35,18 @@ bool IsThisMachine(const std::string& url) {
   in_addr address{};
   if (inet_pton(AF_INET, host.c_str(), &address) == 1) return ntohl(address.s_addr) >> 24 == 127;
   return absl::EqualsIgnoreCase(host, "localhost") || host == "[::1]";
+}
+
+// The system's file of authorities, for a libcurl that was built on another system. Otherwise
+// empty.
+std::string SystemAuthorities() {
+  const char* own = curl_version_info(CURLVERSION_NOW)->cainfo;
+  if (own == nullptr || access(own, R_OK) == 0) return "";
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return "";
 }
 
 // Ends a transfer in which no byte has moved for too long.
@@ -116,9 +129,11 @@ absl::StatusOr<Answer> Put(const Server& server, const std::string& folder, cons
       password != nullptr && !user.empty() && !absl::StrContains(user, ':')) {
     absl::StrAppend(&user, ":", password);
   }
+  const std::string authorities =
+      server.authorities.empty() ? SystemAuthorities() : server.authorities;
   for (const auto& [option, text] :
        {std::pair<CURLoption, const std::string*>(CURLOPT_USERPWD, &user),
-        {CURLOPT_CAINFO, &server.authorities},
+        {CURLOPT_CAINFO, &authorities},
         {CURLOPT_SSLCERT, &server.certificate},
         {CURLOPT_SSLKEY, &server.key}}) {
     if (!text->empty()) set(option, text->c_str());

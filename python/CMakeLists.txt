@@ -1,7 +1,8 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+             ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_STATIC NB_DOMAIN rankex core.cc relevance.cc)
+nanobind_add_module(_core NB_STATIC STABLE_ABI NB_DOMAIN rankex core.cc relevance.cc)
 target_link_libraries(_core PRIVATE rankex_api)
 # Other modules in the process, such as TensorFlow, have their own protobuf and abseil.
 target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)
