@@ -11,6 +11,7 @@
 namespace rankex::cli {
 
 Command BenchCommand();
+Command BulkCommand();
 Command CheckCommand();
 Command DeployCommand();
 Command EvalCommand();
@@ -18,6 +19,7 @@ Command ExplainCommand();
 Command ImportCommand();
 Command InspectCommand();
 Command LogCommand();
+Command MappingCommand();
 Command MeasureCommand();
 Command OpsCommand();
 Command QueryCommand();
