@@ -7,15 +7,19 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/asio/defer.hpp>
+#include <boost/asio/dispatch.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/thread_pool.hpp>
+#include <boost/asio/strand.hpp>
 #include <boost/asio/write.hpp>
 #include <csignal>
+#include <deque>
 #include <list>
+#include <thread>
 
 #include "base/status.h"
 #include "cli/serve/session.h"
@@ -148,6 +152,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::optional<Clock::time_point> dismissed_;
 };
 
+// All but the answering of requests runs in the strand of the acceptor, and so needs no locks.
 class Server {
  public:
   Server(asio::io_context& io, tcp::acceptor& acceptor, const Settings& settings, Router& router)
@@ -155,8 +160,8 @@ class Server {
         acceptor_(acceptor),
         router_(router),
         timeout_(std::llround(settings.timeout * 1e9)),
-        readers_(settings.workers, settings.max_queue),
-        writer_(1, settings.max_queue) {
+        max_queue_(settings.max_queue),
+        readers_{static_cast<size_t>(settings.workers)} {
     intake_.screen = [&router](const Request& head) { router.Screen(head); };
     intake_.most_body_bytes = settings.max_body_bytes;
     // Some descriptors are left for the files of a reload.
@@ -169,25 +174,25 @@ class Server {
   void Run() {
     Accept();
     Sweep();
+    // With this one, there is always a thread that is free for I/O.
+    std::vector<std::jthread> threads(readers_.count + writer_.count);
+    for (std::jthread& thread : threads) thread = std::jthread([this] { io_.run(); });
     io_.run();
-    readers_.threads.join();
-    writer_.threads.join();
   }
 
  private:
-  struct Workers {
-    Workers(size_t count, size_t queue) : threads(count), capacity(count + queue) {}
-
-    asio::thread_pool threads;
-    size_t capacity;
-    size_t admitted = 0;
-  };
-
   // A request that is owed its response, by a worker or else by the timer.
   struct Debt {
     std::shared_ptr<Connection> connection;  // Null once it is paid.
     std::shared_ptr<Exchange> exchange;
     asio::steady_timer timer;
+  };
+
+  // So many threads may work on one kind of request at once.
+  struct Workers {
+    size_t count;
+    size_t busy = 0;
+    std::deque<std::shared_ptr<Debt>> queue;
   };
 
   void Accept() {
@@ -221,34 +226,43 @@ class Server {
     request.arrival = Clock::now();
     request.deadline = request.arrival + timeout_;
     auto debt = std::make_shared<Debt>(
-        Debt{std::move(connection), exchange, asio::steady_timer(io_, request.deadline)});
+        Debt{std::move(connection), exchange, asio::steady_timer(strand_, request.deadline)});
     if (exchange->refusal) return PayLater(debt, router_.Refuse(request, *exchange->refusal));
     const Lane lane = router_.LaneOf(request);
     if (lane == Lane::kAtOnce) return PayLater(debt, router_.Answer(request));
     Workers& workers = lane == Lane::kWrite ? writer_ : readers_;
-    if (workers.admitted == workers.capacity) {
+    if (workers.busy == workers.count && workers.queue.size() == max_queue_) {
       const Refusal full(429, "the queue is full (--max-queue); try again later");
       return PayLater(debt, router_.Refuse(request, full));
     }
-    ++workers.admitted;
     ++router_.metrics().in_progress;
     debt->timer.async_wait([this, debt](error_code cancelled) {
       if (!cancelled) Pay(*debt, router_.Refuse(debt->exchange->request, TimedOut()));
     });
-    asio::post(workers.threads, [this, &workers, debt]() mutable {
+    workers.queue.push_back(std::move(debt));
+    Work(workers);
+  }
+
+  // Outside the strand, but if possible on the thread that read the request and will send its
+  // answer: waking another takes longer than many a search.
+  void Work(Workers& workers) {
+    if (workers.queue.empty() || workers.busy == workers.count) return;
+    ++workers.busy;
+    asio::defer(io_, [this, &workers, debt = workers.queue.front()] {
       Response response = router_.Answer(debt->exchange->request);
-      asio::post(
-          io_, [this, &workers, debt = std::move(debt), response = std::move(response)]() mutable {
-            --workers.admitted;
-            --router_.metrics().in_progress;
-            Pay(*debt, std::move(response));
-          });
+      asio::dispatch(strand_, [this, &workers, debt, response = std::move(response)]() mutable {
+        --workers.busy;
+        --router_.metrics().in_progress;
+        Pay(*debt, std::move(response));
+        Work(workers);
+      });
     });
+    workers.queue.pop_front();
   }
 
   // Not from within the connection's own call.
   void PayLater(const std::shared_ptr<Debt>& debt, Response response) {
-    asio::post(io_, [this, debt, response = std::move(response)] { Pay(*debt, response); });
+    asio::post(strand_, [this, debt, response = std::move(response)] { Pay(*debt, response); });
   }
 
   void Pay(Debt& debt, Response response) {
@@ -289,25 +303,27 @@ class Server {
 
   asio::io_context& io_;
   tcp::acceptor& acceptor_;
+  const asio::any_io_executor strand_ = acceptor_.get_executor();
   Router& router_;
   const std::chrono::nanoseconds timeout_;
+  const size_t max_queue_;
   Intake intake_;
   Workers readers_;
-  Workers writer_;  // One thread, so that writes take effect in the order of their arrival.
+  Workers writer_{1};  // One, so that writes take effect in the order of their arrival.
   std::list<std::shared_ptr<Connection>> connections_;
   size_t most_connections_ = 0;
   bool is_accepting_ = false;
   std::optional<Clock::time_point> stopped_;
-  asio::steady_timer sweeper_{io_};
-  asio::signal_set signals_{io_, SIGTERM, SIGINT};
+  asio::steady_timer sweeper_{strand_};
+  asio::signal_set signals_{strand_, SIGTERM, SIGINT};
 };
 
 }  // namespace
 
 absl::Status Listen(const Settings& settings, Router& router, const std::function<void()>& load,
                     const std::function<void(const std::string&)>& on_ready) {
-  asio::io_context io(1);
-  tcp::acceptor acceptor(io);
+  asio::io_context io;
+  tcp::acceptor acceptor(asio::make_strand(io));
   error_code error;
   const tcp::endpoint address(asio::ip::make_address(settings.host, error), settings.port);
   const std::string host = address.address().is_v6() ? "[" + settings.host + "]" : settings.host;
@@ -325,9 +341,6 @@ absl::Status Listen(const Settings& settings, Router& router, const std::functio
   on_ready(absl::StrCat("http://", host, ":", acceptor.local_endpoint().port()));
   std::signal(SIGPIPE, SIG_IGN);  // Whoever reads the log may go away.
   server.Run();
-  // Frees what workers have answered after its time, while the server is still there.
-  io.restart();
-  io.run();
   return absl::OkStatus();
 }
 

@@ -1,4 +1,4 @@
-// Sockets, threads and signals. One thread does all the I/O, and workers answer.
+// Sockets, threads and signals.
 
 #ifndef RANKEX_CLI_SERVE_LISTENER_H_
 #define RANKEX_CLI_SERVE_LISTENER_H_

@@ -1,4 +1,4 @@
-// Figures for Prometheus. Only the thread that does the I/O touches them.
+// Figures for Prometheus. Only the listener's strand touches them.
 
 #ifndef RANKEX_CLI_SERVE_METRICS_H_
 #define RANKEX_CLI_SERVE_METRICS_H_
