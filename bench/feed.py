@@ -77,7 +77,8 @@ def measure(folder: Path, field: str, count: int) -> None:
         "input.query(s)": sample("sparse", random)[0],
     }
     (folder / "query.json").write_text(json.dumps(query))
-    seconds, resident = run("rank", folder, "--docs", feed, "--query", folder / "query.json")
+    files = ["--docs", str(feed), "--query", str(folder / "query.json")]
+    seconds, resident = run("rank", folder, "--all", *files)
     print(
         f"{field}: {count} documents in {seconds:.2f} s, "
         f"{feed.stat().st_size / seconds / 1e6:.0f} MB/s; "
