@@ -30,8 +30,6 @@ class LineReader {
   LineReader() : interactive_(isatty(STDIN_FILENO) != 0) {
     if (!interactive_) return;
     std::setlocale(LC_CTYPE, "");
-    // A portable build's ncurses does not know where this system describes its terminals.
-    setenv("TERMINFO_DIRS", "/etc/terminfo:/lib/terminfo:/usr/share/terminfo", /*replace=*/0);
     using_history();
     stifle_history(1000);
     if (const char* home = std::getenv("HOME")) history_ = std::string(home) + "/.rankex_history";
