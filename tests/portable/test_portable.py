@@ -171,7 +171,8 @@ def test_the_wheel_ranks(wheel, old_system, tmp_path):
 
     load = f"import ctypes; ctypes.CDLL('{SYSTEM_LIBSTDCXX}', ctypes.%s)"
     for start, first in [
-        ([*old_system, python], ""),
+        # NumPy takes libstdc++ from the system.
+        ([*old_system[:-1], f"{old_system[-1]}:{TOOLS}/lib", python], ""),
         ([python], load % "RTLD_LOCAL"),
         ([python], load % "RTLD_GLOBAL"),
     ]:
