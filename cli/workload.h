@@ -8,31 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/flags.h"
+#include "cli/workload_flags.h"
 
 namespace rankex::cli {
-
-struct WorkloadFlags {
-  std::string application;
-  std::string documents;
-  std::string queries;
-  std::string profile;
-  std::string expression;
-  std::vector<std::string> inputs;
-  std::vector<std::string> parameters;
-  std::string stemming;
-  std::string statistics;
-  std::string seed;
-  int64_t hits = -1;
-  int64_t threads = 1;
-  bool ranks_all = false;
-  bool skip_bad = false;
-  bool ignore_unknown_fields = false;
-  CompileFlags compile;
-
-  // All but the application, which each command describes in its own way.
-  void AddTo(std::vector<Option>& options, bool needs_documents);
-};
 
 struct Workload {
   struct Job {
@@ -71,10 +49,6 @@ struct LoadOptions {
 };
 
 absl::StatusOr<Workload> LoadWorkload(const WorkloadFlags& flags, const LoadOptions& options = {});
-
-// Reads with `options`, showing progress and what was skipped.
-void WithReadOptions(const WorkloadFlags& flags,
-                     const std::function<void(api::ReadOptions&)>& read);
 
 // Without the schema.
 std::string ShortName(const api::Profile& profile);
