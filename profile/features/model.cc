@@ -400,7 +400,7 @@ absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
     std::string alias = input.alias.empty() ? input.feature : input.alias;
     // The LTR plugins' features are often called 1, 2 and so on, which would be read as numbers.
     const bool is_numbered = kLibrary == TreeLibrary::kLtr && absl::ascii_isdigit(alias[0]);
-    if (is_numbered) alias = "_" + alias;
+    if (is_numbered) alias.insert(0, "_");
     const bool by_alias = !scope.HasFunction(input.feature) &&
                           (is_numbered || scope.HasFunction(alias) || scope.IsSupplied(alias));
     const std::string& name = by_alias ? alias : input.feature;

@@ -115,8 +115,8 @@ TEST(RoughKernels, MultiplyWhatTheRowsBecame) {
         packed[(j / width * b.padded + k / 2 * 2) * width + j % width * 2 + k % 2] = b.cells[i];
       }
       std::vector<float> c(kRows * n);
-      std::vector<float*> c_rows;
-      for (size_t r = 0; r < kRows; ++r) c_rows.push_back(&c[r * n]);
+      std::vector<float*> c_rows(kRows);
+      for (size_t r = 0; r < kRows; ++r) c_rows[r] = &c[r * n];
       kernel.multiply({a.cells.data(), a.scales.data(), kRows, a.padded, packed.data(),
                        b.scales.data(), n, c_rows.data()});
       for (size_t i = 0; i < c.size(); ++i) {
