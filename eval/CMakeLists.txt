@@ -11,6 +11,6 @@ endif()
 
 # This pass of GCC's moves each addition next to its only use, which turns interleaved sums into
 # one long chain after another.
-set_source_files_properties(kernels/product_kernels.cc kernels/rough_kernels.cc
-                            kernels/transformer_kernels.cc PROPERTIES
+set_source_files_properties(kernels/matrix_kernels.cc kernels/product_kernels.cc
+                            kernels/rough_kernels.cc kernels/transformer_kernels.cc PROPERTIES
                             COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fno-tree-ter>)

@@ -50,6 +50,7 @@ struct Match {
     Output(Machine& machine, const Match& match) : machine_(machine), match_(match) { Reserve(1); }
 
     size_t size() const { return size_; }
+    absl::Span<const uint32_t> probed() const { return {probed_, size_}; }
     void Add(uint32_t probed, uint32_t built) {
       if (size_ == capacity_) Reserve(size_ + 1);
       probed_[size_] = probed;
@@ -90,9 +91,29 @@ struct Match {
         }
       });
     } else {
-      each_row(Probe{{machine, table}, probe.KeysIn(machine), build.KeysIn(machine), output});
+      const Probe find = {{machine, table}, probe.KeysIn(machine), build.KeysIn(machine), output};
+      const Bounds probed = probe.BoundsIn(machine);
+      const Bounds built = build.BoundsIn(machine);
+      if (built.is_shared && !probed.is_shared && probed.map == nullptr) {
+        // The rows lie back to back and meet one table, so they are probed as one.
+        const uint32_t all[] = {probed.offsets[0], probed.offsets[machine.Count(row_count)]};
+        find(all, built.offsets, 0);
+        SplitIntoRows(machine, probed.offsets, output.probed());
+      } else {
+        each_row(find);
+      }
     }
     machine.SetCount(pair_count, output.size());
+  }
+
+  // Ends each row's pairs where their subspaces, which rise, reach the next row's.
+  void SplitIntoRows(Machine& machine, const uint32_t* starts,
+                     absl::Span<const uint32_t> subspaces) const {
+    const size_t rows = machine.Count(row_count);
+    auto* offsets = machine.Write<uint32_t>(result.offsets, rows + 1);
+    for (size_t r = 0, pair = 0; r <= rows; offsets[r++] = pair) {
+      while (pair < subspaces.size() && subspaces[pair] < starts[r]) ++pair;
+    }
   }
 
   struct Probe {

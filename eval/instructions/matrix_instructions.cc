@@ -53,7 +53,7 @@ struct LeftMatrix {
   // Runs the job on these `job.m` rows, as they are stored.
   template <typename T>
   void Multiply(Machine& machine, const KernelsOf<T>& kernels, const std::byte* const* rows,
-                Gemm<T> job) const {
+                Gemm<T> job, bool is_paired = false) const {
     const size_t row_bytes = run_length * CellSize(cells.cell_type);
     // Rows that lie back to back are followed by the next ones to be multiplied.
     const std::byte* end = rows[job.m - 1] + row_bytes;
@@ -68,7 +68,7 @@ struct LeftMatrix {
                                                             run_length);
     }
     job.a_rows = a_rows;
-    kernels.gemm(job);
+    (is_paired ? kernels.paired_gemm : kernels.gemm)(job);
   }
 
   Cells cells;
@@ -105,6 +105,10 @@ struct Packer {
         from[j] = rows.At<T>(first + c / columns.size()) + start + columns[c % columns.size()];
         adjacent = adjacent && from[j] == from[0] + j;
       }
+      if (is_paired) {
+        out = PackPairs(absl::MakeConstSpan(from, filled), out);
+        continue;
+      }
       for (const int64_t depth : depths) {
         if (adjacent) {
           std::copy_n(from[0] + depth, width, out);
@@ -118,6 +122,15 @@ struct Packer {
     return out;
   }
 
+  template <typename T>
+  T* PackPairs(absl::Span<const T* const> from, T* out) const {
+    for (size_t k = 0; k < depths.size(); k += 2, out += 2 * width) {
+      for (size_t i = 0; i < 2 * from.size(); ++i) out[i] = from[i / 2][depths[k + i % 2]];
+      std::fill(out + 2 * from.size(), out + 2 * width, 0);
+    }
+    return out;
+  }
+
   size_t PackedSize(size_t rows) const {
     return RoundUp(rows * columns.size(), width) * depths.size();
   }
@@ -126,6 +139,7 @@ struct Packer {
   size_t width;
   std::vector<int64_t> depths;
   std::vector<int64_t> columns;
+  bool is_paired = false;  // For KernelsOf::paired_gemm.
 };
 
 Cells EmitNewPack(Emitter& emitter, const Product& product, const ProductShape& shape,
@@ -259,13 +273,14 @@ struct FloatsTimesTable {
                for (job.m = 0; job.m < numbers.size(); ++job.m)
                  a_rows[job.m] = a.At(numbers[job.m]);
                job.c_rows = c_rows;
-               left.Multiply(machine, kernels, a_rows, job);
+               left.Multiply(machine, kernels, a_rows, job, is_paired);
              });
   }
 
   TableRows rows;
   LeftMatrix left;
   Slot packed = kNoSlot;
+  bool is_paired = false;
 };
 
 template <typename Job>
@@ -280,10 +295,14 @@ std::function<void(Machine&)> Runner(Job job, CellType precision, const Kernels&
 
 void MatrixTimesTable(Emitter& emitter, const TableProduct& table, const TableRows& rows,
                       const Dimensions& reduced, const Dimensions& right, Instruction& product) {
-  const FloatsTimesTable job{rows, LeftMatrix(emitter, table.frame, table.product, reduced),
-                             emitter.NewSlot()};
+  FloatsTimesTable job{rows, LeftMatrix(emitter, table.frame, table.product, reduced),
+                       emitter.NewSlot()};
   Packer packer(emitter, table.product, job.left.reduced, right);
   packer.cells = emitter.Import(packer.cells, table.table.subspaces);
+  packer.is_paired = job.is_paired = table.product.precision == CellType::kFloat &&
+                                     emitter.kernels().floats.paired_gemm != nullptr &&
+                                     job.left.run_offsets.size() == 1 &&
+                                     job.left.run_length % 2 == 0;
   emitter.Emit(
       {.kernel = "pack",
        .description = absl::StrCat("the subspaces of $0 as panels of ", packer.width, " columns"),

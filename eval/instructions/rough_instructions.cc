@@ -104,9 +104,9 @@ struct ColumnRounder {
                      .errors = is_thorough ? errors.data() : nullptr});
     float* panels = scales + RoundUp(n, width);
     for (size_t j = 0; j < n; ++j) {
-      for (size_t k = 0; k < pairs; ++k) {
-        std::memcpy(panels + (j / width * pairs + k) * width + j % width, rounded + j * pairs + k,
-                    sizeof(int32_t));
+      for (size_t k = 0; k < pairs; k += kernel->abreast) {
+        std::memcpy(panels + kernel->PlaceOf(k, j, pairs), rounded + j * pairs + k,
+                    kernel->abreast * sizeof(int32_t));
       }
     }
     Measure(machine, absl::MakeConstSpan(reaches, n), errors);

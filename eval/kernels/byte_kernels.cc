@@ -1,10 +1,7 @@
-// The products of bytes that only some x86 processors have, and Highway 1.0 does not: VNNI and AMX.
+// The products of bytes that a processor has, and the one for AMX.
 
 #include "eval/kernels/byte_kernels.h"
 
-#include <hwy/detect_targets.h>
-
-#include <cstring>
 #include <map>
 
 #include "eval/kernels/extensions.h"
@@ -18,37 +15,6 @@ namespace rankex {
 namespace {
 
 #ifdef __x86_64__
-
-// Six rows by two vectors, as for floats. The intrinsics must be spelt in a function of their own
-// target, which a template cannot take as an argument.
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
-#define RANKEX_VNNI_KERNEL(Name, features, Vector, bits, dpbusd)                            \
-  __attribute__((target(features))) void Name(const ByteGemm& job) {                        \
-    constexpr size_t kLanes = sizeof(Vector) / sizeof(int32_t);                             \
-    for (size_t column = 0; column < job.n; column += 2 * kLanes) {                         \
-      for (size_t row = 0; row < job.m; row += 6) {                                         \
-        const auto* a = static_cast<const uint8_t*>(job.a) + row * job.depth;               \
-        const auto* b = reinterpret_cast<const Vector*>(job.packed_b + column * job.depth); \
-        Vector sums[12] = {};                                                               \
-        for (size_t k = 0; k < job.depth; k += 4, b += 2) {                                 \
-          _Pragma("GCC unroll 12") for (size_t i = 0; i < 12; ++i) {                        \
-            int32_t four = 0;                                                               \
-            std::memcpy(&four, a + i / 2 * job.depth + k, sizeof four);                     \
-            sums[i] = dpbusd(sums[i], _mm##bits##_set1_epi32(four),                         \
-                             _mm##bits##_loadu_si##bits(b + i % 2));                        \
-          }                                                                                 \
-        }                                                                                   \
-        _Pragma("GCC unroll 12") for (size_t i = 0; i < 12; ++i) {                          \
-          int32_t* c = job.c + (row + i / 2) * job.n + column + i % 2 * kLanes;             \
-          _mm##bits##_storeu_si##bits(reinterpret_cast<Vector*>(c), sums[i]);               \
-        }                                                                                   \
-      }                                                                                     \
-    }                                                                                       \
-  }
-// NOLINTEND(bugprone-macro-parentheses)
-RANKEX_VNNI_KERNEL(MultiplyVnni256, "avx2,avxvnni", __m256i, 256, _mm256_dpbusd_avx_epi32)
-RANKEX_VNNI_KERNEL(MultiplyVnni512, "avx512f,avx512vnni", __m512i, 512, _mm512_dpbusd_epi32)
-#undef RANKEX_VNNI_KERNEL
 
 __attribute__((target("amx-tile,amx-int8"))) void MultiplyTiles(const ByteGemm& job) {
   constexpr size_t kPanelRow = 32 * sizeof(int32_t);
@@ -82,17 +48,15 @@ __attribute__((target("amx-tile,amx-int8"))) void MultiplyTiles(const ByteGemm& 
   _tile_release();
 }
 
-void AddOwnKernels(int64_t target, std::vector<ByteKernel>& kernels) {
-  const Extensions extensions = ExtensionsOf(target);
-  if (extensions.amx) kernels.push_back({"AMX", MultiplyTiles, 1, 32, 32, 64});
-  if (!extensions.vnni) return;
-  kernels.push_back(target == HWY_AVX3 ? ByteKernel{"VNNI", MultiplyVnni512, 1, 32, 6, 4}
-                                       : ByteKernel{"VNNI", MultiplyVnni256, 1, 16, 6, 4});
+void AddOwnKernels(const Kernels& kernels, std::vector<ByteKernel>& usable) {
+  const Extensions extensions = ExtensionsOf(kernels.target);
+  if (extensions.amx) usable.push_back({"AMX", MultiplyTiles, 1, 32, 32, 64});
+  if (extensions.vnni) usable.push_back(kernels.vnni_bytes);
 }
 
 #else
 
-void AddOwnKernels(int64_t /*target*/, std::vector<ByteKernel>& /*kernels*/) {}
+void AddOwnKernels(const Kernels& /*kernels*/, std::vector<ByteKernel>& /*usable*/) {}
 
 #endif
 
@@ -102,7 +66,7 @@ const std::vector<ByteKernel>& ByteKernelsFor(const Kernels& kernels) {
   static const auto* const by_target = [] {
     auto* all = new std::map<int64_t, std::vector<ByteKernel>>;
     for (const Kernels& each : AvailableKernels()) {
-      AddOwnKernels(each.target, (*all)[each.target]);
+      AddOwnKernels(each, (*all)[each.target]);
       (*all)[each.target].push_back(each.widening_bytes);
     }
     return all;

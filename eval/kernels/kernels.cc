@@ -19,6 +19,7 @@ const std::vector<Kernels>& AvailableKernels() {
                                     ? "scalar"
                                     : absl::AsciiStrToLower(hwy::TargetName(target));
       ChooseCellKernels(kernels);
+      ChooseMatrixKernels(kernels);
       ChooseProductKernels(kernels);
       ChooseTransformerKernels(kernels);
       ChooseRoughKernels(kernels);

@@ -111,6 +111,9 @@ struct KernelsOf {
 
   size_t panel_width = 0;
   void (*gemm)(const Gemm<T>&) = nullptr;
+  // For a b of few columns, with each two cells of a column side by side in its panel, and an a of
+  // one run of even length. Null where that is no faster.
+  void (*paired_gemm)(const Gemm<T>&) = nullptr;
   // By the CellType of a, which is widened as it is read; null where that is not worth the code.
   std::array<PairKernel<T, T>, 4> dot{};
   void (*lane_product)(const LaneProduct<T>&) = nullptr;
@@ -148,6 +151,7 @@ struct Kernels {
   // By ByteKernel::left_size, less 1. Copies a row as that kernel reads it, and returns its sum.
   std::array<int32_t (*)(const int8_t* row, size_t count, void* out), 2> load_bytes{};
   ByteKernel widening_bytes;  // The one that needs no instruction of its own.
+  ByteKernel vnni_bytes;
   // By CellType, for double and float.
   std::array<void (*)(const Centring&, size_t count, void* out), 2> centre{};
 
@@ -168,6 +172,7 @@ const std::vector<Kernels>& AvailableKernels();
 
 // Each fills in its share, for `kernels.target`.
 void ChooseCellKernels(Kernels& kernels);
+void ChooseMatrixKernels(Kernels& kernels);
 void ChooseProductKernels(Kernels& kernels);
 void ChooseTransformerKernels(Kernels& kernels);
 void ChooseRoughKernels(Kernels& kernels);

@@ -1,10 +1,10 @@
-// Kernels for sums of products. Each sum runs in an order that depends on its length alone.
+// Products of vectors and of bits. Each sum runs in an order that depends on its length alone.
 
 #include <algorithm>
 #include <cstring>
-#include <utility>
 
 #include "eval/kernels/kernels.h"
+#include "eval/kernels/opaque.h"
 #include "eval/kernels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -18,269 +18,8 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-// Six rows by two vectors is 12 sums, which with two loads and a broadcast fill AVX2's 16 registers
-// and keep two FMA units busy through their latency of four cycles.
-constexpr size_t kTileRows = 6;
-constexpr size_t kPanelVectors = 2;
-// With 32 registers, twice the rows halve the loads of a panel.
-constexpr size_t kTallTileRows = HWY_TARGET == HWY_AVX3 ? 2 * kTileRows : kTileRows;
-// Half of a small second-level cache.
-constexpr size_t kCachedBytes = 256 << 10;
-
 template <typename T>
 constexpr size_t kLanes = hn::MaxLanes(hn::ScalableTag<T>());
-template <typename T>
-constexpr size_t kPanelWidth = kLanes<T>* kPanelVectors;
-
-// Hides where a value came from. Otherwise GCC takes apart addresses that were worked out ahead of
-// a loop, and works them out again inside it.
-template <typename T>
-HWY_INLINE T Opaque(T value) {
-  asm("" : "+r"(value));
-  return value;
-}
-
-// Memory to fetch while a tile is computed, a little at each step so that no fetch has to wait.
-struct Lookahead {
-  uintptr_t address = 0;
-  size_t step = 0;
-};
-
-// Stores a tile that reaches past the last column of c, with its epilogue. Where the columns are no
-// whole number of vectors, the last vector overlaps the one before it.
-template <typename T, size_t kMostLanes = kLanes<T>>
-HWY_NOINLINE void FinishEdge(const Gemm<T>& job, size_t row, size_t rows, size_t column,
-                             size_t width, const T* sums) {
-  const hn::CappedTag<T, kMostLanes> d;
-  const size_t count = job.n - column;
-  if constexpr (kMostLanes > 1) {
-    constexpr size_t kFewer = kMostLanes > 4 ? 4 : 1;
-    if (count < kMostLanes) return FinishEdge<T, kFewer>(job, row, rows, column, width, sums);
-  }
-  for (size_t r = row; r < row + rows; ++r, sums += width) {
-    for (size_t next = 0; next < count; next += kMostLanes) {
-      const size_t i = std::min(next, count - kMostLanes);
-      auto sum = hn::Add(hn::LoadU(d, sums + i), hn::Zero(d));
-      if (job.bias_rows != nullptr) sum = hn::Add(sum, hn::LoadU(d, job.bias_rows[r] + column + i));
-      if (job.relu) sum = hn::IfThenZeroElse(hn::Lt(sum, hn::Zero(d)), sum);
-      hn::StoreU(sum, d, job.c_rows[r] + column + i);
-    }
-  }
-}
-
-// Stores a tile with its epilogue. Adding 0 turns -0 into 0, which is the only trace that skipped
-// zeros could leave.
-template <typename T, size_t kRows, size_t kVectors, class V>
-HWY_INLINE void Finish(const Gemm<T>& job, size_t row, size_t column, V* sums) {
-  const hn::ScalableTag<T> d;
-  constexpr size_t kSums = kRows * kVectors;
-  if (HWY_UNLIKELY(job.n < column + kLanes<T> * kVectors)) {
-    HWY_ALIGN T tile[kSums * kLanes<T>];
-#pragma GCC unroll 24
-    for (size_t i = 0; i < kSums; ++i) hn::Store(sums[i], d, tile + i * kLanes<T>);
-    return FinishEdge(job, row, kRows, column, kVectors * kLanes<T>, tile);
-  }
-#pragma GCC unroll 24
-  for (size_t i = 0; i < kSums; ++i) sums[i] = hn::Add(sums[i], hn::Zero(d));
-  if (job.bias_rows != nullptr) {
-#pragma GCC unroll 24
-    for (size_t i = 0; i < kSums; ++i) {
-      const T* bias = job.bias_rows[row + i / kVectors] + column;
-      sums[i] = hn::Add(sums[i], hn::LoadU(d, bias + i % kVectors * kLanes<T>));
-    }
-  }
-  if (job.relu) {
-#pragma GCC unroll 24
-    for (size_t i = 0; i < kSums; ++i)
-      sums[i] = hn::IfThenZeroElse(hn::Lt(sums[i], hn::Zero(d)), sums[i]);
-  }
-  T* const* c = job.c_rows + row;
-#pragma GCC unroll 24
-  for (size_t i = 0; i < kSums; ++i)
-    hn::StoreU(sums[i], d, c[i / kVectors] + column + i % kVectors * kLanes<T>);
-}
-
-template <typename T, size_t kRows, size_t kPanels, bool kFetches = false>
-HWY_NOINLINE void Tile(const Gemm<T>& job, size_t row, size_t column, Lookahead ahead = {}) {
-  const hn::ScalableTag<T> d;
-  constexpr size_t kVectors = kPanels * kPanelVectors;
-  constexpr size_t kSums = kRows * kVectors;
-  const size_t length = job.run_length;
-  const size_t depth = job.runs * length;
-  const T* b = job.packed_b + column * depth;
-  hn::Vec<decltype(d)> sums[kSums];
-#pragma GCC unroll 24
-  for (size_t i = 0; i < kSums; ++i) sums[i] = hn::Zero(d);
-
-  for (size_t run = 0; run < job.runs; ++run) {
-    const T* a[kRows];
-#pragma GCC unroll 12
-    for (size_t r = 0; r < kRows; ++r) a[r] = job.a_rows[row + r] + job.run_offsets[run];
-#pragma GCC unroll 2
-    for (size_t k = 0; k < length; ++k, b += kPanelWidth<T>) {
-      if (kFetches)
-        __builtin_prefetch(reinterpret_cast<const void*>(ahead.address += ahead.step), 0, 2);
-#pragma GCC unroll 12
-      for (size_t r = 0; r < kRows; ++r) {
-        const auto factor = hn::Set(d, a[r][k]);
-#pragma GCC unroll 8
-        for (size_t v = 0; v < kVectors; ++v) {
-          const T* panel = b + v / kPanelVectors * depth * kPanelWidth<T>;
-          const auto weights = hn::LoadU(d, panel + v % kPanelVectors * kLanes<T>);
-          sums[r * kVectors + v] = hn::MulAdd(factor, weights, sums[r * kVectors + v]);
-        }
-      }
-    }
-  }
-
-  Finish<T, kRows, kVectors>(job, row, column, sums);
-}
-
-// A few rows have too few sums to hide the FMA's latency, so they take several panels at once.
-template <typename T, size_t kRows, size_t kPanels>
-HWY_INLINE void LastRows(const Gemm<T>& job, size_t row, size_t column) {
-  for (; column + (kPanels - 1) * kPanelWidth<T> < job.n; column += kPanels * kPanelWidth<T>) {
-    Tile<T, kRows, kPanels>(job, row, column);
-  }
-  for (; column < job.n; column += kPanelWidth<T>) Tile<T, kRows, 1>(job, row, column);
-}
-
-// As many as fit from `row` to `end`, for one panel. Returns the next row.
-template <typename T, size_t kRows>
-HWY_INLINE size_t TallTiles(const Gemm<T>& job, size_t row, size_t end, size_t column,
-                            Lookahead& ahead) {
-  const size_t step = ahead.step * (kRows / kTileRows);
-  for (; row + kRows <= end; row += kRows) {
-    step > 0 ? Tile<T, kRows, 1, true>(job, row, column, {ahead.address, step})
-             : Tile<T, kRows, 1>(job, row, column);
-    ahead.address += step * job.runs * job.run_length;
-  }
-  return row;
-}
-
-// From column `first` on. A panel stays in the first-level cache while the rows of a go past it.
-template <typename T>
-void MultiplyDense(const Gemm<T>& job, size_t first) {
-  const size_t left = job.m % kTileRows;
-  const size_t fours = left >= 4 ? 1 : left == 2 && job.m > kTileRows ? 2 : 0;
-  const size_t sixes_end = job.m - left - (fours == 2 ? kTileRows : 0);
-  Lookahead ahead;
-  if (job.next_rows != nullptr && first < job.n) {
-    const size_t panels = (job.n - first + kPanelWidth<T> - 1) / kPanelWidth<T>;
-    ahead = {reinterpret_cast<uintptr_t>(job.next_rows),
-             (kTileRows * job.next_cell_size + panels - 1) / panels};
-  }
-  // Otherwise the next panel is worth fetching, if b is too large to have stayed in the cache.
-  const size_t depth = job.runs * job.run_length;
-  const bool fetches_b =
-      ahead.step == 0 && sixes_end > 0 && depth * job.n * sizeof(T) > kCachedBytes;
-  if (fetches_b) ahead.step = (kPanelWidth<T> * sizeof(T) * kTileRows + sixes_end - 1) / sixes_end;
-  for (size_t column = first; column < job.n; column += kPanelWidth<T>) {
-    const size_t next_column = column + kPanelWidth<T>;
-    if (fetches_b) ahead.address = reinterpret_cast<uintptr_t>(job.packed_b + next_column * depth);
-    const size_t row = TallTiles<T, kTallTileRows>(job, 0, sixes_end, column, ahead);
-    TallTiles<T, kTileRows>(job, row, sixes_end, column, ahead);
-    for (size_t i = 0; i < fours; ++i) Tile<T, 4, 1>(job, sixes_end + 4 * i, column);
-  }
-  size_t row = sixes_end + 4 * fours;
-  if (job.m - row >= 2) LastRows<T, 2, 2>(job, std::exchange(row, row + 2), first);
-  if (row < job.m) LastRows<T, 1, 4>(job, row, first);
-}
-
-// After a ReLU about half of a is zero. One row at a time, eight vectors of sums take a load for
-// each FMA, which the first-level cache can feed if it holds just this many rows of b.
-constexpr size_t kSparseVectors = 8;
-constexpr size_t kSparseDepth = 64;
-// With more cells than this that are not zero, the dense tile is faster.
-constexpr double kSparseDensity = 0.68;
-
-// A bit for each of up to 64 cells that is not zero.
-template <typename T>
-HWY_INLINE uint64_t NonZeros(const T* cells, size_t count) {
-  const hn::ScalableTag<T> d;
-  uint64_t zeros = 0;
-  if (count < kSparseDepth) {
-    for (size_t i = 0; i < kSparseDepth; ++i) zeros |= uint64_t{i >= count || cells[i] == 0} << i;
-    return ~zeros;
-  }
-#pragma GCC unroll 8
-  for (size_t i = 0; i < kSparseDepth; i += kLanes<T>) {
-    uint8_t bytes[8] = {};
-    hn::StoreMaskBits(d, hn::Eq(hn::LoadU(d, cells + i), hn::Zero(d)), bytes);
-    zeros |= uint64_t(kLanes<T> > 8 ? bytes[0] | bytes[1] << 8 : bytes[0]) << i;
-  }
-  return ~zeros;
-}
-
-template <typename T>
-bool IsMostlyZeros(const Gemm<T>& job) {
-  if (!job.b_is_finite || job.runs > 1 || job.run_length < kSparseDepth ||
-      job.n < kSparseVectors * kLanes<T>)
-    return false;
-  size_t seen = 0;
-  size_t count = 0;
-  for (const T* row : {job.a_rows[0], job.a_rows[job.m / 2]}) {
-    for (size_t k = 0; k + kSparseDepth <= job.run_length && k < 8 * kSparseDepth;
-         k += kSparseDepth) {
-      seen += kSparseDepth;
-      count += __builtin_popcountll(NonZeros(row + k, kSparseDepth));
-    }
-  }
-  return static_cast<double>(count) < kSparseDensity * static_cast<double>(seen);
-}
-
-// Adds the same terms in the same order as Tile, apart from those that are zero, so the sums have
-// the same bits. Returns how many columns it has done.
-template <typename T>
-size_t MultiplySparse(const Gemm<T>& job) {
-  const hn::ScalableTag<T> d;
-  constexpr size_t kWidth = kSparseVectors * kLanes<T>;
-  const size_t depth = job.run_length;
-  const size_t columns = job.n / kWidth * kWidth;
-  uint64_t masks[kMostGemmRows];
-  for (size_t first = 0; first < depth; first += kSparseDepth) {
-    for (size_t row = 0; row < job.m; ++row) {
-      masks[row] = NonZeros(job.a_rows[row] + job.run_offsets[0] + first, depth - first);
-    }
-    for (size_t column = 0; column < columns; column += kWidth) {
-      const T* panels[kSparseVectors / kPanelVectors];
-#pragma GCC unroll 4
-      for (size_t p = 0; p < kSparseVectors / kPanelVectors; ++p) {
-        panels[p] = Opaque(job.packed_b + column * depth + (p * depth + first) * kPanelWidth<T>);
-      }
-      for (size_t row = 0; row < job.m; ++row) {
-        const T* a = Opaque(job.a_rows[row] + job.run_offsets[0] + first);
-        T* c = job.c_rows[row] + column;
-        hn::Vec<decltype(d)> sums[kSparseVectors];
-#pragma GCC unroll 8
-        for (size_t v = 0; v < kSparseVectors; ++v)
-          sums[v] = first == 0 ? hn::Zero(d) : hn::LoadU(d, c + v * kLanes<T>);
-        for (uint64_t mask = masks[row]; mask != 0; mask &= mask - 1) {
-          const size_t k = static_cast<unsigned>(__builtin_ctzll(mask));
-          const auto factor = hn::Set(d, a[k]);
-#pragma GCC unroll 8
-          for (size_t v = 0; v < kSparseVectors; ++v) {
-            const T* panel = panels[v / kPanelVectors] + k * kPanelWidth<T>;
-            sums[v] =
-                hn::MulAdd(factor, hn::LoadU(d, panel + v % kPanelVectors * kLanes<T>), sums[v]);
-          }
-        }
-        if (first + kSparseDepth >= depth) {
-          Finish<T, 1, kSparseVectors>(job, row, column, sums);
-          continue;
-        }
-#pragma GCC unroll 8
-        for (size_t v = 0; v < kSparseVectors; ++v) hn::StoreU(sums[v], d, c + v * kLanes<T>);
-      }
-    }
-  }
-  return columns;
-}
-
-template <typename T>
-void MultiplyMatrices(const Gemm<T>& job) {
-  MultiplyDense(job, IsMostlyZeros(job) ? MultiplySparse(job) : 0);
-}
 
 template <class D, typename Cell>
 HWY_INLINE hn::Vec<D> LoadWidened(D d, const Cell* cells) {
@@ -472,18 +211,11 @@ void MultiplyBits(const BitProduct& job) {
   }
 }
 
-template <typename T>
-void AddKernels(KernelsOf<T>& kernels) {
-  kernels.panel_width = kPanelWidth<T>;
-  kernels.gemm = MultiplyMatrices<T>;
-  kernels.lane_product = MultiplyLanes<T>;
-}
-
 }  // namespace
 
 void AddProductKernels(Kernels* kernels) {
-  AddKernels(kernels->floats);
-  AddKernels(kernels->doubles);
+  kernels->floats.lane_product = MultiplyLanes<float>;
+  kernels->doubles.lane_product = MultiplyLanes<double>;
   kernels->floats.dot = {nullptr, Dot<float, float>, Dot<BFloat16, float>, Dot<int8_t, float>};
   kernels->doubles.dot = {Dot<double, double>, Dot<float, double>};
   kernels->hamming = Hamming;

@@ -245,36 +245,56 @@ HWY_INLINE void AddPairs(Words& sum, Words a, Words b) {
 template <bool kVnni>
 constexpr size_t kTileRows = kVnni ? 6 : 4;
 
+// With 32 registers, one broadcast brings two pairs of a row, for twice the sums.
+constexpr size_t kPairsAbreast = HWY_TARGET == HWY_AVX3 ? 2 : 1;
+
+HWY_INLINE Words Broadcast(const int32_t* pairs) {
+  std::conditional_t<kPairsAbreast == 2, int64_t, int32_t> bits = 0;
+  std::memcpy(&bits, pairs, sizeof bits);
+  return hn::BitCast(kWords, hn::Set(hn::ScalableTag<decltype(bits)>(), bits));
+}
+
+// Of vector `i` of a tile's columns.
+HWY_INLINE Words Total(const Words* sums, size_t i) {
+  if (kPairsAbreast == 1) return sums[i];
+  return hn::Add(hn::ConcatEven(kWords, sums[2 * i + 1], sums[2 * i]),
+                 hn::ConcatOdd(kWords, sums[2 * i + 1], sums[2 * i]));
+}
+
 template <bool kVnni>
 HWY_INLINE void MultiplyTile(const RoughGemm& job, size_t row, size_t column, Fetcher& fetcher) {
-  constexpr size_t kSums = 2 * kTileRows<kVnni>;
+  constexpr size_t kVectors = 2 * kPairsAbreast;
   const size_t pairs = job.depth / 2;
   const auto* a = reinterpret_cast<const int32_t*>(job.a) + row * pairs;
   const auto* b = reinterpret_cast<const int32_t*>(job.packed_b) + column * pairs;
-  Words sums[kSums];
-#pragma GCC unroll 12
+  Words sums[kTileRows<kVnni> * kVectors];
+#pragma GCC unroll 24
   for (Words& sum : sums) sum = hn::Zero(kWords);
-  const auto add_pair = [&](size_t k) HWY_ATTR __attribute__((always_inline)) {
-    const int32_t* panel = b + k * kPanelWidth;
-    const Words weights[] = {hn::LoadU(kWords, panel), hn::LoadU(kWords, panel + kLanes)};
-#pragma GCC unroll 12
-    for (size_t i = 0; i < kSums; ++i)
-      AddPairs<kVnni>(sums[i], hn::Set(kWords, a[i / 2 * pairs + k]), weights[i % 2]);
-  };
   for (const int32_t* const end = a + pairs; a < end; a += 4, b += 4 * kPanelWidth) {
-    fetcher.Step();
-    add_pair(0), add_pair(1);
-    fetcher.Step();
-    add_pair(2), add_pair(3);
+#pragma GCC unroll 4
+    for (size_t k = 0; k < 4; k += kPairsAbreast) {
+      if (k % 2 == 0) fetcher.Step();
+      Words weights[kVectors];
+#pragma GCC unroll 4
+      for (size_t v = 0; v < kVectors; ++v)
+        weights[v] = hn::LoadU(kWords, b + k * kPanelWidth + v * kLanes);
+#pragma GCC unroll 6
+      for (size_t r = 0; r < kTileRows<kVnni>; ++r) {
+        const Words factors = Broadcast(a + r * pairs + k);
+#pragma GCC unroll 4
+        for (size_t v = 0; v < kVectors; ++v)
+          AddPairs<kVnni>(sums[r * kVectors + v], factors, weights[v]);
+      }
+    }
   }
 #pragma GCC unroll 12
-  for (size_t i = 0; i < kSums; ++i) {
+  for (size_t i = 0; i < 2 * kTileRows<kVnni>; ++i) {
     const size_t r = row + i / 2;
     const size_t j = column + i % 2 * kLanes;
     if (r >= job.m) break;
     const Floats scale =
         hn::Mul(hn::Set(kFloats, job.a_scales[r]), hn::LoadU(kFloats, job.b_scales + j));
-    hn::StoreU(hn::Mul(hn::ConvertTo(kFloats, sums[i]), scale), kFloats, job.c_rows[r] + j);
+    hn::StoreU(hn::Mul(hn::ConvertTo(kFloats, Total(sums, i)), scale), kFloats, job.c_rows[r] + j);
   }
 }
 
@@ -343,10 +363,12 @@ void AddRoughKernels(RoughKernels* kernels) {
   kernels->byte_dots = MultiplyByteRows;
 #if HWY_ARCH_X86_64
   constexpr RoughCell kInt16 = RoughCell::kInt16;
-  kernels->pairs = {"int16", MultiplyPairs<false>, kInt16, kPanelWidth, kTileRows<false>, 1.7};
+  kernels->pairs = {"int16", MultiplyPairs<false>, kInt16, kPanelWidth, kTileRows<false>,
+                    1.7,     kPairsAbreast};
 #endif
 #if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
-  kernels->vnni = {"int16 with VNNI", MultiplyPairs<true>, kInt16, kPanelWidth, kTileRows<true>, 2};
+  kernels->vnni = {"int16 with VNNI", MultiplyPairs<true>, kInt16, kPanelWidth, kTileRows<true>, 2,
+                   kPairsAbreast};
 #endif
 #if HWY_ARCH_X86_64 && HWY_TARGET == HWY_AVX3
   kernels->amx = {"bfloat16 with AMX", MultiplyWithAmx, RoughCell::kBFloat16, kPanelWidth, 32, 8};

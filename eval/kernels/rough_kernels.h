@@ -41,9 +41,8 @@ struct RoughGemm {
   const int16_t* a = nullptr;
   const float* a_scales = nullptr;
   size_t m = 0;
-  size_t depth = 0;  // Padded.
-  // Panels of columns, in which each pair of a column's cells lies side by side.
-  const int16_t* packed_b = nullptr;
+  size_t depth = 0;                   // Padded.
+  const int16_t* packed_b = nullptr;  // See RoughKernel::PlaceOf().
   const float* b_scales = nullptr;
   size_t n = 0;  // Whole panels.
   float* const* c_rows = nullptr;
@@ -53,12 +52,20 @@ struct RoughGemm {
 };
 
 struct RoughKernel {
+  // Where pair k of column j is in the packed b, among pairs of cells: panels of columns, in which
+  // some pairs of a column lie side by side.
+  size_t PlaceOf(size_t k, size_t j, size_t pairs) const {
+    return j / panel_width * panel_width * pairs +
+           (k / abreast * panel_width + j % panel_width) * abreast + k % abreast;
+  }
+
   const char* name = nullptr;
   void (*multiply)(const RoughGemm&) = nullptr;
   RoughCell cell = RoughCell::kInt16;
   size_t panel_width = 0;
   size_t row_unit = 0;
   double speed = 0;  // Of its multiplications, as a multiple of the speed of floats.
+  size_t abreast = 1;
 };
 
 // The products of `m` rounded rows of bytes with one column of int16.

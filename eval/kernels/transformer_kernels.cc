@@ -171,6 +171,57 @@ void MultiplyWidened(const ByteGemm& job) {
   }
 }
 
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+
+// Six rows by as many vectors as the registers hold.
+constexpr size_t kVnniVectors = HWY_TARGET == HWY_AVX3 ? 4 : 2;
+
+// Written out, since Highway has no VNNI.
+template <class V>
+HWY_INLINE void AddFours(V& sum, V a, V b) {
+#if HWY_TARGET == HWY_AVX3
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+#else
+  asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#endif
+}
+
+HWY_NOINLINE void VnniTile(const uint8_t* a, const int32_t* b, size_t depth, int32_t* c, size_t n) {
+  const hn::ScalableTag<int32_t> d;
+  hn::Vec<decltype(d)> sums[6 * kVnniVectors];
+#pragma GCC unroll 24
+  for (auto& sum : sums) sum = hn::Zero(d);
+  for (const uint8_t* const end = a + depth; a < end; a += 4, b += kVnniVectors * kWords) {
+    hn::Vec<decltype(d)> weights[kVnniVectors];
+#pragma GCC unroll 4
+    for (size_t v = 0; v < kVnniVectors; ++v) weights[v] = hn::LoadU(d, b + v * kWords);
+#pragma GCC unroll 6
+    for (size_t r = 0; r < 6; ++r) {
+      int32_t four = 0;
+      std::memcpy(&four, a + r * depth, sizeof four);
+      const auto factors = hn::Set(d, four);
+#pragma GCC unroll 4
+      for (size_t v = 0; v < kVnniVectors; ++v)
+        AddFours(sums[r * kVnniVectors + v], factors, weights[v]);
+    }
+  }
+#pragma GCC unroll 24
+  for (size_t i = 0; i < 6 * kVnniVectors; ++i)
+    hn::StoreU(sums[i], d, c + i / kVnniVectors * n + i % kVnniVectors * kWords);
+}
+
+void MultiplyWithVnni(const ByteGemm& job) {
+  for (size_t column = 0; column < job.n; column += kVnniVectors * kWords) {
+    for (size_t row = 0; row < job.m; row += 6) {
+      VnniTile(static_cast<const uint8_t*>(job.a) + row * job.depth,
+               reinterpret_cast<const int32_t*>(job.packed_b + column * job.depth), job.depth,
+               job.c + row * job.n + column, job.n);
+    }
+  }
+}
+
+#endif
+
 }  // namespace
 
 void AddTransformerKernels(Kernels* kernels) {
@@ -178,6 +229,9 @@ void AddTransformerKernels(Kernels* kernels) {
   kernels->narrow_to_bytes = NarrowToBytes;
   kernels->load_bytes = {LoadBytes<uint8_t>, LoadBytes<int16_t>};
   kernels->widening_bytes = {"int16", MultiplyWidened, 2, kPanelWidth, 2, 4};
+#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+  kernels->vnni_bytes = {"VNNI", MultiplyWithVnni, 1, kVnniVectors * kWords, 6, 4};
+#endif
   kernels->centre = {Centre<double>, Centre<float>};
 }
 

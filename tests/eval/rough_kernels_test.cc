@@ -104,15 +104,14 @@ TEST(RoughKernels, MultiplyWhatTheRowsBecame) {
   ForEachSetAndDepth([](const Kernels& kernels, size_t depth) {
     for (const RoughKernel& kernel : RoughKernelsFor(kernels)) {
       constexpr size_t kRows = 37;
-      const size_t width = kernel.panel_width;
-      const size_t n = 2 * width;
+      const size_t n = 2 * kernel.panel_width;
       const Rounded a(kernels, kernel.cell, kRows, depth);
       const Rounded b(kernels, kernel.cell, n, depth);
       std::vector<int16_t> packed(n * b.padded);
       for (size_t i = 0; i < packed.size(); ++i) {
         const size_t j = i / b.padded;
         const size_t k = i % b.padded;
-        packed[(j / width * b.padded + k / 2 * 2) * width + j % width * 2 + k % 2] = b.cells[i];
+        packed[2 * kernel.PlaceOf(k / 2, j, b.padded / 2) + k % 2] = b.cells[i];
       }
       std::vector<float> c(kRows * n);
       std::vector<float*> c_rows(kRows);
