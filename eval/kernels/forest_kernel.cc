@@ -75,8 +75,9 @@ class Tile {
     return columns_ + size_t{column} * (kTile / Layout::kColumnUnit);
   }
 
-  static Bytes Broadcast(uint32_t repeated) {
-    return hn::BitCast(ByteTag(), hn::Set(hn::Repartition<uint32_t, ByteTag>(), repeated));
+  template <class D>
+  static hn::Vec<D> Broadcast(D d, uint32_t repeated) {
+    return hn::BitCast(d, hn::Set(hn::Repartition<uint32_t, D>(), repeated));
   }
 
   // ToOrderKey() for the documents, and for the rest of their last chains.
@@ -169,30 +170,31 @@ class Tile {
   }
 
   // The states after a step, of one vector of documents.
-  template <bool kIsTable>
-  HWY_INLINE Bytes Take(const Layout::Step& step, Bytes state, size_t vector) const {
-    const Bytes ranks = hn::Load(ByteTag(), Column(step.column) + vector * kLanes);
-    const auto goes_left = hn::Gt(Broadcast(step.threshold), ranks);
-    if (kIsTable) return hn::Or(state, hn::IfThenZeroElse(goes_left, Broadcast(step.to)));
-    return hn::IfThenElse(hn::AndNot(goes_left, hn::Eq(state, Broadcast(step.from))),
-                          Broadcast(step.to), state);
+  template <bool kIsTable, class V>
+  HWY_INLINE V Take(const Layout::Step& step, V state, size_t vector) const {
+    const hn::DFromV<V> d;
+    const V ranks = hn::Load(d, Column(step.column) + vector * kLanes);
+    const auto goes_left = hn::Gt(Broadcast(d, step.threshold), ranks);
+    if (kIsTable) return hn::Or(state, hn::IfThenZeroElse(goes_left, Broadcast(d, step.to)));
+    return hn::IfThenElse(hn::AndNot(goes_left, hn::Eq(state, Broadcast(d, step.from))),
+                          Broadcast(d, step.to), state);
   }
 
   // One vector of documents would wait for each step, and so takes several trees side by side.
-  template <size_t kTrees>
-  bool FindLeavesOfFew(size_t first, int8_t (&leaves)[kTrees][kTile]) const {
+  template <class D, size_t kTrees>
+  bool FindLeavesOfFew(D d, size_t first, int8_t (&leaves)[kTrees][kTile]) const {
     const auto is_plain = [](const Layout::SweptTree& tree) {
       return tree.form == Form::kTree && tree.tests.empty();
     };
     const Layout::SweptTree* trees = &layout_.swept_trees[first];
-    if (call_.count > kLanes || !std::all_of(trees, trees + kTrees, is_plain)) return false;
+    if (call_.count > hn::Lanes(d) || !std::all_of(trees, trees + kTrees, is_plain)) return false;
     absl::Span<const Layout::Step> steps[kTrees];
-    Bytes states[kTrees];
+    hn::Vec<D> states[kTrees];
     size_t common = SIZE_MAX;
     HWY_UNROLL(8)
     for (size_t t = 0; t < kTrees; ++t) {
       steps[t] = StepsOf(first + t);
-      states[t] = hn::Zero(ByteTag());
+      states[t] = hn::Zero(d);
       common = std::min(common, steps[t].size());
     }
     for (size_t i = 0; i < common; ++i) {
@@ -203,7 +205,7 @@ class Tile {
     for (size_t t = 0; t < kTrees; ++t) {
       for (const Layout::Step& step : steps[t].subspan(common))
         states[t] = Take<false>(step, states[t], 0);
-      hn::Store(states[t], ByteTag(), leaves[t]);
+      hn::Store(states[t], d, leaves[t]);
     }
     return true;
   }
@@ -233,7 +235,9 @@ class Tile {
   void AddTrees(size_t first) const {
     HWY_ALIGN int8_t leaves[kTrees][kTile];
     const double* values[kTrees];
-    const bool are_found = FindLeavesOfFew(first, leaves);
+    // Vectors of 256 bits load twice as fast as those of 512 on some processors.
+    const bool are_found = FindLeavesOfFew(hn::CappedTag<int8_t, 32>(), first, leaves) ||
+                           (kLanes > 32 && FindLeavesOfFew(ByteTag(), first, leaves));
     for (size_t t = 0; t < kTrees; ++t) {
       if (!are_found) FindLeaves(first + t, leaves[t]);
       values[t] = layout_.leaves.data() + layout_.swept_trees[first + t].first_leaf;
