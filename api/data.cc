@@ -218,7 +218,7 @@ void Query::SetCandidates(std::vector<uint32_t> rows) {
 Status Query::Supply(const std::string& feature, std::span<const double> numbers) {
   return Guard([&] {
     Column column;
-    for (const double number : numbers) column.Append(number);
+    column.AppendScalars({numbers.data(), numbers.size()});
     return SupplyColumn(*this, feature, std::move(column));
   });
 }

@@ -79,13 +79,6 @@ std::vector<std::string> Names(const std::vector<NamedNode>& nodes) {
   return names;
 }
 
-absl::StatusOr<rankex::Query> MakeQuery(const rankex::Application& application,
-                                        const Query& query) {
-  const auto& given = Access::Of(query);
-  absl::StatusOr<rankex::Query> whole = application.MakeQuery(given.request);
-  return whole.ok() || given.place.empty() ? std::move(whole) : At(given.place, whole.status());
-}
-
 }  // namespace
 
 absl::Status CheckNeeds(const CompiledProfile& profile) {
@@ -123,7 +116,9 @@ absl::StatusOr<const rankex::Query*> WholeQuery(const rankex::Application& appli
                                                 std::optional<rankex::Query>& storage) {
   const auto& given = Access::Of(query);
   if (!application.has_query_profiles()) return &given.query;
-  RANKEX_ASSIGN_OR_RETURN(storage, application.MakeQuery(given.request));
+  absl::StatusOr<rankex::Query> whole = application.MakeQuery(given.request);
+  if (!whole.ok()) return given.place.empty() ? whole.status() : At(given.place, whole.status());
+  storage = *std::move(whole);
   for (const auto& [name, value] : given.query.inputs) {
     if (value.tensor) storage->inputs[name] = value;  // Those in text were among the keys.
   }
@@ -183,16 +178,18 @@ std::vector<std::string> Application::profiles() const {
 
 Result<std::string> Application::ProfileFor(const Query& query) const {
   return GuardResult<std::string>([&]() -> absl::StatusOr<std::string> {
-    RANKEX_ASSIGN_OR_RETURN(const rankex::Query whole, MakeQuery(*impl_->application, query));
-    RANKEX_ASSIGN_OR_RETURN(const ProfileName name, impl_->application->FindProfile(whole));
+    std::optional<rankex::Query> storage;
+    RANKEX_ASSIGN_OR_RETURN(const auto* whole, WholeQuery(*impl_->application, query, storage));
+    RANKEX_ASSIGN_OR_RETURN(const ProfileName name, impl_->application->FindProfile(*whole));
     return name.ToString();
   });
 }
 
 Result<std::vector<std::string>> Application::ProfilesFor(const Query& query) const {
   return GuardResult<std::vector<std::string>>([&]() -> absl::StatusOr<std::vector<std::string>> {
-    RANKEX_ASSIGN_OR_RETURN(const rankex::Query whole, MakeQuery(*impl_->application, query));
-    RANKEX_ASSIGN_OR_RETURN(const auto profiles, impl_->application->FindProfiles(whole));
+    std::optional<rankex::Query> storage;
+    RANKEX_ASSIGN_OR_RETURN(const auto* whole, WholeQuery(*impl_->application, query, storage));
+    RANKEX_ASSIGN_OR_RETURN(const auto profiles, impl_->application->FindProfiles(*whole));
     std::vector<std::string> names(profiles.size());
     std::ranges::transform(profiles, names.begin(), &ProfileName::ToString);
     return names;
@@ -296,8 +293,9 @@ Result<std::vector<std::string>> Profile::Review(const Documents& documents,
 Result<std::string> Profile::Describe(const Query& query, const std::string& stemming) const {
   return GuardResult<std::string>([&]() -> absl::StatusOr<std::string> {
     const BoundProfile& bound = impl_->compiled->bound();
-    RANKEX_ASSIGN_OR_RETURN(const rankex::Query whole, MakeQuery(*bound.application, query));
-    RANKEX_ASSIGN_OR_RETURN(const QueryTree tree, bound.TreeOf(whole, stemming));
+    std::optional<rankex::Query> storage;
+    RANKEX_ASSIGN_OR_RETURN(const auto* whole, WholeQuery(*bound.application, query, storage));
+    RANKEX_ASSIGN_OR_RETURN(const QueryTree tree, bound.TreeOf(*whole, stemming));
     RANKEX_RETURN_IF_ERROR(tree.obstacle);
     return tree.root.ToString();
   });

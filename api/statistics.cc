@@ -36,10 +36,8 @@ Result<Statistics> Statistics::Collect(const Application& application, const std
 Result<Statistics> Statistics::Load(const std::string& path) {
   return GuardResult<Statistics>([&]() -> absl::StatusOr<Statistics> {
     RANKEX_ASSIGN_OR_RETURN(const auto stream, TextStream::Open(path));
-    while (stream->Has(2 * stream->rest().size() + 1)) {
-    }
-    RANKEX_RETURN_IF_ERROR(stream->status());
-    absl::StatusOr<rankex::Statistics> statistics = rankex::Statistics::FromJson(stream->rest());
+    RANKEX_ASSIGN_OR_RETURN(const absl::string_view json, stream->ReadAll());
+    absl::StatusOr<rankex::Statistics> statistics = rankex::Statistics::FromJson(json);
     if (!statistics.ok()) return At(stream->name(), statistics.status());
     return ToHandle(*std::move(statistics));
   });

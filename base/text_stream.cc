@@ -118,6 +118,12 @@ bool TextStream::Has(size_t bytes) {
   return true;
 }
 
+absl::StatusOr<absl::string_view> TextStream::ReadAll() {
+  if (Has(kMaxUnmappedBytes)) return Invalid(name_, ": the file is longer than the limit of 1 GiB");
+  RANKEX_RETURN_IF_ERROR(status_);
+  return rest();
+}
+
 void TextStream::Rewind() {
   holding_ = false;
   position_ = 0;

@@ -30,6 +30,8 @@ class TextStream {
   bool Fill();
   // Reads until so many bytes lie ahead, and says whether they do.
   bool Has(size_t bytes);
+  // Reads to the end, within the limit of a text file.
+  absl::StatusOr<absl::string_view> ReadAll();
   void Skip(size_t bytes) { position_ += std::min(bytes, rest().size()); }
   // Why the text ended early, if it did.
   const absl::Status& status() const { return status_; }

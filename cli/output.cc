@@ -26,6 +26,13 @@ void Remark(absl::string_view label, absl::string_view text) {
   std::cerr << label << EscapeControls(text) << '\n';
 }
 
+bool Warnings::Show(const std::string& warning) {
+  constexpr size_t kMostShown = 40;
+  if (seen_.size() <= kMostShown && seen_.insert(warning).second)
+    Remark("warning: ", seen_.size() <= kMostShown ? warning : "and more such warnings");
+  return seen_.size() <= kMostShown;
+}
+
 absl::Status WriteUninterrupted(const std::string& path, absl::FunctionRef<absl::Status()> write) {
   // A pipe or a device has no draft, and may keep us waiting for ever.
   if (std::error_code ignored; std::filesystem::is_other(path, ignored)) return write();

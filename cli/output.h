@@ -3,6 +3,7 @@
 #ifndef RANKEX_CLI_OUTPUT_H_
 #define RANKEX_CLI_OUTPUT_H_
 
+#include <set>
 #include <string>
 
 #include "absl/functional/function_ref.h"
@@ -12,6 +13,16 @@ namespace rankex::cli {
 
 // A line on standard error.
 void Remark(absl::string_view label, absl::string_view text);
+
+// Shows each warning once, and of very many only the first.
+class Warnings {
+ public:
+  // False once it shows no more.
+  bool Show(const std::string& warning);
+
+ private:
+  std::set<std::string> seen_;
+};
 
 // Runs `write`, which replaces the file or folder `path` whole or not at all. A signal to stop
 // takes effect when it is done, so that no draft stays behind.

@@ -13,11 +13,6 @@
 namespace rankex::cli {
 namespace {
 
-// Preparing pays from the second query on, but must not cost the machine its memory.
-constexpr size_t kPreparedBytes = size_t{1} << 30;
-
-std::string SchemaOf(const std::string& profile) { return profile.substr(0, profile.find('.')); }
-
 // The file of documents, opened once for each schema.
 class Feeds {
  public:
@@ -54,17 +49,14 @@ absl::StatusOr<std::vector<Workload::Job>> ReadJobs(const WorkloadFlags& flags) 
   return jobs;
 }
 
-// Each warning once, and of very many only the first.
-void Warn(Workload& workload) {
-  constexpr size_t kWarningsShown = 40;
-  std::set<std::string> shown;
+void WarnOfQueries(Workload& workload) {
+  Warnings shown;
   for (const Workload::Job& job : workload.jobs) {
     for (const api::Source& source : workload.SourcesOf(job)) {
       const auto warnings = source.profile.Review(*source.documents, job.query);
       if (!warnings.ok()) continue;  // Ranking will say why.
       for (const std::string& warning : *warnings) {
-        if (shown.size() == kWarningsShown) return Remark("warning: ", "and more such warnings");
-        if (shown.insert(warning).second) Remark("warning: ", warning);
+        if (!shown.Show(warning)) return;
       }
     }
   }
@@ -165,7 +157,7 @@ absl::StatusOr<Workload> LoadWorkload(const WorkloadFlags& flags, const LoadOpti
     count += workload.DocumentsFor(profiles[0]).size();
   }
   if (count == 0) Remark("warning: ", absl::StrCat(flags.documents, " holds no documents to rank"));
-  if (load.reviews) Warn(workload);
+  if (load.reviews) WarnOfQueries(workload);
   return workload;
 }
 
@@ -185,8 +177,8 @@ std::vector<api::Source> Workload::SourcesOf(const Job& job) {
 absl::Status Workload::Prepare() {
   if (jobs.size() == 1) return absl::OkStatus();
   for (const api::Profile& profile : profiles) {
-    RANKEX_RETURN_IF_ERROR(
-        Checked(DocumentsFor(profile).PrepareFirstPhase(profile, kPreparedBytes)));
+    RANKEX_RETURN_IF_ERROR(Checked(
+        DocumentsFor(profile).PrepareFirstPhase(profile, kPreparedBytes / profiles.size())));
   }
   return absl::OkStatus();
 }

@@ -12,6 +12,10 @@
 
 namespace rankex::cli {
 
+// For all profiles together. Preparing pays from the second query on, but must not cost the machine
+// its memory.
+inline constexpr size_t kPreparedBytes = size_t{1} << 30;
+
 struct Workload {
   struct Job {
     api::Query query;
@@ -50,6 +54,8 @@ struct LoadOptions {
 
 absl::StatusOr<Workload> LoadWorkload(const WorkloadFlags& flags, const LoadOptions& options = {});
 
+// Of a name such as "schema.profile".
+inline std::string SchemaOf(const std::string& name) { return name.substr(0, name.find('.')); }
 // Without the schema.
 std::string ShortName(const api::Profile& profile);
 

@@ -19,6 +19,22 @@ constexpr size_t kCallsBetweenTrials = 128;
 
 }  // namespace
 
+void ChooseBest(absl::Span<const double> scores, size_t count, std::vector<uint32_t>& chosen) {
+  const auto is_better = [&](uint32_t a, uint32_t b) { return scores[a] > scores[b]; };
+  chosen.clear();
+  double least = -INFINITY;
+  for (uint32_t i = 0; i < scores.size(); ++i) {
+    if (!(scores[i] > least) || scores[i] == INFINITY) continue;
+    if (chosen.size() == count) {
+      std::ranges::pop_heap(chosen, is_better);
+      chosen.pop_back();
+    }
+    chosen.push_back(i);
+    std::ranges::push_heap(chosen, is_better);
+    if (chosen.size() == count) least = scores[chosen[0]];
+  }
+}
+
 bool Screener::Trials::ChoosesScreen() {
   const size_t call = calls_++;
   if (call < 2 * kFirstTrials) return call < kFirstTrials;
@@ -65,8 +81,9 @@ absl::StatusOr<std::optional<Screening>> Screener::Screen(Scorer& scorer, const 
 
   // The lowest score among the likeliest documents is one that the best all reach.
   const size_t best = std::max<size_t>(wanted.best, 1);
-  ChooseLikeliest(results, best);
+  ChooseBest(results, best, chosen_);
   if (chosen_.size() < best) return std::nullopt;
+  std::ranges::sort(chosen_);
   RANKEX_ASSIGN_OR_RETURN(bool holds, ScoreChosen(scorer, batch, results));
   if (!holds) return std::nullopt;
   Screening screening = {*std::ranges::min_element(scores_), best, batch.count};
@@ -82,23 +99,6 @@ absl::StatusOr<std::optional<Screening>> Screener::Screen(Scorer& scorer, const 
   if (screening.survivors > batch.count / 2) return std::nullopt;
   RANKEX_ASSIGN_OR_RETURN(holds, ScoreChosen(scorer, batch, results));
   return holds ? std::optional(screening) : std::nullopt;
-}
-
-void Screener::ChooseLikeliest(absl::Span<const double> highest, size_t count) {
-  const auto is_likelier = [&](uint32_t a, uint32_t b) { return highest[a] > highest[b]; };
-  chosen_.clear();
-  double least = -INFINITY;
-  for (uint32_t i = 0; i < highest.size(); ++i) {
-    if (!(highest[i] > least)) continue;
-    if (chosen_.size() == count) {
-      std::ranges::pop_heap(chosen_, is_likelier);
-      chosen_.pop_back();
-    }
-    chosen_.push_back(i);
-    std::ranges::push_heap(chosen_, is_likelier);
-    if (chosen_.size() == count) least = highest[chosen_[0]];
-  }
-  std::ranges::sort(chosen_);
 }
 
 absl::StatusOr<bool> Screener::ScoreChosen(Scorer& scorer, const Batch& batch,

@@ -13,6 +13,10 @@
 
 namespace rankex {
 
+// Chooses the places of the `count` highest finite scores, of which the first is the lowest. If
+// there are fewer, it chooses them all. `count` is positive.
+void ChooseBest(absl::Span<const double> scores, size_t count, std::vector<uint32_t>& chosen);
+
 struct Wanted {
   size_t best = 0;
   // If given, each result is above this just if its score is.
@@ -55,7 +59,6 @@ class Screener {
   // Nothing if it gives up.
   absl::StatusOr<std::optional<Screening>> Screen(Scorer& scorer, const Batch& batch,
                                                   const Wanted& wanted, absl::Span<double> results);
-  void ChooseLikeliest(absl::Span<const double> highest, size_t count);
   // Replaces the chosen documents' bounds by their scores. False if one was out of its bounds.
   absl::StatusOr<bool> ScoreChosen(Scorer& scorer, const Batch& batch, absl::Span<double> results);
 

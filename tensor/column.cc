@@ -41,6 +41,11 @@ void Column::Append(const Tensor& value) {
 
 void Column::Append(double scalar) { *static_cast<double*>(AppendUninitialized()) = scalar; }
 
+void Column::AppendScalars(absl::Span<const double> scalars) {
+  std::ranges::copy(scalars, cells_.Extend<double>(scalars.size()));
+  rows_ += scalars.size();
+}
+
 void Column::Append(const ColumnView& source, size_t row) {
   const auto [first, count] = Subspaces(source, row);
   const size_t mapped = type_.mapped_count();

@@ -37,6 +37,8 @@ class Column {
   // Adds a row. The value must have the column's type.
   void Append(const Tensor& value);
   void Append(double scalar);
+  // Adds a row for each.
+  void AppendScalars(absl::Span<const double> scalars);
   // Adds a copy of a row from a column of the same type.
   void Append(const ColumnView& source, size_t row);
 

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/serve/endpoints.h"
 #include "cli/serve/search.h"
+#include "cli/workload.h"
 #include "tensor/forms/json.h"
 
 namespace rankex::cli::serve {
@@ -137,7 +138,7 @@ class Reranking {
         (served != nullptr ? served->text : api::ProfileText::Of(profile).value()).string_fields;
     if (fields.size() == 1) return fields[0];
     if (std::ranges::count(fields, "text") > 0) return "text";
-    throw Refusal(400, "the schema ", SchemaIn(profile.name()), " has ", fields.size(),
+    throw Refusal(400, "the schema ", SchemaOf(profile.name()), " has ", fields.size(),
                   " string fields; give each of the ", list_,
                   " as an object of fields, or start the server with --text-field");
   }

@@ -6,11 +6,10 @@
 #include "absl/cleanup/cleanup.h"
 #include "cli/output.h"
 #include "cli/serve/http.h"
+#include "cli/workload.h"
 
 namespace rankex::cli::serve {
 namespace {
-
-constexpr size_t kWarningsShown = 40;
 
 bool CanBeReread(const std::string& path) {
   std::error_code ignored;
@@ -34,7 +33,7 @@ api::CrossEncoder LoadModel(const Settings& settings) {
 void CheckStatistics(const Snapshot& snapshot, const Settings& settings) {
   const std::string schema = api::SchemaOf(*snapshot.version().statistics);
   for (const Version::Served& served : snapshot.version().profiles) {
-    if (SchemaIn(served.profile.name()) != schema) continue;
+    if (SchemaOf(served.profile.name()) != schema) continue;
     auto none = api::Documents::Parse("", {served.profile}, {settings.workload.stemming}).value();
     return snapshot.ApplyStatistics(served.profile, none);
   }
@@ -71,7 +70,7 @@ void Service::LoadSideFiles(Version& version) const {
 
 api::Store Service::LoadStore(const api::Application& application) const {
   const std::string schema =
-      settings_.profiles.empty() ? "" : SchemaIn(FullNames(application, settings_.profiles[0])[0]);
+      settings_.profiles.empty() ? "" : SchemaOf(FullNames(application, settings_.profiles[0])[0]);
   api::Store store = api::Store::Make(application, schema).value();
   WithReadOptions(settings_.workload, [&](api::ReadOptions& options) {
     api::Status read;
@@ -154,8 +153,8 @@ bool Service::Replace(const std::function<bool()>& are_whole) {
 bool Service::Load(const std::function<bool()>& are_whole) {
   const std::lock_guard changing(changing_);
   {
-    const std::lock_guard lock(report_mutex_);
-    warned_.clear();
+    const std::lock_guard lock(warnings_mutex_);
+    warnings_ = {};
   }
   try {
     return Replace(are_whole);
@@ -197,12 +196,9 @@ Service::Health Service::health() const {
 }
 
 void Service::Warn(const std::vector<std::string>& warnings) {
-  for (const std::string& warning : warnings) {
-    std::unique_lock lock(report_mutex_);
-    if (warned_.size() == kWarningsShown || !warned_.insert(warning).second) continue;
-    lock.unlock();
-    Remark("", "warning: " + warning);
-  }
+  if (warnings.empty()) return;
+  const std::lock_guard lock(warnings_mutex_);
+  for (const std::string& warning : warnings) warnings_.Show(warning);
 }
 
 }  // namespace rankex::cli::serve

@@ -7,11 +7,11 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <set>
 #include <shared_mutex>
 #include <string>
 #include <vector>
 
+#include "cli/output.h"
 #include "cli/serve/snapshot.h"
 
 namespace rankex::cli::serve {
@@ -63,7 +63,9 @@ class Service {
 
   mutable std::mutex report_mutex_;
   Health health_;
-  std::set<std::string> warned_;
+
+  std::mutex warnings_mutex_;
+  Warnings warnings_;
 };
 
 }  // namespace rankex::cli::serve

@@ -3,13 +3,13 @@
 #include "absl/strings/str_join.h"
 #include "base/scalars.h"
 #include "cli/serve/http.h"
+#include "cli/workload.h"
 
 namespace rankex::cli::serve {
 namespace {
 
 constexpr size_t kRecentProfiles = 8;
 constexpr size_t kRecentDocuments = 2;
-constexpr size_t kPreparedBytes = size_t{1} << 30;  // For all profiles together.
 
 template <typename Item>
 void Remember(std::deque<Item>& recent, Item item, size_t most) {
@@ -58,7 +58,7 @@ api::Profile Snapshot::ProfileFor(const std::string& name, const std::string& ex
 std::vector<api::Profile> Snapshot::ProfilesOf(const std::string& schema) const {
   std::vector<api::Profile> profiles;
   for (const Version::Served& served : version_->profiles) {
-    if (SchemaIn(served.profile.name()) == schema && api::CheckComplete(served.profile).ok())
+    if (SchemaOf(served.profile.name()) == schema && api::CheckComplete(served.profile).ok())
       profiles.push_back(served.profile);
   }
   return profiles;
@@ -66,7 +66,7 @@ std::vector<api::Profile> Snapshot::ProfilesOf(const std::string& schema) const 
 
 void Snapshot::ApplyStatistics(const api::Profile& profile, api::Documents& documents) const {
   const std::optional<api::Statistics>& statistics = version_->statistics;
-  if (!statistics || api::SchemaOf(*statistics) != SchemaIn(profile.name())) return;
+  if (!statistics || api::SchemaOf(*statistics) != SchemaOf(profile.name())) return;
   if (const api::Status set = documents.SetStatistics(*statistics); !set.ok())
     throw api::Error(set);
 }
@@ -83,7 +83,7 @@ std::pair<api::Profile, std::shared_ptr<const api::Documents>> Snapshot::SourceF
   const api::Profile profile = ProfileFor(name, expression);
   if (const api::Status complete = api::CheckComplete(profile); !complete.ok())
     throw api::Error(complete);
-  const std::string schema = SchemaIn(profile.name());
+  const std::string schema = SchemaOf(profile.name());
   api::ReadOptions options = {settings_.workload.stemming};
   if (settings_.workload.skip_bad) options.on_bad_document = [](const api::Status&) {};
   {
@@ -111,7 +111,7 @@ std::pair<api::Profile, std::shared_ptr<const api::Documents>> Snapshot::SourceF
 void Snapshot::Warm(const api::ReadOptions& options) {
   for (const Version::Served& served : version_->profiles) {
     if (!api::CheckComplete(served.profile).ok()) continue;
-    const std::string schema = SchemaIn(served.profile.name());
+    const std::string schema = SchemaOf(served.profile.name());
     Shared& documents = documents_[schema];
     if (documents == nullptr) documents = Read(ProfilesOf(schema), options);
     const api::Status prepared =

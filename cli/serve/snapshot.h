@@ -38,9 +38,6 @@ struct Version {
   std::optional<api::Judgments> judgments;
 };
 
-// Of a name such as "schema.profile".
-inline std::string SchemaIn(const std::string& name) { return name.substr(0, name.find('.')); }
-
 api::Options CompileOptions(const Settings& settings);
 
 // Any number of threads may share one. Failures are thrown.

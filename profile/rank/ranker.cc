@@ -14,9 +14,6 @@
 namespace rankex {
 namespace {
 
-// As in Vespa, a score that is not finite ranks last.
-double Sanitize(double score) { return std::isfinite(score) ? score : -INFINITY; }
-
 // Of the values whose size is below `bound`.
 struct Extent {
   explicit Extent(absl::Span<const double> values, double bound = INFINITY) {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -25,6 +26,9 @@ struct PreparedPhases {
   std::shared_ptr<const CompiledProfile> profile;
   std::array<std::optional<Prepared>, kPartCount> parts;
 };
+
+// As in Vespa, a score that is not finite ranks last.
+inline double Sanitize(double score) { return std::isfinite(score) ? score : -INFINITY; }
 
 // One query over some documents. All that it refers to must last while the ranker works on it.
 struct Search {

@@ -47,14 +47,10 @@ double Ranker::FirstPhaseCutoff() const {
   if (screenings_[kFirstPhase].is_screened()) return screenings_[kFirstPhase].cutoff;
   const std::optional<Wanted> wanted = WantedOf(kFirstPhase, first_scores_.size());
   if (!wanted || wanted->best >= first_scores_.size() / 4) return -INFINITY;
-  std::vector<double> best(std::max<size_t>(wanted->best, 1), -INFINITY);
-  for (const double score : first_scores_) {
-    if (!(score > best[0]) || score == INFINITY) continue;
-    std::ranges::pop_heap(best, std::greater());
-    best.back() = score;
-    std::ranges::push_heap(best, std::greater());
-  }
-  return best[0];
+  const size_t count = std::max<size_t>(wanted->best, 1);
+  std::vector<uint32_t> best;
+  ChooseBest(first_scores_, count, best);
+  return best.size() == count ? first_scores_[best[0]] : -INFINITY;
 }
 
 // It takes a later phase that gives NaN, or that rescales so far that different scores tie.

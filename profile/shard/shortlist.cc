@@ -93,8 +93,6 @@ class Sieve {
   }
 
  private:
-  static double Sanitize(double score) { return std::isfinite(score) ? score : -INFINITY; }
-
   // A score is both its bounds.
   absl::Status Run(absl::Span<const uint32_t> rows, bool screens) {
     std::vector<double> low;

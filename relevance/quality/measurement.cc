@@ -22,6 +22,7 @@ class Assessor {
     Ranker& ranker = rankers_.try_emplace(profile.get(), profile, contender_.threads).first->second;
     const size_t depth = options_.hits > 0 ? options_.hits : DefaultDepth(options_.metrics);
     return collection_.WithSearch(ranker, topic, depth, [&](Search& search, Query& query) {
+      search.wants_page_only = true;
       RANKEX_RETURN_IF_ERROR(AddRanking(topic, ranker, search));
       return AddSupposedWindows(topic, ranker, search, query);
     });

@@ -6,7 +6,6 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "base/csv.h"
-#include "base/file.h"
 #include "base/status.h"
 #include "relevance/quality/text_table.h"
 #include "search/documents/json_stream.h"
@@ -16,8 +15,9 @@ namespace {
 
 using Requests = std::vector<PlacedRequest>;
 
-constexpr Heading kHeadings[] = {{"the query's id", "queryid qid topicid", "id topic num"},
-                                 {"the query's words", "query querytext", "text question title"}};
+constexpr Heading kTopicHeadings[] = {
+    {"the query's id", "queryid qid topicid", "id topic num"},
+    {"the query's words", "query querytext", "text question title"}};
 
 absl::StatusOr<Requests> ReadBodies(JsonStream stream) {
   Requests requests;
@@ -55,7 +55,7 @@ absl::StatusOr<Requests> ReadTopics(const SourceRange& file) {
     requests.push_back({place(line), std::move(request)});
     return absl::OkStatus();
   };
-  RANKEX_ASSIGN_OR_RETURN(const auto table, HeadedTable::Find(file, kHeadings));
+  RANKEX_ASSIGN_OR_RETURN(const auto table, HeadedTable::Find(file, kTopicHeadings));
   if (!table) {
     RANKEX_RETURN_IF_ERROR(ForEachLine(file, add_topic));
     return requests;
@@ -102,11 +102,8 @@ absl::StatusOr<Requests> ReadQueryFile(std::unique_ptr<TextStream> text) {
   const bool is_table = start.find_first_of("{[") != 0 && !absl::StrContains(start, '\0') &&
                         start.find_first_of("\t,;|") != absl::string_view::npos;
   if (!is_table) return ReadBodies(JsonStream(std::move(text)));
-  if (text->Has(kMaxUnmappedBytes)) {
-    return Invalid(text->name(), ": the file is longer than the limit of 1 GiB");
-  }
-  RANKEX_RETURN_IF_ERROR(text->status());
-  return ReadTopics(SourceRange::Of(text->name(), std::string(text->rest())));
+  RANKEX_ASSIGN_OR_RETURN(const absl::string_view table, text->ReadAll());
+  return ReadTopics(SourceRange::Of(text->name(), std::string(table)));
 }
 
 }  // namespace rankex

@@ -41,7 +41,14 @@ RowList RowUnion::Take() {
   }
   std::vector<uint64_t> words((end + 63) / 64);
   for (const RowSpan rows : sets_) {
-    for (const uint32_t row : rows) words[row / 64] |= uint64_t{1} << row % 64;
+    // Two halves by turns, or else each row of a common term waits for the store of the last.
+    const size_t half = rows.size() / 2;
+    const auto mark = [&](uint32_t row) { words[row / 64] |= uint64_t{1} << row % 64; };
+    for (size_t i = 0; i < half; ++i) {
+      mark(rows[i]);
+      mark(rows[half + i]);
+    }
+    mark(rows.back());
   }
   all.resize(std::min(total, end));
   uint32_t* next = all.data();

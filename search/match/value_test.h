@@ -25,7 +25,6 @@ class ValueTest {
   }
   // The values that it names, but for strings that no document has.
   size_t named_values() const { return leaf_.keys.empty() ? low_ <= high_ : keys_.size(); }
-  bool names_one_value() const { return leaf_.keys.empty(); }
 
  private:
   std::optional<int32_t> Examine(int64_t code);

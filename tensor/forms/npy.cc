@@ -13,7 +13,6 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "base/limits.h"
 #include "base/scalars.h"
 #include "base/status.h"
 #include "base/text.h"
@@ -195,14 +194,6 @@ std::string EncodeNpy(const NdArray& array) {
   const std::string version_and_length = {1, 0, static_cast<char>(header.size()),
                                           static_cast<char>(header.size() >> 8)};
   return absl::StrCat(kMagic, version_and_length, header, elements);
-}
-
-absl::StatusOr<NdArray> ReadNpy(const std::string& path) {
-  RANKEX_ASSIGN_OR_RETURN(const FileBytes file, ReadBytes(path));
-  const absl::StatusOr<FileBytes> unpacked = Unpack(file, Limits().scratch_bytes);
-  absl::StatusOr<NdArray> array = unpacked.ok() ? DecodeNpy(*unpacked) : unpacked.status();
-  if (!array.ok()) return At(path, array.status());
-  return array;
 }
 
 absl::StatusOr<std::map<std::string, NdArray>> ReadNpz(const std::string& path, size_t most_bytes) {

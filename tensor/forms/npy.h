@@ -18,7 +18,6 @@ absl::StatusOr<NdArray> DecodeNpy(const FileBytes& file);
 // bfloat16, which NumPy lacks, is written as float32.
 std::string EncodeNpy(const NdArray& array);
 
-absl::StatusOr<NdArray> ReadNpy(const std::string& path);
 // The arrays by their keys. Refuses an archive that unpacks to more than `most_bytes`.
 absl::StatusOr<std::map<std::string, NdArray>> ReadNpz(const std::string& path,
                                                        size_t most_bytes = size_t{8} << 30);

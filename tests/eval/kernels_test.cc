@@ -103,7 +103,7 @@ TEST(Gemm, MultipliesDenseAndMostlyZeroRowsWithItsEpilogue) {
     std::vector<float> packed((kN + width) * kK);
     for (size_t i = 0; i < b.size(); ++i)
       packed[(i % kN / width * kK + i / kN) * width + i % kN % width] = b[i];
-    for (const double zeros : {0.0, 0.6}) {
+    for (const double zeros : {0.0, 0.6, 0.9}) {
       const std::vector<float> a = Whole(kM * kK, zeros);
       std::vector<float> c(kM * kN);
       const int64_t start = 0;
@@ -115,6 +115,32 @@ TEST(Gemm, MultipliesDenseAndMostlyZeroRowsWithItsEpilogue) {
         ASSERT_EQ(c[i], std::max(sum, 0.0F)) << i << " on " << kernels.instruction_set;
       }
     }
+  }
+}
+
+TEST(Gemm, MultipliesInPairs) {
+  constexpr size_t kM = 15;
+  constexpr size_t kK = 38;
+  constexpr size_t kN = 45;
+  const std::vector<float> a = Whole(kM * kK);
+  const std::vector<float> b = Whole(kK * kN);
+  const KernelsOf<float>& best = AvailableKernels()[0].floats;
+  if (best.paired_gemm == nullptr) GTEST_SKIP() << "only AVX-512 has this kernel";
+  const size_t width = best.panel_width;
+  std::vector<float> packed((kN + width) * kK);
+  for (size_t i = 0; i < b.size(); ++i) {
+    const size_t k = i / kN;
+    const size_t j = i % kN;
+    packed[(j / width * kK + k / 2 * 2) * width + j % width * 2 + k % 2] = b[i];
+  }
+  std::vector<float> c(kM * kN);
+  const int64_t start = 0;
+  best.paired_gemm(
+      {RowsOf(a, kK).data(), RowsOf(c, kN).data(), kM, kN, &start, 1, kK, packed.data()});
+  for (size_t i = 0; i < c.size(); ++i) {
+    float sum = 0;
+    for (size_t k = 0; k < kK; ++k) sum += a[i / kN * kK + k] * b[k * kN + i % kN];
+    ASSERT_EQ(c[i], sum) << i;
   }
 }
 
