@@ -13,7 +13,6 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
 include(cmake/Toolchain.cmake)
-include(cmake/Precompiled.cmake)
 include(cmake/Folder.cmake)
 include(cmake/Antlr.cmake)
 

@@ -5,6 +5,7 @@ find_package(benchmark QUIET)
 
 add_executable(bench_driver EXCLUDE_FROM_ALL driver.cc peak.cc)
 target_link_libraries(bench_driver PRIVATE rankex_model hwy::hwy)
+set_source_files_properties(peak.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 rankex_compile_options(bench_driver -O2)
 
 add_executable(bench_large_driver EXCLUDE_FROM_ALL large/driver.cc)

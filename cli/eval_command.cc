@@ -33,8 +33,8 @@ absl::Status Define(api::Calculator& calculator, absl::string_view name,
   return value.ok() ? Checked(calculator.Define(std::string(name), *value)) : value.status();
 }
 
-absl::StatusOr<api::Value> Answer(api::Calculator calculator, JsonParser& parser,
-                                  absl::string_view line) {
+absl::StatusOr<api::Value> AnswerRequest(api::Calculator calculator, JsonParser& parser,
+                                         absl::string_view line) {
   RANKEX_ASSIGN_OR_RETURN(const JsonValue request, parser.Parse(line));
   const std::optional<JsonValue> expression = request.Find("expression");
   if (!expression || !expression->is_string()) return Invalid("the line has no \"expression\"");
@@ -53,7 +53,7 @@ void RunBatch(const api::Calculator& calculator, const std::string& format) {
     const absl::string_view request =
         absl::StripAsciiWhitespace(absl::StripPrefix(line, kByteOrderMark));
     if (request.empty()) continue;
-    const absl::StatusOr<api::Value> value = Answer(calculator, parser, request);
+    const absl::StatusOr<api::Value> value = AnswerRequest(calculator, parser, request);
     if (!value.ok()) {
       std::cout << Json::Object({{"error", value.status().message()}}).text() << "\n";
       continue;

@@ -20,7 +20,7 @@
 namespace rankex::cli {
 namespace {
 
-struct Flags {
+struct ImportFlags {
   ModelFlags model;
   std::string folder;
   std::string application;
@@ -34,7 +34,7 @@ struct Flags {
 
 // Prints the worst difference, and fails if any is beyond the tolerance.
 absl::Status Compare(const std::string& name, const NdArray& got, const NdArray& saved,
-                     const Flags& flags) {
+                     const ImportFlags& flags) {
   if (got.shape != saved.shape) {
     return Invalid(Quote(name), " has the shape ", PrintShape(got.shape), ", but was saved with ",
                    PrintShape(saved.shape));
@@ -63,7 +63,7 @@ absl::Status Compare(const std::string& name, const NdArray& got, const NdArray&
                  " differ by more than --rtol and --atol allow; nothing was written");
 }
 
-absl::Status Verify(const api::Model& handle, const NamedArrays& saved, const Flags& flags) {
+absl::Status Verify(const api::Model& handle, const NamedArrays& saved, const ImportFlags& flags) {
   const Model& model = api::Access::Of(handle).loaded.model();
   std::map<std::string, api::Array> inputs;
   std::vector<std::string> outputs;
@@ -120,7 +120,7 @@ void Report(const api::WrittenModel& model, const api::WriteOptions& options) {
   std::cout << EscapeControls(text);
 }
 
-absl::StatusOr<api::WriteOptions> ReadDestination(const Flags& flags) {
+absl::StatusOr<api::WriteOptions> ReadDestination(const ImportFlags& flags) {
   if (flags.folder.empty() == flags.application.empty()) {
     return UsageError("give either --to FOLDER or --into APP");
   }
@@ -139,7 +139,7 @@ absl::StatusOr<api::WriteOptions> ReadDestination(const Flags& flags) {
   return options;
 }
 
-absl::Status Import(const Flags& flags) {
+absl::Status Import(const ImportFlags& flags) {
   RANKEX_ASSIGN_OR_RETURN(const api::WriteOptions destination, ReadDestination(flags));
   RANKEX_ASSIGN_OR_RETURN(api::ModelOptions options, flags.model.Read());
   NamedArrays saved;
@@ -172,7 +172,7 @@ absl::Status Import(const Flags& flags) {
 }  // namespace
 
 Command ImportCommand() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<ImportFlags>();
   return {
       "import", "Write a model as a rank profile with constant files",
       "rankex import blog --into app --input input_d='attribute(factors)'\n"

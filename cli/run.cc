@@ -18,7 +18,7 @@
 namespace rankex::cli {
 namespace {
 
-struct Flags {
+struct RunFlags {
   ModelFlags model;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
@@ -62,7 +62,7 @@ absl::StatusOr<NdArray> ReadInput(const std::string& path) {
   return array;
 }
 
-absl::Status Run(const Flags& flags) {
+absl::Status Run(const RunFlags& flags) {
   RANKEX_ASSIGN_OR_RETURN(api::ModelOptions options, flags.model.Read());
   RANKEX_ASSIGN_OR_RETURN(options.threads, ReadThreads(flags.threads));
   std::map<std::string, NdArray> arrays;
@@ -111,7 +111,7 @@ absl::Status Run(const Flags& flags) {
 }  // namespace
 
 Command RunCommand() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<RunFlags>();
   return {"run", "Evaluate a model on .npy files",
           "rankex run models/blog --input input_u=u.npy --input input_d=d.npy --output y=y.npy\n"
           "rankex run forest.json --input features=rows.npy",

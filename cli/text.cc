@@ -21,7 +21,7 @@ namespace {
 
 using Texts = std::vector<std::string>;
 
-struct Flags {
+struct TextFlags {
   std::string path;
   std::string query;
   Texts texts;
@@ -56,7 +56,7 @@ absl::Status ForEachText(const std::string& path, absl::FunctionRef<absl::Status
   }
 }
 
-absl::Status Tokenize(const Flags& flags) {
+absl::Status Tokenize(const TextFlags& flags) {
   RANKEX_RETURN_IF_ERROR(flags.Check());
   const api::Tokenizer tokenizer = api::Tokenizer::Load(flags.path).value();
   const auto print = [&](const Texts& texts) -> absl::Status {
@@ -86,7 +86,7 @@ void PrintScores(const Texts& texts, const std::vector<api::PairScore>& scores, 
   if (!as_json) std::cout << FormatTable(rows, "rrrl");
 }
 
-absl::Status Rerank(const Flags& flags) {
+absl::Status Rerank(const TextFlags& flags) {
   RANKEX_RETURN_IF_ERROR(flags.Check());
   api::CrossEncoderOptions options = {static_cast<size_t>(flags.most_tokens)};
   if (flags.label >= 0) options.label = flags.label;
@@ -105,7 +105,7 @@ absl::Status Rerank(const Flags& flags) {
 }  // namespace
 
 Command TokenizeCommand() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<TextFlags>();
   return {"tokenize",
           "Print the token ids of a text or a pair",
           "rankex tokenize models/minilm \"why is the sea salty\" \"Rivers carry minerals.\"\n"
@@ -118,7 +118,7 @@ Command TokenizeCommand() {
 }
 
 Command RerankCommand() {
-  const auto flags = std::make_shared<Flags>();
+  const auto flags = std::make_shared<TextFlags>();
   return {
       "rerank",
       "Order texts by a cross-encoder's score for a query",

@@ -4,6 +4,19 @@ if(RANKEX_SANITIZE)
   set(RANKEX_FOR_SPEED 0)
 endif()
 
+# Compiles the files of each folder as one, but for those with options of their own. Most of a file's
+# time goes into libraries' headers and templates, which they then share.
+function(rankex_join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP "${name}")
+  endforeach()
+endfunction()
+
 # The options that all of our own code is compiled with.
 function(rankex_compile_options target level)
   if(RANKEX_SANITIZE MATCHES fuzzer)
@@ -12,14 +25,10 @@ function(rankex_compile_options target level)
     if(target MATCHES "^rankex_(base|tensor|expression|optimizer|eval)$")
       set(level -O1)
     endif()
-    if(target MATCHES _test$)
-      rankex_precompile(${target} <gmock/gmock.h>)
-    else()
-      rankex_precompile(${target})
-    endif()
-  elseif(NOT RANKEX_WERROR AND target MATCHES "^rankex(_expression|_importer|_optimizer|_search|_profile|_relevance)?$")
-    # The strict build does without, and so checks that each file includes what it uses.
-    rankex_precompile(${target})
+  endif()
+  # The strict build takes each file alone, and so checks that it includes what it uses.
+  if(NOT RANKEX_WERROR)
+    rankex_join_sources(${target})
   endif()
   # Fused multiply-add is always written out, so that the compiler cannot change a score.
   target_compile_options(${target} PRIVATE -ffp-contract=off -Wall -Wextra

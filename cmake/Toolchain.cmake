@@ -18,7 +18,7 @@ find_program(RANKEX_CCACHE ccache)
 if(RANKEX_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # With a base directory, checkouts in different places share their results.
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}
-                                  CCACHE_SLOPPINESS=pch_defines,time_macros ${RANKEX_CCACHE})
+                                  ${RANKEX_CCACHE})
 endif()
 
 include(CheckLinkerFlag)

@@ -2,10 +2,14 @@ find_package(hwy REQUIRED)
 
 rankex_folder(eval HOT PUBLIC rankex_optimizer PRIVATE hwy::hwy Threads::Threads)
 
+# These configure Highway before they include it, and most include themselves for each of its targets.
+file(GLOB alone kernels/*.cc)
+set_source_files_properties(${alone} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # Checks of arithmetic, inlined into every unrolled tile, would make these take minutes to compile.
 if(RANKEX_SANITIZE MATCHES fuzzer)
   file(GLOB kernels kernels/*_kernel*.cc)
-  set_source_files_properties(${kernels} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  set_source_files_properties(${kernels} PROPERTIES
                               COMPILE_FLAGS -fno-sanitize=undefined,fuzzer-no-link)
 endif()
 

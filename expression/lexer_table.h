@@ -15,6 +15,9 @@ class ATN;
 
 namespace rankex {
 
+// An operation is written with about this many tokens at most, as in `if(a, b, c)`.
+inline constexpr size_t kTokensPerNode = 4;
+
 // The bytes [begin, end) of a text.
 struct Lexeme {
   static constexpr uint32_t kEnd = 0;  // The type of what follows the last token.

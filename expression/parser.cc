@@ -25,8 +25,6 @@ namespace {
 
 using Grammar = grammar::ExpressionParser;
 
-// An operation is written with about this many tokens at most, as in `if(a, b, c)`.
-constexpr size_t kTokensPerNode = 4;
 constexpr size_t kLongestPair = 10'000;
 
 // Carries an error out of the tree walk, as far as ParseExpression.

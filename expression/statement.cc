@@ -16,21 +16,20 @@
 namespace rankex {
 namespace {
 
-using Grammar = grammar::SchemaParser;
+using SchemaGrammar = grammar::SchemaParser;
 
-constexpr size_t kTokensPerNode = 4;
 // Text that was copied from a web page is indented with these, which would hide a keyword.
 constexpr absl::string_view kNoBreakSpace = "\xC2\xA0";
 
-struct Tables {
+struct SchemaTables {
   grammar::SchemaLexer generated_lexer{nullptr};
-  Grammar generated_parser{nullptr};
+  SchemaGrammar generated_parser{nullptr};
   LexerTable lexer{generated_lexer.getATN(), '_'};
   ParserTable parser{generated_parser.getATN()};
 };
 
-const Tables& GetTables() {
-  static const Tables* const tables = new Tables;
+const SchemaTables& GetSchemaTables() {
+  static const SchemaTables* const tables = new SchemaTables;
   return *tables;
 }
 
@@ -42,10 +41,10 @@ class StatementReader {
   absl::StatusOr<std::vector<Statement>> Read() {
     RANKEX_RETURN_IF_ERROR(Tokenize());
     // Counting tokens would not tell: between parentheses a } closes nothing.
-    const NestingLimit nesting = {
-        {Grammar::RuleBlock, Grammar::RuleBraces, Grammar::RuleBrackets, Grammar::RuleParentheses},
-        std::min(limits_.nesting, BracketsThatFitTheStack())};
-    const auto parsed = GetTables().parser.Parse(tokens_, nesting);
+    const NestingLimit nesting = {{SchemaGrammar::RuleBlock, SchemaGrammar::RuleBraces,
+                                   SchemaGrammar::RuleBrackets, SchemaGrammar::RuleParentheses},
+                                  std::min(limits_.nesting, BracketsThatFitTheStack())};
+    const auto parsed = GetSchemaTables().parser.Parse(tokens_, nesting);
     if (const auto* failure = std::get_if<ParseFailure>(&parsed))
       return Describe(*failure, nesting);
     return Convert(std::get<std::vector<Phrase>>(parsed).back());
@@ -66,22 +65,23 @@ class StatementReader {
     Lexeme token;
     size_t count = 0;
     do {
-      token = GetTables().lexer.Next(text, token.end);
-      if (token.type == Grammar::COMMENT) {
+      token = GetSchemaTables().lexer.Next(text, token.end);
+      if (token.type == SchemaGrammar::COMMENT) {
         std::fill(text_.begin() + token.begin, text_.begin() + token.end, ' ');
         continue;
       }
-      if (token.type == Grammar::WORD && token.end > first_odd_space &&
+      if (token.type == SchemaGrammar::WORD && token.end > first_odd_space &&
           absl::StrContains(Range(token).text(), kNoBreakSpace)) {
         return ErrorAt(Range(token), "this holds a no-break space; write a plain one");
       }
-      const bool after_newline = !tokens_.empty() && tokens_.back().type == Grammar::NL;
-      if (token.type == Grammar::NL && after_newline) continue;
-      if ((token.type == Grammar::CLOSE_BRACE || token.type == Lexeme::kEnd) && !after_newline) {
-        tokens_.push_back({Grammar::NL, token.begin, token.begin});
+      const bool after_newline = !tokens_.empty() && tokens_.back().type == SchemaGrammar::NL;
+      if (token.type == SchemaGrammar::NL && after_newline) continue;
+      if ((token.type == SchemaGrammar::CLOSE_BRACE || token.type == Lexeme::kEnd) &&
+          !after_newline) {
+        tokens_.push_back({SchemaGrammar::NL, token.begin, token.begin});
       }
-      if (token.type == Grammar::OPEN_BRACE) braces.push_back(token);
-      if (token.type == Grammar::CLOSE_BRACE) {
+      if (token.type == SchemaGrammar::OPEN_BRACE) braces.push_back(token);
+      if (token.type == SchemaGrammar::CLOSE_BRACE) {
         if (braces.empty()) return ErrorAt(Range(token), "this } closes nothing");
         braces.pop_back();
       }
@@ -105,11 +105,12 @@ class StatementReader {
       return ErrorAt(at, absl::StrCat("brackets nest more than ", limits_.nesting, " deep"));
     }
     const uint32_t rule = failure.open.rule;
-    if (rule == Grammar::RuleParentheses || rule == Grammar::RuleBrackets) {
+    if (rule == SchemaGrammar::RuleParentheses || rule == SchemaGrammar::RuleBrackets) {
       const SourceRange bracket = Range(tokens_[failure.open.first]);
       return ErrorAt(bracket, absl::StrCat("this ", bracket.text(), " is never closed"));
     }
-    if (token.type == Grammar::NL || token.type == Lexeme::kEnd || rule == Grammar::RuleValue) {
+    if (token.type == SchemaGrammar::NL || token.type == Lexeme::kEnd ||
+        rule == SchemaGrammar::RuleValue) {
       return ErrorAt(at, "this statement is incomplete");
     }
     return ErrorAt(at, absl::StrCat("unexpected ", Quote(at.text())));
@@ -131,7 +132,7 @@ class StatementReader {
       if (part != nullptr && part->first == token) {
         token = part->end;
         part = part->next();
-      } else if (tokens_[token++].type == Grammar::COLON) {
+      } else if (tokens_[token++].type == SchemaGrammar::COLON) {
         return &tokens_[token - 1];
       }
     }
@@ -149,10 +150,10 @@ class StatementReader {
       if (const Lexeme* colon = FindColon(*phrase)) {
         head_end = colon->begin;
         Cut(head_end + 1, end, statement.value, statement.value_range);
-      } else if (const Phrase* braces = phrase->Find(Grammar::RuleBraces)) {
+      } else if (const Phrase* braces = phrase->Find(SchemaGrammar::RuleBraces)) {
         head_end = tokens_[braces->first].begin;
         Cut(head_end + 1, end - 1, statement.value, statement.value_range);
-      } else if (const Phrase* block = phrase->Find(Grammar::RuleBlock)) {
+      } else if (const Phrase* block = phrase->Find(SchemaGrammar::RuleBlock)) {
         head_end = tokens_[block->first].begin;
         RANKEX_ASSIGN_OR_RETURN(statement.children, Convert(*block));
       }

@@ -28,9 +28,9 @@ std::optional<double> NumberOf(const Renamed& x) {
 bool IsFloat(const Renamed& x) { return x.node().type->cell_type() == CellType::kFloat; }
 
 // Matches from the last product back to the first.
-class Matcher {
+class AttentionMatcher {
  public:
-  explicit Matcher(Graph& graph) : graph_(graph) {}
+  explicit AttentionMatcher(Graph& graph) : graph_(graph) {}
 
   // kNoNode unless that operand of the product `id` is the weights.
   NodeId Fuse(NodeId id, size_t side) {
@@ -203,9 +203,9 @@ class Matcher {
 
 Graph FuseAttention(Graph graph, Report& report) {
   Rewrite(graph, [&](NodeId /*original*/, NodeId id) {
-    if (!graph[id].is_closed() || !Matcher(graph).IsProduct(graph[id])) return id;
+    if (!graph[id].is_closed() || !AttentionMatcher(graph).IsProduct(graph[id])) return id;
     for (const size_t side : {0, 1}) {
-      const NodeId fused = Matcher(graph).Fuse(id, side);
+      const NodeId fused = AttentionMatcher(graph).Fuse(id, side);
       if (fused == kNoNode) continue;
       report.Count("Fused attentions");
       return fused;

@@ -89,7 +89,7 @@ Split ReadCondition(const Graph& graph, NodeId condition) {
   return *std::move(split);
 }
 
-struct Term {
+struct Summand {
   NodeId id;
   bool is_subtracted = false;
 };
@@ -97,7 +97,7 @@ struct Term {
 class ForestBuilder {
  public:
   // `scalings` are operations with one number, to apply to each leaf from the last to the first.
-  void Add(const Graph& graph, Term term, const std::vector<const Node*>& scalings) {
+  void Add(const Graph& graph, Summand term, const std::vector<const Node*>& scalings) {
     ForestTree& tree = forest_.trees.emplace_back();
     constexpr size_t kNoParent = SIZE_MAX;
     // Nodes still to add, each with the node whose right child it is.
@@ -159,7 +159,7 @@ class ForestBuilder {
 // What a sum is to become.
 struct Plan {
   ForestBuilder forests[2];  // Of the trees that vary by document, and of the others.
-  std::vector<Term> others;
+  std::vector<Summand> others;
   size_t place = 0;  // Among the others, that of the last tree.
   int trees = 0;
 };
@@ -231,10 +231,10 @@ class Gatherer {
 
   // The terms from left to right. A partial sum is one term if it has other uses or no trees, so
   // that `trees + (now - then)` loses no digits.
-  std::vector<Term> Terms(NodeId root) {
-    std::vector<Term> terms;
-    for (std::vector<Term> pending = {{root}}; !pending.empty();) {
-      const Term term = pending.back();
+  std::vector<Summand> Terms(NodeId root) {
+    std::vector<Summand> terms;
+    for (std::vector<Summand> pending = {{root}}; !pending.empty();) {
+      const Summand term = pending.back();
       pending.pop_back();
       const Node& node = graph_[term.id];
       const bool subtracts = IsApply(node, ScalarOp::kSubtract);
@@ -270,11 +270,11 @@ class Gatherer {
 
   bool MakePlan(NodeId root) {
     if (!facts_[root].has_trees) return false;
-    const std::vector<Term> terms = Terms(root);
+    const std::vector<Summand> terms = Terms(root);
     double splits = 0;
     double trees = 0;
     bool guards_costly = false;
-    for (const Term& term : terms) {
+    for (const Summand& term : terms) {
       const Facts& facts = facts_[Unscaled(term.id, scalings_)];
       if (facts.splits <= 0) continue;
       splits += facts.splits;
@@ -289,7 +289,7 @@ class Gatherer {
 
     Plan& plan = plans_[root];
     plan.trees = static_cast<int>(trees);
-    for (const Term& term : terms) {
+    for (const Summand& term : terms) {
       const NodeId tree = Unscaled(term.id, scalings_);
       if (facts_[tree].splits > 0) {
         plan.place = plan.others.size();
@@ -308,8 +308,8 @@ class Gatherer {
 
   NodeId Build(Plan& plan, const std::vector<NodeId>& replacements) {
     report_.Count("Trees in forests", plan.trees);
-    std::vector<Term> terms = plan.others;
-    for (Term& term : terms) term.id = replacements[term.id];
+    std::vector<Summand> terms = plan.others;
+    for (Summand& term : terms) term.id = replacements[term.id];
     for (ForestBuilder& builder : plan.forests) {
       if (builder.operands().empty()) continue;
       report_.Count("Forests");

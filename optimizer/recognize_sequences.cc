@@ -10,9 +10,9 @@ namespace rankex {
 namespace {
 
 // Matches the body of one generator.
-class Matcher {
+class SequenceMatcher {
  public:
-  Matcher(Graph& graph, NodeId generator) : graph_(graph), generator_(generator) {}
+  SequenceMatcher(Graph& graph, NodeId generator) : graph_(graph), generator_(generator) {}
 
   NodeId Match() {
     const Node* fold = &graph_[graph_[generator_].body];
@@ -125,7 +125,8 @@ class Matcher {
 
 Graph RecognizeSequences(Graph graph, Report& report) {
   Rewrite(graph, [&](NodeId /*original*/, NodeId id) {
-    const NodeId match = graph[id].op == Op::kGenerate ? Matcher(graph, id).Match() : kNoNode;
+    const NodeId match =
+        graph[id].op == Op::kGenerate ? SequenceMatcher(graph, id).Match() : kNoNode;
     if (match == kNoNode) return id;
     report.Count("Recognized sorts, scans and scatters");
     return match;

@@ -10,8 +10,8 @@ namespace rankex {
 namespace {
 
 // A dimension of a view's operand, as the digit of a cell's position that it is.
-struct Digit {
-  Digit(const TensorType& operand, const std::string& name)
+struct RowDigit {
+  RowDigit(const TensorType& operand, const std::string& name)
       : unit(static_cast<int64_t>(operand.Stride(name))),
         size(static_cast<int64_t>(operand.Find(name)->size)) {}
 
@@ -48,7 +48,7 @@ std::string RowsOfView(const Node& view, const TensorType& operand, const std::s
   const Dimension* dimension = view.type->Find(name);
   const int64_t stride = view.Get<View>().strides[dimension - view.type->dimensions().data()];
   for (const Dimension& candidate : operand.dimensions()) {
-    const Digit digit(operand, candidate.name);
+    const RowDigit digit(operand, candidate.name);
     if (candidate.size == dimension->size && digit.unit == stride &&
         digit.Of(view.Get<View>().offset) == 0 && digit.IsLeftAlone(view, name)) {
       return candidate.name;
@@ -114,7 +114,7 @@ NodeId WithRows(Graph& graph, const Node& node, const Dimension& dimension, cons
   Node changed = node;
   changed.operands = std::move(operands);
   if (node.op == Op::kView) {
-    View view = Digit(graph.type(node.operands[0]), rows[0]).Removed(node.Get<View>());
+    View view = RowDigit(graph.type(node.operands[0]), rows[0]).Removed(node.Get<View>());
     // There is no stride along a mapped dimension.
     if (dimension.is_mapped()) {
       view.strides.erase(view.strides.begin() +
@@ -136,7 +136,7 @@ std::optional<Row> FindRowRead(const Graph& graph, const Node& node) {
     return std::nullopt;
   }
   for (const Dimension& dimension : operand.dimensions()) {
-    const Digit digit(operand, dimension.name);
+    const RowDigit digit(operand, dimension.name);
     if (dimension.size > 1 && digit.IsLeftAlone(node))
       return Row{dimension.name, static_cast<size_t>(digit.Of(node.Get<View>().offset))};
   }
@@ -148,7 +148,7 @@ NodeId ReadOnlyRow(Graph& graph, const Node& node, const Row& row, NodeId only_r
   changed.operands[0] = only_row;
   if (node.op == Op::kView) {
     changed.detail =
-        Detail::Of(Digit(graph.type(node.operands[0]), row.dimension).Removed(node.Get<View>()));
+        Detail::Of(RowDigit(graph.type(node.operands[0]), row.dimension).Removed(node.Get<View>()));
   } else {
     PeekAddress address = node.Get<PeekAddress>();
     std::ranges::find(address, row.dimension, [](const auto& part) { return part.first; })->second =

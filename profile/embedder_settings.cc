@@ -11,7 +11,6 @@
 namespace rankex {
 namespace {
 
-using Kind = EmbedderOptions::Kind;
 using Setting = Component::Setting;
 
 // What a vocabulary and its tables take, for each byte of tokenizer.json.
@@ -19,16 +18,16 @@ constexpr size_t kTokenizerBytesPerByte = 4;
 
 struct ComponentType {
   absl::string_view name;
-  Kind kind;
+  EmbedderOptions::Kind kind;
   Pooling pooling;
   absl::string_view output;
 };
 
 constexpr ComponentType kTypes[] = {
-    {"hugging-face-tokenizer", Kind::kTokenizer},
-    {"hugging-face-embedder", Kind::kDense, Pooling::kMean, "last_hidden_state"},
-    {"colbert-embedder", Kind::kColbert, Pooling::kEach, "contextual"},
-    {"splade-embedder", Kind::kSplade, Pooling::kMax, "logits"},
+    {"hugging-face-tokenizer", EmbedderOptions::Kind::kTokenizer},
+    {"hugging-face-embedder", EmbedderOptions::Kind::kDense, Pooling::kMean, "last_hidden_state"},
+    {"colbert-embedder", EmbedderOptions::Kind::kColbert, Pooling::kEach, "contextual"},
+    {"splade-embedder", EmbedderOptions::Kind::kSplade, Pooling::kMax, "logits"},
 };
 
 // Hands out a component's settings, and knows which it has not been asked for.
@@ -160,15 +159,17 @@ void ReadModelSettings(Reader& reader, EmbedderOptions& options) {
   reader.Read("transformer-input-ids", model.ids);
   reader.Read("transformer-attention-mask", model.mask);
   reader.Read("transformer-output", model.output);
-  if (options.kind != Kind::kColbert) reader.Read("transformer-token-type-ids", model.type_ids);
-  if (options.kind == Kind::kSplade) reader.Read("term-score-threshold", options.threshold);
-  if (options.kind == Kind::kDense) {
+  if (options.kind != EmbedderOptions::Kind::kColbert)
+    reader.Read("transformer-token-type-ids", model.type_ids);
+  if (options.kind == EmbedderOptions::Kind::kSplade)
+    reader.Read("term-score-threshold", options.threshold);
+  if (options.kind == EmbedderOptions::Kind::kDense) {
     reader.Read("pooling-strategy", model.pooling);
     reader.Read("normalize", options.normalizes);
     reader.ReadPrefix("prepend/query", options.query_prefix);
     reader.ReadPrefix("prepend/document", options.document_prefix);
   }
-  if (options.kind == Kind::kColbert) {
+  if (options.kind == EmbedderOptions::Kind::kColbert) {
     reader.Read("max-query-tokens", options.query_tokens);
     reader.Read("max-document-tokens", options.document_tokens);
     reader.Read("transformer-start-sequence-token", options.start_id);
@@ -211,7 +212,7 @@ absl::StatusOr<EmbedderOptions> ReadEmbedderOptions(const Component& component,
                              .model = {.output = std::string(type->output),
                                        .pooling = type->pooling,
                                        .limits = application.limits()}};
-  if (type->kind != Kind::kTokenizer) {
+  if (type->kind != EmbedderOptions::Kind::kTokenizer) {
     const Setting* model = reader.Find("transformer-model");
     if (model == nullptr)
       return ErrorAt(component.range, "the component needs a <transformer-model>");

@@ -8,6 +8,9 @@ add_library(ranking STATIC EXCLUDE_FROM_ALL ranking.cc)
 target_link_libraries(ranking PUBLIC rankex_relevance)
 rankex_compile_options(ranking -O0)
 
+# It defines malloc, which no header may have declared.
+set_source_files_properties(eval/allocations.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # One executable for each folder, from the .cc files in the folder of the same name here.
 # Tests run from the root of the checkout, so they name testdata/ and docs/ by relative paths.
 foreach(folder base tensor expression importer optimizer eval search profile api cli)

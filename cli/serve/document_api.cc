@@ -12,8 +12,6 @@
 namespace rankex::cli::serve {
 namespace {
 
-using Kind = api::Operation::Kind;
-
 // What a path names: all documents, those of a type or a group, or one.
 struct Address {
   std::string type;
@@ -124,11 +122,12 @@ class Call {
   }
 
   void Write() {
-    const Kind kind = request_.method == "POST"  ? Kind::kPut
-                      : request_.method == "PUT" ? Kind::kUpdate
-                                                 : Kind::kRemove;
+    const api::Operation::Kind kind = request_.method == "POST"  ? api::Operation::Kind::kPut
+                                      : request_.method == "PUT" ? api::Operation::Kind::kUpdate
+                                                                 : api::Operation::Kind::kRemove;
     const bool is_one = !address_.key.empty();
-    if (!is_one && kind == Kind::kPut) throw Refusal(400, "the path names no document to put");
+    if (!is_one && kind == api::Operation::Kind::kPut)
+      throw Refusal(400, "the path names no document to put");
     if (!is_one && Text("selection").empty())
       throw Refusal(400, "the path names no document; to change many, give a `selection`");
     api::Operation operation = {kind, address_.id(),

@@ -12,8 +12,6 @@
 namespace rankex {
 namespace {
 
-constexpr size_t kStrip = CellProgram::kStrip;
-
 void StoreCells(Machine& machine, const Kernels& kernels, const CellProgram& program, size_t total,
                 CellType cell_type, std::byte* out) {
   for (size_t position = 0, count = 0; position < total; position += count) {
@@ -85,11 +83,11 @@ class Folder {
   void FoldRuns(T* totals) const {
     for (size_t g = 0, end = 0; g < groups_; g = end) {
       end = g;
-      if (offsets_ == nullptr) end = std::min(groups_, g + kStrip / scale_);
-      while (end < groups_ && Start(end + 1) - Start(g) <= kStrip) ++end;
+      if (offsets_ == nullptr) end = std::min(groups_, g + CellProgram::kStrip / scale_);
+      while (end < groups_ && Start(end + 1) - Start(g) <= CellProgram::kStrip) ++end;
       if (end == g) {
-        for (size_t p = Start(g); p < Start(g + 1); p += kStrip) {
-          const size_t count = std::min(kStrip, Start(g + 1) - p);
+        for (size_t p = Start(g); p < Start(g + 1); p += CellProgram::kStrip) {
+          const size_t count = std::min(CellProgram::kStrip, Start(g + 1) - p);
           T part = 0;
           kernels_.fold_runs[fold_](Values(p, count), 1, count, &part);
           kernels_.fold_rows[fold_](&part, 1, 1, totals + g);
@@ -132,8 +130,8 @@ class Folder {
       const size_t length = Length(g);
       const size_t lines = length / width_;
       auto* columns = machine_.Borrow<double>(Machine::kFirst, length);
-      for (size_t p = 0; p < length; p += kStrip) {
-        const size_t count = std::min(kStrip, length - p);
+      for (size_t p = 0; p < length; p += CellProgram::kStrip) {
+        const size_t count = std::min(CellProgram::kStrip, length - p);
         const T* values = Values(Start(g) + p, count);
         for (size_t i = p; i < p + count; ++i)
           columns[i % width_ * lines + i / width_] = values[i - p];

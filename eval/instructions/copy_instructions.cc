@@ -10,8 +10,6 @@
 namespace rankex {
 namespace {
 
-constexpr size_t kStrip = CellProgram::kStrip;
-
 // Single cells are common, and a call to memcpy would cost more than the rest of their copy.
 void CopyBytes(const std::byte* from, size_t bytes, std::byte* to) {
   if (bytes == sizeof(double)) {
@@ -33,11 +31,11 @@ struct Gather {
   void Run(Machine& machine, size_t rows, std::byte* out) const {
     const Rows from(machine, source);
     const auto width = static_cast<int64_t>(CellSize(source.cell_type));
-    auto* indexes = machine.Borrow<double>(Machine::kFirst, kStrip);
-    auto* starts = machine.Borrow<const std::byte*>(Machine::kSecond, kStrip);
+    auto* indexes = machine.Borrow<double>(Machine::kFirst, CellProgram::kStrip);
+    auto* starts = machine.Borrow<const std::byte*>(Machine::kSecond, CellProgram::kStrip);
     Walk walk(outer);
-    for (size_t position = 0, row = 0; position < rows * runs; position += kStrip) {
-      const size_t count = std::min(kStrip, rows * runs - position);
+    for (size_t position = 0, row = 0; position < rows * runs; position += CellProgram::kStrip) {
+      const size_t count = std::min(CellProgram::kStrip, rows * runs - position);
       for (size_t i = 0; i < count; ++i) {
         starts[i] = from.At(row) + walk.offset() * width;
         if (!walk.Next()) ++row;
@@ -79,9 +77,9 @@ struct PlacedPart {
         return;
       }
     }
-    T* values = machine.Borrow<T>(Machine::kFirst, kStrip);
-    for (size_t position = 0, column = 0; position < total; position += kStrip) {
-      const size_t count = std::min(kStrip, total - position);
+    T* values = machine.Borrow<T>(Machine::kFirst, CellProgram::kStrip);
+    for (size_t position = 0, column = 0; position < total; position += CellProgram::kStrip) {
+      const size_t count = std::min(CellProgram::kStrip, total - position);
       reader.Copy(machine, position, count, values);
       for (size_t i = 0; i < count; ++i) {
         out[column] = NarrowTo<Cell>(values[i]);

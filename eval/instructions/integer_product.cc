@@ -13,11 +13,11 @@ namespace {
 
 // A chunk of the left matrix is read once for each panel, and should fit the second-level cache
 // beside the sums of a few panels.
-constexpr size_t kChunkBytes = 288 << 10;
+constexpr size_t kByteChunkBytes = 288 << 10;
 constexpr size_t kColumnsAtOnce = 384;
 
 // The right matrix, as its kernel reads it: the sum of each column as a double, and the panels.
-struct Layout {
+struct ByteLayout {
   size_t sums_bytes() const { return padded_n * sizeof(double); }
   size_t bytes() const { return sums_bytes() + padded_n * padded_depth; }
 
@@ -29,7 +29,7 @@ struct Layout {
 };
 
 Cells EmitNewPack(Emitter& emitter, const Cells& b, const Dimensions& reduced,
-                  const Dimensions& right, const Layout& layout) {
+                  const Dimensions& right, const ByteLayout& layout) {
   Cells packed = emitter.NewCells(b.frame, CellType::kInt8, {{"packed", layout.bytes()}});
   const auto run = [=, depths = OffsetsOf(b.Collapse(reduced)),
                     columns = OffsetsOf(b.Collapse(right)),
@@ -60,7 +60,7 @@ Cells EmitNewPack(Emitter& emitter, const Cells& b, const Dimensions& reduced,
 }
 
 Cells EmitPack(Emitter& emitter, const Cells& b, const Dimensions& reduced, const Dimensions& right,
-               const Layout& layout) {
+               const ByteLayout& layout) {
   std::vector<int64_t> key = {-1,      b.data,   b.map,
                               b.frame, b.offset, static_cast<int64_t>(b.row_stride)};
   for (const Dimensions* group : {&reduced, &right}) {
@@ -136,7 +136,7 @@ struct IntegerProduct {
     chunk.out += std::exchange(chunk.m, 0) * layout.n * cell_size;
   }
 
-  Layout layout;
+  ByteLayout layout;
   const Kernels* kernels = nullptr;
   Cells a;
   Cells a_zero;
@@ -166,8 +166,8 @@ Cells EmitIntegerProduct(Emitter& emitter, FrameId frame, const Node& node,
     if (cells.cell_type == type && cells.IsContiguous(inner)) return cells;
     return Materialize(emitter, cells, Chain(cells.Varying(outer), inner), type);
   };
-  const Layout layout = {&ByteKernelsFor(emitter.kernels()).front(), CellsOf(right),
-                         CellsOf(reduced)};
+  const ByteLayout layout = {&ByteKernelsFor(emitter.kernels()).front(), CellsOf(right),
+                             CellsOf(reduced)};
   IntegerProduct job = {
       .layout = layout,
       .kernels = &emitter.kernels(),
@@ -179,7 +179,7 @@ Cells EmitIntegerProduct(Emitter& emitter, FrameId frame, const Node& node,
       .result = emitter.NewCells(frame, node.type->cell_type(), Chain(left, right)),
       .m = CellsOf(left),
       .count = emitter.CountOf(frame)};
-  job.chunk_rows = std::clamp(kChunkBytes / job.row_bytes() / kByteRowUnit * kByteRowUnit,
+  job.chunk_rows = std::clamp(kByteChunkBytes / job.row_bytes() / kByteRowUnit * kByteRowUnit,
                               kByteRowUnit, kMostGemmRows);
   job.a_left = job.a.Collapse(left);
   job.zero_left = job.a_zero.Collapse(left);

@@ -60,9 +60,9 @@ absl::StatusOr<const Root*> TakeBuffer(absl::string_view& bytes, std::vector<uin
   return flatbuffers::GetRoot<Root>(aligned.data());
 }
 
-class Parser {
+class BinaryParser {
  public:
-  explicit Parser(size_t bytes) : room_(bytes) {}
+  explicit BinaryParser(size_t bytes) : room_(bytes) {}
 
   absl::StatusOr<Booster> Parse(absl::string_view bytes) {
     std::vector<uint8_t> buffer;
@@ -96,8 +96,9 @@ class Parser {
   }
 
   absl::Status ReadLoss(const stored::Property& property) {
-    const bool is_all = std::strcmp(property.key()->c_str(), "params") == 0;
-    if (!is_all && std::strcmp(property.key()->c_str(), "loss_function") != 0)
+    const std::string key = property.key()->str();
+    const bool is_all = key == "params";
+    if (!is_all && key != "loss_function")
       return absl::OkStatus();
     RANKEX_RETURN_IF_ERROR(Spend(property.value()->size()));
     const absl::StatusOr<trees::Document> json =
@@ -268,7 +269,7 @@ class Parser {
 }  // namespace
 
 absl::StatusOr<Booster> ParseBinary(absl::string_view bytes) {
-  return Parser(4 * bytes.size()).Parse(bytes.substr(std::strlen("CBM1")));
+  return BinaryParser(4 * bytes.size()).Parse(bytes.substr(std::strlen("CBM1")));
 }
 
 }  // namespace rankex::catboost

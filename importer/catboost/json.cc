@@ -38,7 +38,7 @@ absl::StatusOr<std::vector<float>> ReadBorders(Value list) {
 
 absl::StatusOr<int64_t> ReadIndex(Value value) { return value.Integer(0, INT32_MAX); }
 
-class Parser {
+class JsonModelParser {
  public:
   absl::StatusOr<Booster> Parse(Value root) {
     const Value features = root["features_info"];
@@ -236,7 +236,7 @@ class Parser {
 
 absl::StatusOr<Booster> ParseJson(absl::string_view text) {
   RANKEX_ASSIGN_OR_RETURN(const trees::Document document, trees::Document::ParseJson(text));
-  return Parser().Parse(document.root());
+  return JsonModelParser().Parse(document.root());
 }
 
 }  // namespace rankex::catboost

@@ -163,7 +163,7 @@ Values MultiHeadAttention(Call& c) {
   return outputs;
 }
 
-constexpr Kind kKinds[] = {
+constexpr Kind kAttentionKinds[] = {
     {"Attention AdditiveAttention", Attention, Kind::kOwnMask, AttentionWeights},
     {"MultiHeadAttention GroupedQueryAttention GroupQueryAttention", MultiHeadAttention,
      Kind::kOwnMask, HeadWeights},
@@ -171,6 +171,6 @@ constexpr Kind kKinds[] = {
 
 }  // namespace
 
-absl::Span<const Kind> AttentionKinds() { return kKinds; }
+absl::Span<const Kind> AttentionKinds() { return kAttentionKinds; }
 
 }  // namespace rankex::keras

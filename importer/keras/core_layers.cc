@@ -170,7 +170,7 @@ Values Unchanged(Call& c) {
   return values;
 }
 
-constexpr Kind kKinds[] = {
+constexpr Kind kCoreKinds[] = {
     {"Dense", Dense, Kind::kKeepsMask, KernelAndBias},
     {"EinsumDense", EinsumDense, Kind::kOwnMask,
      [](const Layer& layer) -> WeightNames {
@@ -228,6 +228,6 @@ constexpr Kind kKinds[] = {
 
 }  // namespace
 
-absl::Span<const Kind> CoreKinds() { return kKinds; }
+absl::Span<const Kind> CoreKinds() { return kCoreKinds; }
 
 }  // namespace rankex::keras

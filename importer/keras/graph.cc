@@ -64,7 +64,7 @@ Values CallModel(Call& c) {
   return graph.Evaluate(ends, feed);
 }
 
-constexpr Kind kKinds[] = {
+constexpr Kind kGraphKinds[] = {
     {"Sequential Functional Model", CallModel},
     {"InputLayer", [](Call&) -> Values { Refuse("it is not among the model's inputs"); }},
 };
@@ -335,6 +335,6 @@ Values Graph::Evaluate(const std::vector<Edge>& wanted,
   return values;
 }
 
-absl::Span<const Kind> ModelKinds() { return kKinds; }
+absl::Span<const Kind> ModelKinds() { return kGraphKinds; }
 
 }  // namespace rankex::keras

@@ -130,7 +130,7 @@ Values Dot(Call& c) {
   return {WithRank(Contract(x[0], labels[0], x[1], labels[1], result), 2)};
 }
 
-constexpr Kind kKinds[] = {
+constexpr Kind kMergingKinds[] = {
     {"Add", Fold<ScalarOp::kAdd>},
     {"Subtract", Fold<ScalarOp::kSubtract>},
     {"Average", Average},
@@ -143,6 +143,6 @@ constexpr Kind kKinds[] = {
 
 }  // namespace
 
-absl::Span<const Kind> MergingKinds() { return kKinds; }
+absl::Span<const Kind> MergingKinds() { return kMergingKinds; }
 
 }  // namespace rankex::keras

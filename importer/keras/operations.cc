@@ -194,7 +194,7 @@ Values Clip(Call& c) {
       Minimum(Maximum(X(c), bound(1, "x_min clip_value_min")), bound(2, "x_max clip_value_max"))};
 }
 
-constexpr Kind kKinds[] = {
+constexpr Kind kOperationsKinds[] = {
     {"Add tf.__operators__.add tf.math.add", Binary<ScalarOp::kAdd>},
     {"Subtract tf.math.subtract", Binary<ScalarOp::kSubtract>},
     {"Multiply tf.math.multiply", Binary<ScalarOp::kMultiply>},
@@ -276,6 +276,6 @@ constexpr Kind kKinds[] = {
 
 }  // namespace
 
-absl::Span<const Kind> OperationKinds() { return kKinds; }
+absl::Span<const Kind> OperationKinds() { return kOperationsKinds; }
 
 }  // namespace rankex::keras

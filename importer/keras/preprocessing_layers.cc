@@ -240,7 +240,7 @@ Values Discretization(Call& c) {
   return {Encode(c, SearchSorted(boundaries, x, true), boundaries.size() + 1)};
 }
 
-constexpr Kind kKinds[] = {
+constexpr Kind kPreprocessingKinds[] = {
     {"StringLookup IntegerLookup", IndexLookup},
     {"Hashing", Hashing},
     {"HashedCrossing", HashedCrossing},
@@ -257,6 +257,6 @@ constexpr Kind kKinds[] = {
 
 }  // namespace
 
-absl::Span<const Kind> PreprocessingKinds() { return kKinds; }
+absl::Span<const Kind> PreprocessingKinds() { return kPreprocessingKinds; }
 
 }  // namespace rankex::keras

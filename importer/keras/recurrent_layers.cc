@@ -216,7 +216,7 @@ Values TimeDistributed(Call& c) {
   return {{unfold(result.array), OutputMask(c, mask)}};
 }
 
-constexpr Kind kKinds[] = {
+constexpr Kind kRecurrentKinds[] = {
     {"GRU LSTM SimpleRNN", Recurrent, Kind::kOwnMask, CellWeights},
     {"GRUCell LSTMCell SimpleRNNCell",
      [](Call&) -> Values { Refuse("a cell is supported only within an RNN layer"); },
@@ -228,6 +228,6 @@ constexpr Kind kKinds[] = {
 
 }  // namespace
 
-absl::Span<const Kind> RecurrentKinds() { return kKinds; }
+absl::Span<const Kind> RecurrentKinds() { return kRecurrentKinds; }
 
 }  // namespace rankex::keras

@@ -130,7 +130,7 @@ Values UpSampling(Call& c) {
                   {x.dim(0), kOpen, x.dim(2)})};
 }
 
-constexpr Kind kKinds[] = {
+constexpr Kind kShapeKinds[] = {
     {"Conv1D", Convolution, Kind::kOwnMask, ConvolutionWeights},
     {"DepthwiseConv1D SeparableConv1D", DepthwiseConvolution, Kind::kOwnMask, ConvolutionWeights},
     {"MaxPooling1D", Pooling<Aggregator::kMax>},
@@ -157,6 +157,6 @@ constexpr Kind kKinds[] = {
 
 }  // namespace
 
-absl::Span<const Kind> ShapeKinds() { return kKinds; }
+absl::Span<const Kind> ShapeKinds() { return kShapeKinds; }
 
 }  // namespace rankex::keras

@@ -42,7 +42,7 @@ absl::StatusOr<float> ReadFloat(Value value, std::optional<float> otherwise = {}
   return static_cast<float>(number);
 }
 
-absl::StatusOr<Normalizer> ReadNormalizer(Value json) {
+absl::StatusOr<Normalizer> ReadSolrNormalizer(Value json) {
   if (!json) return Normalizer();
   RANKEX_ASSIGN_OR_RETURN(const std::string name, json["class"].Text());
   const absl::string_view kind = absl::StripPrefix(name, "org.apache.solr.ltr.norm.");
@@ -97,7 +97,7 @@ class Reader {
       const std::string& name = *given;
       if (!columns_.emplace(name, columns_.size()).second)
         return Invalid("the feature ", Quote(name), " is listed twice");
-      const absl::StatusOr<Normalizer> normalizer = ReadNormalizer(feature["norm"]);
+      const absl::StatusOr<Normalizer> normalizer = ReadSolrNormalizer(feature["norm"]);
       RANKEX_RETURN_IF_ERROR(At("the feature " + Quote(name), normalizer.status()));
       ranker_.inputs.push_back(normalizers_.size());
       normalizers_.push_back(*normalizer);

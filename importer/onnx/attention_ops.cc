@@ -158,7 +158,7 @@ Array MultiHeadAttention(const Call& c) {
   return Attend(c, operands, c.Optional(4), c.Optional(5));
 }
 
-constexpr Operation kOperations[] = {
+constexpr Operation kAttentionOperations[] = {
     {"Attention", Attention},
     {"RotaryEmbedding", RotaryEmbedding},
     {"com.microsoft.Attention", FusedAttention},
@@ -167,6 +167,6 @@ constexpr Operation kOperations[] = {
 
 }  // namespace
 
-absl::Span<const Operation> AttentionOperations() { return kOperations; }
+absl::Span<const Operation> AttentionOperations() { return kAttentionOperations; }
 
 }  // namespace rankex::onnx

@@ -271,7 +271,7 @@ Array TreeEnsemble(const Call& c) {
 
 using C = const Call&;
 
-constexpr Operation kOperations[] = {
+constexpr Operation kClassicalOperations[] = {
     {"ai.onnx.ml.ArrayFeatureExtractor", ArrayFeatureExtractor},
     {"ai.onnx.ml.Binarizer", [](C c) { return Cast(c[0] > c.Number("threshold", 0), c[0].type); }},
     {"ai.onnx.ml.CategoryMapper", CategoryMapper},
@@ -293,6 +293,6 @@ constexpr Operation kOperations[] = {
 
 }  // namespace
 
-absl::Span<const Operation> ClassicalOperations() { return kOperations; }
+absl::Span<const Operation> ClassicalOperations() { return kClassicalOperations; }
 
 }  // namespace rankex::onnx

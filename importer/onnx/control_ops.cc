@@ -187,7 +187,7 @@ Array ConcatFromSequence(const Call& c) {
 
 using C = const Call&;
 
-constexpr Operation kOperations[] = {
+constexpr Operation kControlOperations[] = {
     {"ConcatFromSequence", ConcatFromSequence},
     {"Identity", [](C c) { return Values{c.input(0)}; }},
     {"If", IfOp},
@@ -204,6 +204,6 @@ constexpr Operation kOperations[] = {
 
 }  // namespace
 
-absl::Span<const Operation> ControlOperations() { return kOperations; }
+absl::Span<const Operation> ControlOperations() { return kControlOperations; }
 
 }  // namespace rankex::onnx

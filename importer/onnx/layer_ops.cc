@@ -224,7 +224,7 @@ Array GlobalPool(const Call& c) {
 
 using C = const Call&;
 
-constexpr Operation kOperations[] = {
+constexpr Operation kLayerOperations[] = {
     {"AveragePool", [](C c) { return PoolWindows(c, c[0], Aggregator::kAvg); }},
     {"BatchNormalization", BatchNormalization},
     {"Conv", Conv},
@@ -247,6 +247,6 @@ constexpr Operation kOperations[] = {
 
 }  // namespace
 
-absl::Span<const Operation> LayerOperations() { return kOperations; }
+absl::Span<const Operation> LayerOperations() { return kLayerOperations; }
 
 }  // namespace rankex::onnx

@@ -228,7 +228,7 @@ Array Compress(const Call& c) {
 
 using C = const Call&;
 
-constexpr Operation kOperations[] = {
+constexpr Operation kLayoutOperations[] = {
     {"Compress", Compress},
     {"Concat", [](C c) { return Concat(c.AllInputs(), c.Integer("axis", 1)); }},
     {"Constant", Constant},
@@ -275,6 +275,6 @@ constexpr Operation kOperations[] = {
 
 }  // namespace
 
-absl::Span<const Operation> LayoutOperations() { return kOperations; }
+absl::Span<const Operation> LayoutOperations() { return kLayoutOperations; }
 
 }  // namespace rankex::onnx

@@ -208,7 +208,7 @@ Array FusedMatMul(const Call& c) {
 
 using C = const Call&;
 
-constexpr Operation kOperations[] = {
+constexpr Operation kMathOperations[] = {
     {"Abs", Unary<kFabs>},
     {"Acos", Unary<kAcos>},
     {"Acosh", Unary<Acosh>},
@@ -320,6 +320,6 @@ constexpr Operation kOperations[] = {
 
 }  // namespace
 
-absl::Span<const Operation> MathOperations() { return kOperations; }
+absl::Span<const Operation> MathOperations() { return kMathOperations; }
 
 }  // namespace rankex::onnx

@@ -230,7 +230,7 @@ Values QLinearConcat(const Call& c) {
 
 using C = const Call&;
 
-constexpr Operation kOperations[] = {
+constexpr Operation kQuantizedOperations[] = {
     {"ConvInteger", [](C c) { return Cast(ConvolveLevels(c, 2, 1, 3), DataType::kInt32); }},
     {"DequantizeLinear", DequantizeLinear},
     {"DynamicQuantizeLinear", [](C c) { return QuantizeDynamically(c[0]); }},
@@ -264,6 +264,6 @@ constexpr Operation kOperations[] = {
 
 }  // namespace
 
-absl::Span<const Operation> QuantizedOperations() { return kOperations; }
+absl::Span<const Operation> QuantizedOperations() { return kQuantizedOperations; }
 
 }  // namespace rankex::onnx

@@ -176,7 +176,7 @@ Arrays Unroll(const Call& c, const Layer& layer) {
 
 using C = const Call&;
 
-constexpr Operation kOperations[] = {
+constexpr Operation kRecurrentOperations[] = {
     {"GRU",
      [](C c) {
        return Unroll(c, {3, 1, {"Sigmoid", "Tanh"}, GruStep});
@@ -193,6 +193,6 @@ constexpr Operation kOperations[] = {
 
 }  // namespace
 
-absl::Span<const Operation> RecurrentOperations() { return kOperations; }
+absl::Span<const Operation> RecurrentOperations() { return kRecurrentOperations; }
 
 }  // namespace rankex::onnx

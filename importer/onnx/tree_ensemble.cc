@@ -16,7 +16,7 @@ using trees::TreeNode;
 using Numbers = std::vector<double>;
 
 // In the order in which TreeEnsemble numbers them.
-enum class Fold : uint8_t { kAverage, kSum, kMin, kMax };
+enum class TreeFold : uint8_t { kAverage, kSum, kMin, kMax };
 
 struct Mode {
   absl::string_view name;
@@ -69,7 +69,7 @@ using Weights = std::map<int64_t, double>;
 
 class Forest {
  public:
-  Forest(const Call& c, const Array& rows, int64_t outputs, Fold fold)
+  Forest(const Call& c, const Array& rows, int64_t outputs, TreeFold fold)
       : call_(c), rows_(array::Unvarying(rows)), fold_(fold) {
     if (outputs < 1 || outputs > trees::kMaxOutputs) Refuse("it has ", outputs, " outputs");
     ensemble_.base_margins.resize(outputs);
@@ -103,7 +103,7 @@ class Forest {
           ensemble_.trees.emplace_back(trees::Tree{shape->nodes, static_cast<size_t>(output)});
       for (size_t i = 0; i < weights.size(); ++i) {
         if (tree.nodes[i].test != Test::kLeaf) continue;
-        if (fold_ >= Fold::kMin && !weights[i].contains(output)) {
+        if (fold_ >= TreeFold::kMin && !weights[i].contains(output)) {
           Refuse("tree ", tree_id, ": under MIN or MAX, its leaves must all have the same targets");
         }
         tree.nodes[i].number = weights[i][output];
@@ -112,17 +112,17 @@ class Forest {
   }
 
   Array Score() const {
-    const ScalarOp aggregate = fold_ == Fold::kMin   ? ScalarOp::kMin
-                               : fold_ == Fold::kMax ? ScalarOp::kMax
-                                                     : ScalarOp::kAdd;
+    const ScalarOp aggregate = fold_ == TreeFold::kMin   ? ScalarOp::kMin
+                               : fold_ == TreeFold::kMax ? ScalarOp::kMax
+                                                         : ScalarOp::kAdd;
     const Array scores = trees::ScoreRows(ensemble_, rows_, aggregate);
-    return fold_ == Fold::kAverage && tree_count_ > 0 ? scores / tree_count_ : scores;
+    return fold_ == TreeFold::kAverage && tree_count_ > 0 ? scores / tree_count_ : scores;
   }
 
  private:
   const Call& call_;
   Array rows_;
-  const Fold fold_;
+  const TreeFold fold_;
   trees::Ensemble ensemble_;
   double tree_count_ = 0;
   size_t size_ = 0;
@@ -178,10 +178,10 @@ Array ScoreListedTrees(const Call& c, const Array& rows, const std::string& pref
     roots.emplace(tree_ids[i], node_ids[i]);
   }
   Forest forest(c, rows, outputs,
-                c.Choice<Fold>("aggregate_function", {{"SUM", Fold::kSum},
-                                                      {"AVERAGE", Fold::kAverage},
-                                                      {"MIN", Fold::kMin},
-                                                      {"MAX", Fold::kMax}}));
+                c.Choice<TreeFold>("aggregate_function", {{"SUM", TreeFold::kSum},
+                                                          {"AVERAGE", TreeFold::kAverage},
+                                                          {"MIN", TreeFold::kMin},
+                                                          {"MAX", TreeFold::kMax}}));
   for (const auto& root : roots) {
     const int64_t tree = root.first;
     forest.Add(tree, root.second, [&](int64_t id, Weights& weights) -> absl::StatusOr<TreeNode> {
@@ -241,7 +241,7 @@ Array ScoreIndexedTrees(const Call& c, const Array& rows) {
   const Integers if_false = children("nodes_falsenodeids", "nodes_falseleafs");
 
   const int fold = array::NormalizeAxis(c.Integer("aggregate_function", 1), 4);
-  Forest forest(c, rows, c.Positive("n_targets"), static_cast<Fold>(fold));
+  Forest forest(c, rows, c.Positive("n_targets"), static_cast<TreeFold>(fold));
   const auto read = [&](int64_t id, Weights& weights) -> absl::StatusOr<TreeNode> {
     if (id < 0) {
       weights[targets[mentions[~id]]] = values[mentions[~id]];

@@ -17,14 +17,14 @@ constexpr int kMostDepth = 64;
 // As a `shared_name`, this says that the resource is not shared.
 constexpr absl::string_view kAnonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 
-std::string Place(const Node& node) {
+std::string NodePlace(const Node& node) {
   const bool plain = std::ranges::all_of(node.op, [](char c) { return c > ' ' && c < 127; });
   return absl::StrCat("node ", Quote(node.name), " (", plain ? node.op : Quote(node.op), "): ");
 }
 
 Problems Unsupported(const Node& node) {
   if (HasSideEffect(node.op)) {
-    return MakeProblem(Place(node) + "it changes the model's state, which scoring must not do",
+    return MakeProblem(NodePlace(node) + "it changes the model's state, which scoring must not do",
                        Problem::Kind::kSideEffect);
   }
   absl::string_view reason = "the operation is not supported";
@@ -36,7 +36,7 @@ Problems Unsupported(const Node& node) {
              absl::StrContains(node.op, "Multinomial")) {
     reason = "it draws random numbers; export the model for inference";
   }
-  return MakeProblem(absl::StrCat(Place(node), reason), Problem::Kind::kUnsupported);
+  return MakeProblem(absl::StrCat(NodePlace(node), reason), Problem::Kind::kUnsupported);
 }
 
 void Deepen(std::shared_ptr<const Guard>& guard, const std::shared_ptr<const Guard>& other) {
@@ -357,7 +357,8 @@ Value Evaluator::Read(Scope& scope, const Edge& edge) {
   }
   const Node& node = scope.body.nodes[edge.node];
   const auto found = scope.results.find(edge.node);
-  if (found == scope.results.end()) return Value(MakeProblem(Place(node) + "it depends on itself"));
+  if (found == scope.results.end())
+    return Value(MakeProblem(NodePlace(node) + "it depends on itself"));
   const Result& result = found->second;
   if (result.status.dead || result.status.problems) return result.status;
   if (absl::StartsWith(edge.text, "^")) {
@@ -369,7 +370,7 @@ Value Evaluator::Read(Scope& scope, const Edge& edge) {
   }
   const size_t port = Port(node, edge);
   if (port < result.outputs.size()) return result.outputs[port];
-  return Value(MakeProblem(absl::StrCat(Place(node), "its output ", Quote(edge.text),
+  return Value(MakeProblem(absl::StrCat(NodePlace(node), "its output ", Quote(edge.text),
                                         " does not exist or is not supported")));
 }
 
@@ -456,7 +457,7 @@ Evaluator::Result Evaluator::RunNode(Scope& scope, const Node& node) {
       }
       if (!is_function) RefuseUnreadAttributes(node);
     } catch (const Refusal& refusal) {
-      own = Union(inherited, MakeProblem(Place(node) + refusal.message));
+      own = Union(inherited, MakeProblem(NodePlace(node) + refusal.message));
     } catch (const Blocked& blocked) {
       own = blocked.problems;
     }
@@ -551,7 +552,7 @@ void Evaluator::RunFrame(Scope& scope, const Frame& frame) {
     --depth_;
     if (last.ok()) state = *last;
     if (!last.ok()) {
-      outcome.status.problems = MakeProblem(absl::StrCat(Place(node), last.status().message()));
+      outcome.status.problems = MakeProblem(absl::StrCat(NodePlace(node), last.status().message()));
     }
   }
   for (size_t i = 0; i < state.size(); ++i) {

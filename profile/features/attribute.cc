@@ -121,7 +121,7 @@ absl::StatusOr<NodeId> BindFreshness(const Feature& feature, FeatureScope& scope
   return Falloff(feature, age, max, FalloffScale(half, max), scope);
 }
 
-constexpr FeatureDefinition kFeatures[] = {
+constexpr FeatureDefinition kAttributeFeatures[] = {
     {"attribute", 1, 2, "value weight contains count", BindAttribute},
     {"age", 1, 1, "out", BindAge},
     {"freshness", 1, 1, "out logscale", BindFreshness},
@@ -129,7 +129,7 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> AttributeFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> AttributeFeatures() { return kAttributeFeatures; }
 
 double FalloffScale(double half_response, double max) {
   double half = std::max(half_response, 1.0);

@@ -8,20 +8,11 @@
 namespace rankex {
 namespace {
 
-constexpr absl::string_view kOutputs =
+constexpr absl::string_view kAttributeOutputs =
     "completeness queryCompleteness fieldCompleteness normalizedWeight normalizedWeightedWeight "
     "weight significance importance matches totalWeight averageWeight maxWeight";
 
-// In that order.
-// clang-format off
-enum Output : uint8_t {
-  kCompleteness, kQueryCompleteness, kFieldCompleteness, kNormalizedWeight,
-  kNormalizedWeightedWeight, kWeight, kSignificance, kImportance, kMatches, kTotalWeight,
-  kAverageWeight, kMaxWeight,
-};
-// clang-format on
-
-struct Settings {
+struct AttributeSettings {
   const Field* field = nullptr;
   double max_weight = 0;
   double field_importance = 0;
@@ -33,7 +24,8 @@ double Share(double part, double whole) {
 
 class AttributeMatch {
  public:
-  AttributeMatch(const Settings& settings, std::vector<Term> terms, const QueryContext& context)
+  AttributeMatch(const AttributeSettings& settings, std::vector<Term> terms,
+                 const QueryContext& context)
       : settings_(settings),
         terms_(std::move(terms)),
         values_(context.documents.FindValues(settings.field->name)) {
@@ -82,7 +74,16 @@ class AttributeMatch {
   }
 
  private:
-  Settings settings_;
+  // In the order of kAttributeOutputs.
+  // clang-format off
+  enum Output : uint8_t {
+    kCompleteness, kQueryCompleteness, kFieldCompleteness, kNormalizedWeight,
+    kNormalizedWeightedWeight, kWeight, kSignificance, kImportance, kMatches, kTotalWeight,
+    kAverageWeight, kMaxWeight,
+  };
+  // clang-format on
+
+  AttributeSettings settings_;
   std::vector<Term> terms_;
   std::vector<double> significances_;
   const AttributeValues* values_;
@@ -94,8 +95,8 @@ class AttributeMatch {
 };
 
 absl::StatusOr<NodeId> BindAttributeMatch(const Feature& feature, FeatureScope& scope) {
-  return AddMatchOutput(feature, kOutputs, scope, [&]() -> absl::StatusOr<MatchFeature> {
-    Settings settings;
+  return AddMatchOutput(feature, kAttributeOutputs, scope, [&]() -> absl::StatusOr<MatchFeature> {
+    AttributeSettings settings;
     RANKEX_ASSIGN_OR_RETURN(settings.field, scope.Attribute(feature.arguments[0]));
     const std::string prefix = absl::StrCat("attributeMatch(", settings.field->name, ").");
     RANKEX_ASSIGN_OR_RETURN(settings.max_weight, scope.NumberProperty(prefix + "maxWeight", 256));
@@ -110,10 +111,11 @@ absl::StatusOr<NodeId> BindAttributeMatch(const Feature& feature, FeatureScope& 
   });
 }
 
-constexpr FeatureDefinition kFeatures[] = {{"attributeMatch", 1, 1, kOutputs, BindAttributeMatch}};
+constexpr FeatureDefinition kAttributeMatchFeatures[] = {
+    {"attributeMatch", 1, 1, kAttributeOutputs, BindAttributeMatch}};
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> AttributeMatchFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> AttributeMatchFeatures() { return kAttributeMatchFeatures; }
 
 }  // namespace rankex

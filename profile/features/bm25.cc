@@ -17,7 +17,7 @@ constexpr uint32_t kMaxCount = 65'535;
 // The rows whose sums lie in the cache at once.
 constexpr uint32_t kBlock = 4096;
 
-struct Settings {
+struct Bm25Settings {
   const Field* field = nullptr;
   std::string label;  // If set, only the terms that have it count.
   double k1 = 1.2;
@@ -39,7 +39,7 @@ struct Settings {
 // One query's terms in one field.
 class Bm25 {
  public:
-  static absl::StatusOr<Bm25> Start(const Settings& settings, const QueryContext& context) {
+  static absl::StatusOr<Bm25> Start(const Bm25Settings& settings, const QueryContext& context) {
     const Field& field = *settings.field;
     Bm25 bm25(context.matcher, context.documents.FindIndex(field.name));
     RANKEX_ASSIGN_OR_RETURN(const std::vector<Term> terms, context.matcher.TermsOn(field));
@@ -183,9 +183,9 @@ class Bm25 {
   double per_word_ = 0;
 };
 
-absl::StatusOr<Settings> ReadSettings(absl::string_view field, bool by_element,
-                                      const FeatureScope& scope) {
-  Settings settings = {.by_element = by_element};
+absl::StatusOr<Bm25Settings> ReadSettings(absl::string_view field, bool by_element,
+                                          const FeatureScope& scope) {
+  Bm25Settings settings = {.by_element = by_element};
   absl::ConsumePrefix(&field, "field:");
   RANKEX_ASSIGN_OR_RETURN(settings.field, TextField(std::string(field), scope));
   RANKEX_RETURN_IF_ERROR(settings.ReadProperties(absl::StrCat("bm25(", field, ")"), scope));
@@ -193,7 +193,7 @@ absl::StatusOr<Settings> ReadSettings(absl::string_view field, bool by_element,
 }
 
 absl::StatusOr<NodeId> BindBm25(const Feature& feature, FeatureScope& scope) {
-  RANKEX_ASSIGN_OR_RETURN(Settings settings, ReadSettings(feature.arguments[0], false, scope));
+  RANKEX_ASSIGN_OR_RETURN(Bm25Settings settings, ReadSettings(feature.arguments[0], false, scope));
   if (feature.arguments.size() > 1) {
     absl::string_view label = feature.arguments[1];
     if (!absl::ConsumePrefix(&label, "label:"))
@@ -205,7 +205,7 @@ absl::StatusOr<NodeId> BindBm25(const Feature& feature, FeatureScope& scope) {
     RANKEX_ASSIGN_OR_RETURN(const Bm25 bm25, Bm25::Start(settings, context));
     std::vector<double> scores(rows.size());
     bm25.Score(rows, absl::MakeSpan(scores));
-    for (const double score : scores) column.Append(score);
+    column.AppendScalars(scores);
     return absl::OkStatus();
   };
   const std::string name = Feature{feature.name, feature.arguments}.ToString();
@@ -227,7 +227,7 @@ absl::StatusOr<NodeId> BindBm25(const Feature& feature, FeatureScope& scope) {
 
 // An input with one mapped dimension, whose cells `fill` finds.
 template <typename Label>
-NodeId AddCells(const std::string& name, const TensorType& type, const Settings& settings,
+NodeId AddCells(const std::string& name, const TensorType& type, const Bm25Settings& settings,
                 void (*fill)(const Bm25&, uint32_t, std::map<Label, double>&),
                 FeatureScope& scope) {
   const auto compute = [settings, fill](const QueryContext& context, RowSpan rows,
@@ -250,7 +250,7 @@ absl::StatusOr<NodeId> BindElementwise(const Feature& feature, FeatureScope& sco
   absl::string_view field = feature.arguments[0];
   if (!absl::ConsumePrefix(&field, "bm25(") || !absl::ConsumeSuffix(&field, ")")) return kNoNode;
   RANKEX_ASSIGN_OR_RETURN(const TensorType type, ImpliedType(feature));
-  RANKEX_ASSIGN_OR_RETURN(Settings settings, ReadSettings(field, true, scope));
+  RANKEX_ASSIGN_OR_RETURN(Bm25Settings settings, ReadSettings(field, true, scope));
   Feature whole = {feature.name, feature.arguments};
   const std::string name = whole.ToString();
   whole.arguments.resize(3, "double");
@@ -265,7 +265,7 @@ absl::StatusOr<NodeId> BindElementwise(const Feature& feature, FeatureScope& sco
 
 absl::StatusOr<NodeId> BindForLabels(const Feature& feature, FeatureScope& scope) {
   RANKEX_ASSIGN_OR_RETURN(const TensorType type, ImpliedType(feature));
-  RANKEX_ASSIGN_OR_RETURN(const Settings settings,
+  RANKEX_ASSIGN_OR_RETURN(const Bm25Settings settings,
                           ReadSettings(feature.arguments[0], false, scope));
   const auto fill = [](const Bm25& bm25, uint32_t row, std::map<std::string, double>& scores) {
     bm25.ForEachTerm(row, [&](const Term& term, double share) {
@@ -317,7 +317,7 @@ absl::StatusOr<NodeId> BindDocumentCount(const Feature& feature, FeatureScope& s
   return AddStatistic(feature, TensorType(), nullptr, read, scope);
 }
 
-constexpr FeatureDefinition kFeatures[] = {
+constexpr FeatureDefinition kBm25Features[] = {
     {"bm25", 1, 2, "score", BindBm25},
     {"bm25_for_labels", 1, 1, "score", BindForLabels},
     {"elementwise", 2, 3, "score", BindElementwise},
@@ -328,6 +328,6 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> Bm25Features() { return kFeatures; }
+absl::Span<const FeatureDefinition> Bm25Features() { return kBm25Features; }
 
 }  // namespace rankex

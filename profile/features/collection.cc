@@ -262,7 +262,7 @@ absl::StatusOr<NodeId> BindDotProduct(const Feature& feature, FeatureScope& scop
        {"q", AddSparseInput(property, type, {.properties = {property}}, find, false, scope)}});
 }
 
-constexpr FeatureDefinition kFeatures[] = {
+constexpr FeatureDefinition kCollectionFeatures[] = {
     {"tensorFromWeightedSet", 1, 3, "tensor", BindTensorFrom},
     {"tensorFromLabels", 1, 3, "tensor", BindTensorFrom},
     {"tensorFromLabelsWithOffset", 3, 3, "tensor", BindLabelsWithOffset},
@@ -272,6 +272,6 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> CollectionFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> CollectionFeatures() { return kCollectionFeatures; }
 
 }  // namespace rankex

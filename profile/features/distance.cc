@@ -338,7 +338,7 @@ absl::StatusOr<NodeId> BindClosest(const Feature& feature, FeatureScope& scope) 
       {{"each", searches.to_each}});
 }
 
-constexpr FeatureDefinition kFeatures[] = {
+constexpr FeatureDefinition kDistanceFeatures[] = {
     {"distance", 1, 2, "out km", BindDistanceOrCloseness},
     {"closeness", 1, 2, "out logscale", BindDistanceOrCloseness},
     {"closest", 1, 2, "out", BindClosest},
@@ -346,6 +346,6 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> DistanceFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> DistanceFeatures() { return kDistanceFeatures; }
 
 }  // namespace rankex

@@ -241,10 +241,11 @@ absl::StatusOr<NodeId> BindFieldMatch(const Feature& feature, FeatureScope& scop
   });
 }
 
-constexpr FeatureDefinition kFeatures[] = {{"fieldMatch", 1, 1, kOutputs, BindFieldMatch}};
+constexpr FeatureDefinition kFieldMatchFeatures[] = {
+    {"fieldMatch", 1, 1, kOutputs, BindFieldMatch}};
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> FieldMatchFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> FieldMatchFeatures() { return kFieldMatchFeatures; }
 
 }  // namespace rankex

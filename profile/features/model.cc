@@ -426,7 +426,7 @@ absl::StatusOr<NodeId> BindTrees(const Feature& feature, FeatureScope& scope) {
   return use.output.node;
 }
 
-constexpr FeatureDefinition kFeatures[] = {
+constexpr FeatureDefinition kModelFeatures[] = {
     {"tensorflow", 1, 3, "out", BindTensorflow},
     {"keras", 1, 2, "out", BindTensorflow},
     {"onnx", 1, 3, "*", BindOnnx},
@@ -440,6 +440,6 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> ModelFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> ModelFeatures() { return kModelFeatures; }
 
 }  // namespace rankex

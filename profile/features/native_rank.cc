@@ -11,7 +11,7 @@
 namespace rankex {
 namespace {
 
-enum Aspect : uint8_t { kFieldMatch, kProximity, kAttributeMatch };
+enum Aspect : uint8_t { kNativeFieldMatch, kNativeProximity, kNativeAttributeMatch };
 
 constexpr struct {
   const char* feature;
@@ -32,7 +32,7 @@ constexpr struct {
 
 // How one aspect scores one field.
 struct Scale {
-  Aspect aspect = kFieldMatch;
+  Aspect aspect = kNativeFieldMatch;
   const Field* field = nullptr;
   double weight = 0;
   std::array<BoostTable, 2> tables;
@@ -41,7 +41,7 @@ struct Scale {
   std::optional<uint32_t> element_gap;
 };
 
-struct Settings {
+struct NativeSettings {
   std::vector<Scale> scales;
   std::array<double, 3> shares = {};  // By aspect. They add up to 1.
   double least_length = 6;
@@ -61,8 +61,8 @@ class SettingsReader {
   explicit SettingsReader(FeatureScope& scope)
       : scope_(scope), normalizes_(scope.Property("nativeRank.useTableNormalization") != "false") {}
 
-  absl::StatusOr<Settings> Read(const Feature& feature) {
-    Settings settings;
+  absl::StatusOr<NativeSettings> Read(const Feature& feature) {
+    NativeSettings settings;
     RANKEX_RETURN_IF_ERROR(ReadShares(feature.name, settings));
     RANKEX_ASSIGN_OR_RETURN(settings.least_length,
                             scope_.NumberProperty("nativeFieldMatch.minFieldLength", 6));
@@ -76,11 +76,11 @@ class SettingsReader {
     for (const auto& [name, field] : scope_.schema().fields) {
       if (feature.arguments.empty()) fields.push_back(&field);
     }
-    for (const Aspect aspect : {kFieldMatch, kProximity, kAttributeMatch}) {
+    for (const Aspect aspect : {kNativeFieldMatch, kNativeProximity, kNativeAttributeMatch}) {
       for (const Field* field : fields) {
         const FieldRanking& ranking = RankingOf(*field, scope_.bound().rankings);
-        const bool fits = aspect != kAttributeMatch ? field->is_text() && !ranking.is_filter
-                                                    : field->attribute && !field->is_text();
+        const bool fits = aspect != kNativeAttributeMatch ? field->is_text() && !ranking.is_filter
+                                                          : field->attribute && !field->is_text();
         if (!fits || ranking.weight == 0 || settings.shares[aspect] == 0) continue;
         RANKEX_ASSIGN_OR_RETURN(settings.scales.emplace_back(), ReadScale(aspect, *field, ranking));
       }
@@ -89,14 +89,14 @@ class SettingsReader {
   }
 
  private:
-  absl::Status ReadShares(const std::string& feature, Settings& settings) {
+  absl::Status ReadShares(const std::string& feature, NativeSettings& settings) {
     double sum = 0;
-    for (const Aspect aspect : {kFieldMatch, kProximity, kAttributeMatch}) {
+    for (const Aspect aspect : {kNativeFieldMatch, kNativeProximity, kNativeAttributeMatch}) {
       double& share = settings.shares[aspect] = feature == kAspects[aspect].feature ? 1 : 0;
       if (feature == "nativeRank") {
         RANKEX_ASSIGN_OR_RETURN(
             share, scope_.NumberProperty(absl::StrCat("nativeRank.", kAspects[aspect].share),
-                                         aspect == kProximity && normalizes_ ? 25 : 100));
+                                         aspect == kNativeProximity && normalizes_ ? 25 : 100));
       }
       sum += share;
     }
@@ -118,7 +118,7 @@ class SettingsReader {
                                        const std::string& type) const {
     const std::string name = NameOf(aspect, property, field);
     // A rank-type counts as a property for its field. Vespa gives none to the text of an attribute.
-    const bool is_typed = !type.empty() && (aspect == kAttributeMatch || !field.attribute);
+    const bool is_typed = !type.empty() && (aspect == kNativeAttributeMatch || !field.attribute);
     const std::optional<std::string> own = scope_.Property(name);
     if (!own || (is_typed && !name.ends_with("." + field.name))) {
       return BoostTable::Parse(BoostTable::OfRankType(is_typed ? type : "", property));
@@ -138,7 +138,7 @@ class SettingsReader {
     RANKEX_ASSIGN_OR_RETURN(
         const double importance,
         scope_.NumberProperty(NameOf(aspect, kAspects[aspect].importance, field),
-                              aspect == kAttributeMatch ? 1 : 0.5));
+                              aspect == kNativeAttributeMatch ? 1 : 0.5));
     double most = importance * scale.tables[0].max() + (1 - importance) * scale.tables[1].max();
     if (!normalizes_ || most == 0) most = 1;
     scale.factors = {importance / most, (1 - importance) / most};
@@ -160,7 +160,7 @@ class SettingsReader {
 };
 
 // Each term with the next few. Together the pairs weigh as much as their field.
-absl::Status AddPairs(const Settings& settings, const Scale& scale, Matcher& matcher,
+absl::Status AddPairs(const NativeSettings& settings, const Scale& scale, Matcher& matcher,
                       std::vector<Summand>& summands) {
   RANKEX_ASSIGN_OR_RETURN(const std::vector<Term> terms, matcher.TermsOn(*scale.field));
   const size_t first = summands.size();
@@ -185,19 +185,21 @@ absl::Status AddPairs(const Settings& settings, const Scale& scale, Matcher& mat
 }
 
 // Each aspect is a weighted mean of its summands.
-absl::StatusOr<std::vector<Summand>> ListSummands(const Settings& settings, Matcher& matcher) {
+absl::StatusOr<std::vector<Summand>> ListSummands(const NativeSettings& settings,
+                                                  Matcher& matcher) {
   std::vector<Summand> summands;
   std::array<double, 3> sums = {};
   for (const Scale& scale : settings.scales) {
-    if (scale.aspect == kProximity) {
+    if (scale.aspect == kNativeProximity) {
       const size_t before = summands.size();
       RANKEX_RETURN_IF_ERROR(AddPairs(settings, scale, matcher, summands));
-      if (summands.size() > before) sums[kProximity] += scale.weight;
+      if (summands.size() > before) sums[kNativeProximity] += scale.weight;
       continue;
     }
     RANKEX_ASSIGN_OR_RETURN(const std::vector<Term> terms, WeightedTerms(matcher, *scale.field));
     for (const Term& term : terms) {
-      const double significance = scale.aspect == kFieldMatch ? matcher.Significance(term) : 1;
+      const double significance =
+          scale.aspect == kNativeFieldMatch ? matcher.Significance(term) : 1;
       summands.push_back({&scale, significance * term.weight() * scale.weight, term});
       sums[scale.aspect] += summands.back().factor;
     }
@@ -209,16 +211,16 @@ absl::StatusOr<std::vector<Summand>> ListSummands(const Settings& settings, Matc
   return summands;
 }
 
-double Score(const Settings& settings, const Summand& summand, MatchRecord record) {
+double Score(const NativeSettings& settings, const Summand& summand, MatchRecord record) {
   const Scale& scale = *summand.scale;
   const TermMatch& match = record[summand.term.slot];
   std::array<size_t, 2> x = {};
-  if (scale.aspect == kAttributeMatch) {
+  if (scale.aspect == kNativeAttributeMatch) {
     if (!match.is_match) return 0;
     const double boost = scale.tables[0][std::abs(int64_t{match.weight})];
     return summand.factor * scale.factors[0] * (match.weight < 0 ? -boost : boost);
   }
-  if (scale.aspect == kProximity) {
+  if (scale.aspect == kNativeProximity) {
     x = {MeasureDistance(summand.term, summand.next, record, scale.element_gap).distance - 1,
          MeasureDistance(summand.next, summand.term, record, scale.element_gap).distance - 1};
   } else {
@@ -237,9 +239,9 @@ std::string Describe(const Summand& summand) {
   const std::string term = summand.term.node->ToString();
   const std::string& field = summand.scale->field->name;
   switch (summand.scale->aspect) {
-    case kFieldMatch:
+    case kNativeFieldMatch:
       return absl::StrCat(term, ", by its place and count in ", field);
-    case kProximity:
+    case kNativeProximity:
       return absl::StrCat(term, " near ", summand.next.node->ToString(), " in ", field);
     default:
       return absl::StrCat(term, ", by its weight in ", field);
@@ -247,8 +249,8 @@ std::string Describe(const Summand& summand) {
 }
 
 absl::StatusOr<MatchFeature> MakeFeature(const Feature& feature, FeatureScope& scope) {
-  RANKEX_ASSIGN_OR_RETURN(Settings read, SettingsReader(scope).Read(feature));
-  const auto settings = std::make_shared<const Settings>(std::move(read));
+  RANKEX_ASSIGN_OR_RETURN(NativeSettings read, SettingsReader(scope).Read(feature));
+  const auto settings = std::make_shared<const NativeSettings>(std::move(read));
   MatchFeature native;
   // Without arguments it reads whichever fields the query searches.
   for (const Scale& scale : settings->scales) {
@@ -281,7 +283,7 @@ absl::StatusOr<NodeId> BindNative(const Feature& feature, FeatureScope& scope) {
   return AddMatchOutput(feature, "score", scope, [&] { return MakeFeature(feature, scope); });
 }
 
-constexpr FeatureDefinition kFeatures[] = {
+constexpr FeatureDefinition kNativeRankFeatures[] = {
     {"nativeRank", 0, SIZE_MAX, "score", BindNative},
     {"nativeFieldMatch", 0, SIZE_MAX, "score", BindNative},
     {"nativeProximity", 0, SIZE_MAX, "score", BindNative},
@@ -290,6 +292,6 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> NativeRankFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> NativeRankFeatures() { return kNativeRankFeatures; }
 
 }  // namespace rankex

@@ -9,11 +9,9 @@
 namespace rankex {
 namespace {
 
-using Kind = InputSource::Kind;
-
 constexpr double kDefaultRankOffset = 60;
 
-template <Kind kind>
+template <InputSource::Kind kind>
 absl::StatusOr<NodeId> BindScore(const Feature& feature, FeatureScope& scope) {
   return scope.AddInput(feature.name, TensorType(), {.kind = kind});
 }
@@ -35,7 +33,7 @@ absl::StatusOr<NodeId> AddNormalizer(const Feature& feature, size_t argument,
   if (number == normalizers.size()) normalizers.push_back(wanted);
   return scope.AddInput(
       absl::StrCat(rank_offset ? "reciprocal_rank" : "normalize_linear", "#", number), TensorType(),
-      {.kind = Kind::kNormalizer, .normalizer = number});
+      {.kind = InputSource::Kind::kNormalizer, .normalizer = number});
 }
 
 absl::StatusOr<NodeId> BindLinear(const Feature& feature, FeatureScope& scope) {
@@ -60,12 +58,12 @@ absl::StatusOr<NodeId> BindFusion(const Feature& feature, FeatureScope& scope) {
   return sum;
 }
 
-constexpr FeatureDefinition kFeatures[] = {
-    {"firstPhase", 0, 0, "score", BindScore<Kind::kFirstPhase>},
-    {"firstPhaseRank", 0, 0, "score", BindScore<Kind::kFirstPhaseRank>},
-    {"firstPhaseMax", 0, 0, "score", BindScore<Kind::kFirstPhaseMax>},
-    {"secondPhase", 0, 0, "score", BindScore<Kind::kSecondPhase>},
-    {"relevanceScore", 0, 0, "score", BindScore<Kind::kRelevanceScore>},
+constexpr FeatureDefinition kPhaseFeatures[] = {
+    {"firstPhase", 0, 0, "score", BindScore<InputSource::Kind::kFirstPhase>},
+    {"firstPhaseRank", 0, 0, "score", BindScore<InputSource::Kind::kFirstPhaseRank>},
+    {"firstPhaseMax", 0, 0, "score", BindScore<InputSource::Kind::kFirstPhaseMax>},
+    {"secondPhase", 0, 0, "score", BindScore<InputSource::Kind::kSecondPhase>},
+    {"relevanceScore", 0, 0, "score", BindScore<InputSource::Kind::kRelevanceScore>},
     {"normalize_linear", 1, 1, "out", BindLinear},
     {"reciprocal_rank", 1, 2, "out", BindReciprocalRank},
     {"reciprocal_rank_fusion", 1, SIZE_MAX, "out", BindFusion},
@@ -73,6 +71,6 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> PhaseFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> PhaseFeatures() { return kPhaseFeatures; }
 
 }  // namespace rankex

@@ -169,7 +169,7 @@ absl::StatusOr<NodeId> BindRandom(const Feature& feature, FeatureScope& scope) {
                          .properties = {property, is_match ? property : "random.seed"}});
 }
 
-constexpr FeatureDefinition kFeatures[] = {
+constexpr FeatureDefinition kQueryFeatures[] = {
     {"query", 1, 1, "out", BindQuery},
     {"constant", 1, 1, "out", BindConstant},
     {"now", 0, 0, "out", BindNow},
@@ -178,7 +178,7 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> QueryFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> QueryFeatures() { return kQueryFeatures; }
 
 std::optional<InputValue> FindInput(const Query& query, const std::string& name) {
   if (const auto found = query.inputs.find(name); found != query.inputs.end()) return found->second;

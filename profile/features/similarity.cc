@@ -176,7 +176,7 @@ absl::StatusOr<NodeId> BindElementSimilarity(const Feature& feature, FeatureScop
                        {{"all", measures}});
 }
 
-constexpr FeatureDefinition kFeatures[] = {
+constexpr FeatureDefinition kSimilarityFeatures[] = {
     {"textSimilarity", 1, 1, kTextOutputs, BindTextSimilarity},
     {"elementCompleteness", 1, 1, kCompletenessOutputs, BindCompleteness},
     {"elementSimilarity", 1, 1, "*", BindElementSimilarity},
@@ -184,6 +184,6 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> SimilarityFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> SimilarityFeatures() { return kSimilarityFeatures; }
 
 }  // namespace rankex

@@ -20,12 +20,13 @@ constexpr double kNone = TermDistance::kNone;
 constexpr size_t kMaxRepeats = 1000;
 
 using Terms = std::vector<Term>;
-using Measure = std::function<void(const Terms&, MatchRecord, absl::Span<double>)>;
+using TermMeasure = std::function<void(const Terms&, MatchRecord, absl::Span<double>)>;
 
 // A feature of the terms that search the field of its first argument. Further arguments pick terms
 // by their numbers, and one that does not search the field is left out.
 absl::StatusOr<NodeId> AddOverTerms(const Feature& feature, absl::string_view outputs,
-                                    bool needs_text, FeatureScope& scope, const Measure& measure) {
+                                    bool needs_text, FeatureScope& scope,
+                                    const TermMeasure& measure) {
   return AddMatchOutput(feature, outputs, scope, [&]() -> absl::StatusOr<MatchFeature> {
     RANKEX_ASSIGN_OR_RETURN(const Field* const field,
                             (needs_text ? TextField : SearchedField)(feature.arguments[0], scope));
@@ -225,7 +226,7 @@ absl::StatusOr<NodeId> BindForeach(const Feature& feature, FeatureScope& scope) 
   return scope.Formula(formula, {{"x", x}, {"kept", mask}});
 }
 
-constexpr FeatureDefinition kFeatures[] = {
+constexpr FeatureDefinition kTermsFeatures[] = {
     {"fieldLength", 1, 1, "out", BindFieldLength},
     {"fieldTermMatch", 2, 2, kTermMatchOutputs, BindTermMatch},
     {"foreach", 5, 5, "value", BindForeach},
@@ -240,6 +241,6 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> TermFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> TermFeatures() { return kTermsFeatures; }
 
 }  // namespace rankex

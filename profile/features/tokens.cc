@@ -47,7 +47,7 @@ absl::StatusOr<NodeId> BindTokens(const Feature& feature, FeatureScope& scope) {
                        names);
 }
 
-constexpr FeatureDefinition kFeatures[] = {
+constexpr FeatureDefinition kTokensFeatures[] = {
     {"tokenInputIds", 2, 64, "out", BindTokens},
     {"customTokenInputIds", 4, 64, "out", BindTokens},
     {"tokenTypeIds", 2, 64, "out", BindTokens},
@@ -56,6 +56,6 @@ constexpr FeatureDefinition kFeatures[] = {
 
 }  // namespace
 
-absl::Span<const FeatureDefinition> TokenFeatures() { return kFeatures; }
+absl::Span<const FeatureDefinition> TokenFeatures() { return kTokensFeatures; }
 
 }  // namespace rankex

@@ -10,8 +10,6 @@
 namespace rankex {
 namespace {
 
-using Kind = InputSource::Kind;
-
 std::string KeptName(Phase phase, size_t index) { return absl::StrCat("kept#", phase, "#", index); }
 
 Replay::Player& PlayerOf(const QueryContext& context) {
@@ -113,14 +111,14 @@ class Replay::Cutter {
 
   bool InputVaries(const std::string& name) const {
     switch (whole_.sources.at(name).kind) {
-      case Kind::kFirstPhase:
-      case Kind::kFirstPhaseRank:
-      case Kind::kFirstPhaseMax:
+      case InputSource::Kind::kFirstPhase:
+      case InputSource::Kind::kFirstPhaseRank:
+      case InputSource::Kind::kFirstPhaseMax:
         return PhaseVaries(kFirstPhase);
-      case Kind::kSecondPhase:
+      case InputSource::Kind::kSecondPhase:
         return PhaseVaries(whole_.scores[kSecondPhase] != kNoNode ? kSecondPhase : kFirstPhase);
-      case Kind::kRelevanceScore:
-      case Kind::kNormalizer:
+      case InputSource::Kind::kRelevanceScore:
+      case InputSource::Kind::kNormalizer:
         return true;  // They depend on the window, and cost little.
       default:
         return replay_.readers_.contains(name) ||
@@ -181,7 +179,7 @@ class Replay::Cutter {
         return PlayerOf(context).recording_->of_query[index];
       };
       return AddInput({absl::StrCat("kept#", index), type, Stage::kQuery},
-                      {.kind = Kind::kQuery, .read = read});
+                      {.kind = InputSource::Kind::kQuery, .read = read});
     }
     const size_t index = of_phase_[phase].size();
     of_phase_[phase].push_back(id);
@@ -190,9 +188,10 @@ class Replay::Cutter {
       return PlayerOf(context).AppendKept(phase, index, rows, column);
     };
     if (phase == kFirstPhase)
-      return AddInput({KeptName(phase, index), type, Stage::kDocument}, {.kind = Kind::kColumn});
+      return AddInput({KeptName(phase, index), type, Stage::kDocument},
+                      {.kind = InputSource::Kind::kColumn});
     return AddInput({KeptName(phase, index), type, Stage::kPair},
-                    {.kind = Kind::kComputed, .compute = compute});
+                    {.kind = InputSource::Kind::kComputed, .compute = compute});
   }
 
   NodeId Copy(NodeId id) {
@@ -210,7 +209,7 @@ class Replay::Cutter {
                                   Column& column) {
         return PlayerOf(context).AppendVariant(name, rows, column);
       };
-      return {.kind = Kind::kComputed, .compute = compute};
+      return {.kind = InputSource::Kind::kComputed, .compute = compute};
     }
     const size_t knob =
         std::ranges::find(replay_.knobs_, name, &Knob::name) - replay_.knobs_.begin();
@@ -218,7 +217,7 @@ class Replay::Cutter {
     const auto read = [knob](const QueryContext& context) {
       return Tensor((*PlayerOf(context).setting_)[knob]);
     };
-    return {.kind = Kind::kQuery, .read = read};
+    return {.kind = InputSource::Kind::kQuery, .read = read};
   }
 
   absl::Status CheckKnobsAreRead() const {

@@ -10,8 +10,6 @@
 namespace rankex {
 namespace {
 
-using Kind = Operation::Kind;
-
 // Keys that stand among a document's fields without being any.
 constexpr absl::string_view kOtherKeys[] = {"_id",          "documentid",    "features",
                                             "id",           "matchfeatures", "metadata",
@@ -118,7 +116,7 @@ absl::Status OperationApplier::Update(const Operation& operation, Table& table) 
           const Field& field = *table.schema().FindField(name);
           Datum blank;
           Datum& value = is_trial ? blank : *table.Edit(operation.id, name);
-          if (operation.kind == Kind::kUpdate)
+          if (operation.kind == Operation::Kind::kUpdate)
             return In("field", name,
                       ApplyUpdate(field, path.substr(name.size()), json, limits_, value));
           absl::StatusOr<Datum> given = typed(field.type, json);
@@ -143,17 +141,17 @@ absl::Status OperationApplier::Apply(const Operation& operation, Table& table) {
     RANKEX_ASSIGN_OR_RETURN(const bool holds, Holds(operation, table));
     if (!holds) return absl::OkStatus();
   }
-  if (operation.kind == Kind::kRemove) {
+  if (operation.kind == Operation::Kind::kRemove) {
     table.Remove(operation.id);
     return absl::OkStatus();
   }
   if (operation.must_be_new && table.Contains(operation.id)) {
     return Invalid("\"create\" names the document ", Quote(operation.id), ", which exists");
   }
-  if (operation.kind == Kind::kPut) return Put(operation, operation.fields, table);
+  if (operation.kind == Operation::Kind::kPut) return Put(operation, operation.fields, table);
   if (table.Contains(operation.id)) return Update(operation, table);
   if (!operation.creates) return absl::OkStatus();
-  if (operation.kind == Kind::kMerge)
+  if (operation.kind == Operation::Kind::kMerge)
     return Put(operation, operation.first_fields ? operation.first_fields : operation.fields,
                table);
   RANKEX_RETURN_IF_ERROR(Put(operation, std::nullopt, table));

@@ -22,7 +22,7 @@ absl::string_view Trimmed(absl::string_view cell) {
   return absl::StripAsciiWhitespace(absl::StripPrefix(cell, kByteOrderMark));
 }
 
-bool IsBlank(const std::string& cell) { return Trimmed(cell).empty(); }
+bool IsBlankCell(const std::string& cell) { return Trimmed(cell).empty(); }
 
 // A heading may differ from a field's name in case, and have blanks for underscores.
 const Field* FindField(absl::string_view heading, const Schema& schema) {
@@ -176,9 +176,9 @@ bool CsvFeed::ReadRow() {
 absl::Status CsvFeed::Put(Table& table) {
   RANKEX_RETURN_IF_ERROR(row_.status);
   std::vector<std::string>& cells = row_.cells;
-  const auto is_named = [](const std::string& heading) { return !IsBlank(heading); };
+  const auto is_named = [](const std::string& heading) { return !IsBlankCell(heading); };
   const size_t shared = std::min(cells.size(), header_.size());
-  if (!std::all_of(cells.begin() + shared, cells.end(), IsBlank) ||
+  if (!std::all_of(cells.begin() + shared, cells.end(), IsBlankCell) ||
       std::any_of(header_.begin() + shared, header_.end(), is_named)) {
     return Invalid("the row has ", cells.size(), " cells, but the header has ", header_.size());
   }
@@ -218,7 +218,7 @@ absl::StatusOr<bool> CsvFeed::Next(Table& table) {
       RANKEX_RETURN_IF_ERROR(text_->status());
       return false;
     }
-  } while (std::ranges::all_of(row_.cells, IsBlank) || is_header());
+  } while (std::ranges::all_of(row_.cells, IsBlankCell) || is_header());
   ++count_;
   const absl::Status status = Put(table);
   if (status.ok()) return true;

@@ -6,8 +6,6 @@
 namespace rankex {
 namespace {
 
-using Kind = Operation::Kind;
-
 bool IsTrue(const std::optional<JsonValue>& value) { return value && value->ToText() == "true"; }
 
 void SetId(const std::optional<JsonValue>& id, size_t number, Operation& operation) {
@@ -42,10 +40,11 @@ bool JsonFeed::IsEmptyResponse(JsonValue object) const {
 }
 
 std::optional<Operation> JsonFeed::ReadAction(JsonValue object) const {
-  constexpr std::pair<absl::string_view, Kind> kActions[] = {{"index", Kind::kPut},
-                                                             {"create", Kind::kPut},
-                                                             {"update", Kind::kMerge},
-                                                             {"delete", Kind::kRemove}};
+  constexpr std::pair<absl::string_view, Operation::Kind> kActions[] = {
+      {"index", Operation::Kind::kPut},
+      {"create", Operation::Kind::kPut},
+      {"update", Operation::Kind::kMerge},
+      {"delete", Operation::Kind::kRemove}};
   if (object.size() != 1) return std::nullopt;
   for (const auto& [name, kind] : kActions) {
     const std::optional<JsonValue> action = object.Find(name);
@@ -61,8 +60,8 @@ std::optional<Operation> JsonFeed::ReadAction(JsonValue object) const {
 
 // The line after an action.
 absl::Status JsonFeed::ReadSource(JsonValue object, Operation& operation) const {
-  operation.fields = operation.kind == Kind::kPut ? object : object.Find("doc");
-  if (operation.kind == Kind::kPut) return absl::OkStatus();
+  operation.fields = operation.kind == Operation::Kind::kPut ? object : object.Find("doc");
+  if (operation.kind == Operation::Kind::kPut) return absl::OkStatus();
   if (!operation.fields || object.Find("script"))
     return Invalid("rankex runs no scripts; give the update's fields under \"doc\"");
   operation.first_fields = object.Find("upsert");
@@ -81,13 +80,14 @@ absl::Status JsonFeed::ReadOperation(JsonValue object, size_t number, Operation&
   if (operation.fields && !operation.fields->is_object()) operation.fields = Find(object, "fields");
   const bool is_plain = !operation.fields;
   std::optional<JsonValue> id;
-  for (const auto& [key, kind] : {std::pair("put", Kind::kPut), std::pair("update", Kind::kUpdate),
-                                  std::pair("remove", Kind::kRemove)}) {
+  for (const auto& [key, kind] :
+       {std::pair("put", Operation::Kind::kPut), std::pair("update", Operation::Kind::kUpdate),
+        std::pair("remove", Operation::Kind::kRemove)}) {
     if (id) break;
     id = is_plain ? Find(object, key) : object.Find(key);
     if (id) operation.kind = kind;
   }
-  if (id && is_plain && operation.kind == Kind::kPut && object.size() > 1 &&
+  if (id && is_plain && operation.kind == Operation::Kind::kPut && object.size() > 1 &&
       !object.Find("features")) {
     return Invalid("expected \"fields\" beside \"put\"");
   }
@@ -160,7 +160,7 @@ absl::StatusOr<bool> JsonFeed::Next(Visitor visit, Failure fail) {
   if (action_) return placed(Visit(object, 0, visit));
   if (std::optional<Operation> action = ReadAction(object)) {
     ++listed_;
-    if (action->kind == Kind::kRemove) return placed(visit(*action));
+    if (action->kind == Operation::Kind::kRemove) return placed(visit(*action));
     action_ = std::move(action);
     return true;
   }

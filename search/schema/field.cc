@@ -29,7 +29,7 @@ bool Mentions(const Statement& statement, absl::string_view setting) {
 }
 
 // A slip in one of these would change scores.
-absl::Status CheckSpelling(const Statement& field) {
+absl::Status CheckFieldSpelling(const Statement& field) {
   for (const Statement& child : field.children) {
     RANKEX_RETURN_IF_ERROR(RefuseMisspelling(
         child.keyword(), child.head_range,
@@ -137,7 +137,7 @@ absl::StatusOr<std::vector<Field>> ReadField(const Statement& statement, bool in
                                              const Structs& structs) {
   RANKEX_ASSIGN_OR_RETURN(FieldType type, ReadFieldType(statement, structs));
   Field field = {statement.Words()[1], statement.head_range, std::move(type), in_document};
-  RANKEX_RETURN_IF_ERROR(CheckSpelling(statement));
+  RANKEX_RETURN_IF_ERROR(CheckFieldSpelling(statement));
   RANKEX_RETURN_IF_ERROR(ReadSettings(statement, "", field));
   // Vespa has no index of numbers, and makes an attribute instead.
   if (field.element().is_number() && !field.attribute) field.attribute = field.index;

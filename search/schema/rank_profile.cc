@@ -14,8 +14,6 @@
 namespace rankex {
 namespace {
 
-constexpr size_t kMaxInheritance = 100;
-
 // The statements of a profile that concern approximation, threads or dumping, and nested profiles.
 constexpr absl::string_view kSkipped =
     "approximate-threshold exploration-slack filter-first-exploration filter-first-threshold "

@@ -9,8 +9,6 @@
 namespace rankex {
 namespace {
 
-constexpr size_t kMaxInheritance = 100;
-
 const Statement* DocumentOf(const Statement& schema) {
   return schema.keyword() == "document" ? &schema : schema.Find("document");
 }

@@ -13,6 +13,9 @@
 
 namespace rankex {
 
+// The longest chain of schemas, or of profiles, that inherit from each other.
+inline constexpr size_t kMaxInheritance = 100;
+
 struct Fieldset {
   std::vector<std::string> fields;
   std::optional<Matching> matching;  // If it has a `match` of its own.

@@ -14,7 +14,7 @@ using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
 
-constexpr char kSchema[] = R"(schema NAME {
+constexpr char kSearchSchema[] = R"(schema NAME {
   document NAME {
     field title type string { indexing: index
                               index: enable-bm25 }
@@ -35,7 +35,7 @@ class SearchCommands : public ::testing::Test {
  protected:
   SearchCommands() {
     for (const std::string name : {"book", "film"})
-      app_.Write("schemas/" + name + ".sd", absl::StrReplaceAll(kSchema, {{"NAME", name}}));
+      app_.Write("schemas/" + name + ".sd", absl::StrReplaceAll(kSearchSchema, {{"NAME", name}}));
   }
 
   Outcome Run(const std::string& command, std::vector<std::string> flags,

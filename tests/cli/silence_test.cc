@@ -21,7 +21,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::StartsWith;
 
-constexpr char kSchema[] = R"(schema s {
+constexpr char kSilenceSchema[] = R"(schema s {
   document s {
     field price type double { indexing: attribute }
     field version type string { indexing: attribute }
@@ -42,7 +42,7 @@ constexpr char kSchema[] = R"(schema s {
 class Silence : public ::testing::Test {
  protected:
   Silence() {
-    app_.Write("schemas/s.sd", kSchema);
+    app_.Write("schemas/s.sd", kSilenceSchema);
     app_.Write("docs.jsonl", "{\"id\": \"a\", \"price\": 50}\n{\"id\": \"b\", \"price\": 20}\n");
   }
 

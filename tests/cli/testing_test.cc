@@ -14,7 +14,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::StartsWith;
 
-constexpr char kSchema[] = R"(schema s {
+constexpr char kTestedSchema[] = R"(schema s {
   document s {
     field price type double { indexing: attribute }
     field stars type int { indexing: attribute }
@@ -39,7 +39,7 @@ constexpr char kSchema[] = R"(schema s {
 class Testing : public ::testing::Test {
  protected:
   Testing() {
-    folder_.Write("schemas/s.sd", kSchema);
+    folder_.Write("schemas/s.sd", kTestedSchema);
     folder_.Write("docs",
                   R"({"id": "a", "price": 10, "stars": 5} {"id": "b", "price": 20, "stars": 4}
                              {"id": "c", "price": 30} {"id": "d", "price": 30})");
@@ -158,7 +158,7 @@ TEST_F(Testing, ListsTheChangesThatNoTestNotices) {
                     HasSubstr("the tests notice 10 of 13 changes")));
   tests += "- {documents: {e: {price: 75}, f: {price: 76}}, scores: {e: -4.5, f: 3}}\n";
   EXPECT_THAT(Run(tests, {"--mutate"}), HasSubstr("the tests notice 13 of 13 changes"));
-  EXPECT_EQ(folder_.Read("schemas/s.sd"), kSchema);
+  EXPECT_EQ(folder_.Read("schemas/s.sd"), kTestedSchema);
   EXPECT_THAT(Run("- {documents: docs, hits: [b]}", {"--mutate"}),
               AllOf(StartsWith("failed"), Not(HasSubstr("notice"))));
 }

@@ -38,7 +38,7 @@ const Types& Inputs() {
 
 // Choices are separated by `|`, and `$` and a letter stand for another. S is a number, H a vector
 // along h, and X one along x.
-const std::map<char, std::string>& Choices() {
+const std::map<char, std::string>& ScreenChoices() {
   static const auto* const choices = new std::map<char, std::string>{
       {'S',
        "$R|$R|$R|$R|$F($R)|$F($R / 8)|($R $O $N)|($N $O $R)|($R $O $R)|max($R, $S)|min($N, $S)|"
@@ -75,7 +75,7 @@ std::string Invent(const std::string& form, std::mt19937& random) {
       text += form[i];
       continue;
     }
-    const std::vector<std::string> choices = absl::StrSplit(Choices().at(form[++i]), '|');
+    const std::vector<std::string> choices = absl::StrSplit(ScreenChoices().at(form[++i]), '|');
     text += Invent(choices[random() % choices.size()], random);
   }
   return text;

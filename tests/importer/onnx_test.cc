@@ -12,6 +12,7 @@
 #include "importer/bind_model.h"
 #include "importer/import.h"
 #include "importer/onnx/call.h"
+#include "tests/importer/model_files.h"
 
 namespace rankex {
 namespace {
@@ -21,12 +22,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using Numbers = std::vector<double>;
 
-std::string Fixture(const std::string& name) { return "testdata/onnx/" + name + ".onnx"; }
-std::string Contents(const std::string& path) { return std::string(ReadBytes(path).value().bytes); }
-
-std::string Refusal(const std::string& path, const ImportOptions& options = {}) {
-  return std::string(ImportModel(path, options).status().message());
-}
+std::string OnnxFixture(const std::string& name) { return "testdata/onnx/" + name + ".onnx"; }
 
 Numbers Elements(const NdArray& array) {
   Numbers numbers(array.size());
@@ -62,7 +58,7 @@ absl::StatusOr<Numbers> Evaluate(const Model& model, const std::string& output,
 class OnnxCase : public testing::TestWithParam<const char*> {};
 
 TEST_P(OnnxCase, GivesOnnxRuntimesResults) {
-  const std::string path = Fixture(std::string("cases/") + GetParam());
+  const std::string path = OnnxFixture(std::string("cases/") + GetParam());
   const auto stored = onnx::ParseFile(Contents(path), path).value().graph.initializers;
   const absl::StatusOr<Model> model = ImportModel(path);
   ASSERT_TRUE(model.ok()) << model.status();
@@ -87,55 +83,56 @@ INSTANTIATE_TEST_SUITE_P(Onnx, OnnxCase,
                          [](const auto& info) { return info.param; });
 
 TEST(Onnx, RefusesAnAttributeThatItDidNotRead) {
-  EXPECT_THAT(Refusal(Fixture("new_attribute")),
+  EXPECT_THAT(Refusal(OnnxFixture("new_attribute")),
               HasSubstr("the attribute \"leak\" is not supported"));
 }
 
 TEST(Onnx, TakesAnInputWithoutElements) {
-  EXPECT_THAT(*Evaluate(ImportModel(Fixture("empty_input")).value(), "y", {{"x", {1, 2}}}),
+  EXPECT_THAT(*Evaluate(ImportModel(OnnxFixture("empty_input")).value(), "y", {{"x", {1, 2}}}),
               ElementsAre(3));
 }
 
 TEST(Onnx, NeedsOpenSizesAndChecksIds) {
-  EXPECT_THAT(Refusal(Fixture("lookup")), HasSubstr("--shape ids="));
-  const Model model = ImportModel(Fixture("lookup"), {.shapes = {{"ids", {1, 2}}}}).value();
+  EXPECT_THAT(Refusal(OnnxFixture("lookup")), HasSubstr("--shape ids="));
+  const Model model = ImportModel(OnnxFixture("lookup"), {.shapes = {{"ids", {1, 2}}}}).value();
   EXPECT_THAT(Evaluate(model, "y", {{"ids", {0, -1}}}).value(), ElementsAre(-1, -3));
   EXPECT_FALSE(Evaluate(model, "y", {{"ids", {0, 3}}}).ok());
 }
 
 TEST(Onnx, CutsTheGraphAtInnerValues) {
-  const Model tail = ImportModel(Fixture("lookup"), {.shapes = {{"found", {2}}}}).value();
+  const Model tail = ImportModel(OnnxFixture("lookup"), {.shapes = {{"found", {2}}}}).value();
   EXPECT_THAT(Evaluate(tail, "y", {{"found", {4, 5}}}).value(), ElementsAre(-4, -5));
   const Model head =
-      ImportModel(Fixture("lookup"), {.outputs = {"found"}, .shapes = {{"ids", {1, 1}}}}).value();
+      ImportModel(OnnxFixture("lookup"), {.outputs = {"found"}, .shapes = {{"ids", {1, 1}}}})
+          .value();
   EXPECT_THAT(Evaluate(head, "found", {{"ids", {1}}}).value(), ElementsAre(2));
-  EXPECT_THAT(Refusal(Fixture("lookup"), {.outputs = {"z"}}), HasSubstr("the model has \"y\""));
+  EXPECT_THAT(Refusal(OnnxFixture("lookup"), {.outputs = {"z"}}), HasSubstr("the model has \"y\""));
 }
 
 TEST(Onnx, NamesEveryOperationThatAnOutputNeedsAndLacks) {
   EXPECT_THAT(
-      Refusal(Fixture("unsupported")),
+      Refusal(OnnxFixture("unsupported")),
       AllOf(HasSubstr("\"LRN\" is not supported (node \"d\")"), HasSubstr("example.Mystery")));
-  EXPECT_TRUE(ImportModel(Fixture("unsupported"), {.outputs = {"fine"}}).ok());
-  const ModelSummary summary = InspectModel(Fixture("unsupported")).value();
+  EXPECT_TRUE(ImportModel(OnnxFixture("unsupported"), {.outputs = {"fine"}}).ok());
+  const ModelSummary summary = InspectModel(OnnxFixture("unsupported")).value();
   EXPECT_EQ(summary.format, "ONNX");
   EXPECT_EQ(summary.signatures[0].problems.size(), 2);
 }
 
 TEST(Onnx, NamesTheNodeOfAFault) {
-  EXPECT_THAT(Refusal(Fixture("mismatch")), HasSubstr("node \"sum\" (\"Add\"): "));
-  EXPECT_THAT(Refusal(Fixture("undefined")), HasSubstr("a softmax over one score"));
-  EXPECT_THAT(Refusal(Fixture("cases/recurrent"), {.unroll_limit = 3}),
+  EXPECT_THAT(Refusal(OnnxFixture("mismatch")), HasSubstr("node \"sum\" (\"Add\"): "));
+  EXPECT_THAT(Refusal(OnnxFixture("undefined")), HasSubstr("a softmax over one score"));
+  EXPECT_THAT(Refusal(OnnxFixture("cases/recurrent"), {.unroll_limit = 3}),
               HasSubstr("more than 3 steps"));
-  EXPECT_THAT(Refusal(Fixture("cycle")), HasSubstr("a cycle through \"a\""));
-  EXPECT_THAT(Refusal(Fixture("recursion")), HasSubstr("functions nest over"));
+  EXPECT_THAT(Refusal(OnnxFixture("cycle")), HasSubstr("a cycle through \"a\""));
+  EXPECT_THAT(Refusal(OnnxFixture("recursion")), HasSubstr("functions nest over"));
   const std::string cut = testing::TempDir() + "onnx_test_cut.onnx";
-  ASSERT_TRUE(WriteFile(cut, Contents(Fixture("lookup")).substr(0, 50)).ok());
+  ASSERT_TRUE(WriteFile(cut, Contents(OnnxFixture("lookup")).substr(0, 50)).ok());
   EXPECT_THAT(Refusal(cut), HasSubstr("damaged or cut short"));
 }
 
 TEST(Onnx, ReadsExternalDataOnlyFromUnderItsFolder) {
-  const Model model = ImportModel(Fixture("external")).value();
+  const Model model = ImportModel(OnnxFixture("external")).value();
   EXPECT_THAT(Evaluate(model, "y", {{"x", {1, 10}}}).value(), ElementsAre(2, 30));
 
   const std::string outer = absl::StrCat(testing::TempDir(), "onnx_test_", getpid());
@@ -144,7 +141,7 @@ TEST(Onnx, ReadsExternalDataOnlyFromUnderItsFolder) {
   ASSERT_TRUE(WriteFile(outer + "/external.bin", Contents("testdata/onnx/external.bin")).ok());
   const auto refusal = [&](const char* location) {
     const std::string bytes =
-        absl::StrReplaceAll(Contents(Fixture("external")), {{"././external.bin", location}});
+        absl::StrReplaceAll(Contents(OnnxFixture("external")), {{"././external.bin", location}});
     EXPECT_TRUE(WriteFile(inner + "/m.onnx", bytes).ok());
     return Refusal(inner + "/m.onnx");
   };

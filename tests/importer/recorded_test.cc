@@ -14,6 +14,7 @@
 #include "importer/tensorflow/serialized.h"
 #include "model/loaded_model.h"
 #include "tensor/forms/npy.h"
+#include "tests/importer/model_files.h"
 #include "tests/importer/write_folder.h"
 
 namespace rankex {
@@ -30,30 +31,26 @@ std::string Scratch(const std::string& name) {
   return path;
 }
 
-std::string Fixture(const std::string& name) { return "testdata/recorded/" + name + "/model"; }
+std::string Recorded(const std::string& name) { return "testdata/recorded/" + name + "/model"; }
 
-std::string Contents(const std::string& name) {
-  return std::string(OpenModel(Fixture(name), kDefaultModelBytes).value().contents.bytes);
+std::string RecordedContents(const std::string& name) {
+  return std::string(OpenModel(Recorded(name), kDefaultModelBytes).value().contents.bytes);
 }
 
-std::string Save(absl::string_view contents) {
+std::string SaveModel(absl::string_view contents) {
   std::string path = Scratch("model");
   EXPECT_TRUE(WriteFile(path, contents).ok());
   return path;
 }
 
-std::string Refusal(const std::string& path, const ImportOptions& options = {}) {
-  return std::string(ImportModel(path, options).status().message());
-}
-
 // Of a fixture in which a text has been replaced.
 std::string RefusalWith(const std::string& name, absl::string_view from, absl::string_view to) {
-  return Refusal(Save(absl::StrReplaceAll(Contents(name), {{from, to}})));
+  return Refusal(SaveModel(absl::StrReplaceAll(RecordedContents(name), {{from, to}})));
 }
 
 std::vector<double> Predict(const std::string& model, int64_t columns,
                             const std::vector<double>& rows, const ImportOptions& options = {}) {
-  LoadedModel loaded = LoadedModel::Load(Save(model), options, {}).value();
+  LoadedModel loaded = LoadedModel::Load(SaveModel(model), options, {}).value();
   const NdArray features =
       NdArray::Of(DataType::kDouble, {std::ssize(rows) / columns, columns}, rows);
   const NdArray result = loaded.Run({{"features", features}}, {}).value().at("prediction");
@@ -125,21 +122,21 @@ TEST(RecordedModels, AreRefusedWhenCutShort) {
        {"catboost_queryrmse_cbm", "catboost_queryrmse_json", "keras3_dense_keras",
         "keras3_dense_h5", "ydf_ranking_serialized", "ranklib_lambdamart", "ranklib_ranknet",
         "solr_multip", "plugin_wrapper"}) {
-    const std::string whole = Contents(name);
+    const std::string whole = RecordedContents(name);
     for (const size_t tenths : {1, 5, 9}) {
-      EXPECT_FALSE(ImportModel(Save(whole.substr(0, whole.size() * tenths / 10))).ok())
+      EXPECT_FALSE(ImportModel(SaveModel(whole.substr(0, whole.size() * tenths / 10))).ok())
           << name << " " << tenths;
     }
   }
 }
 
 TEST(Keras, SurvivesAnyWrongByteAtTheStartOfAnH5File) {
-  const std::string whole = Contents("keras3_dense_h5");
+  const std::string whole = RecordedContents("keras3_dense_h5");
   int refused = 0;
   for (size_t at = 8; at < 2000; at += 37) {
     std::string damaged = whole;
     damaged[at] = static_cast<char>(~damaged[at]);
-    refused += ImportModel(Save(damaged)).ok() ? 0 : 1;
+    refused += ImportModel(SaveModel(damaged)).ok() ? 0 : 1;
   }
   EXPECT_GT(refused, 5);
 }
@@ -156,15 +153,15 @@ TEST(Keras, NamesWhatItDoesNotRead) {
               HasSubstr("but its input and options call for"));
   EXPECT_THAT(RefusalWith("keras3_dense_h5", "model_config", "other_config"),
               HasSubstr("at most its weights"));
-  EXPECT_THAT(Refusal(Fixture("keras3_towers_keras"), {.outputs = {"scores"}}),
+  EXPECT_THAT(Refusal(Recorded("keras3_towers_keras"), {.outputs = {"scores"}}),
               HasSubstr("the outputs are \"score\", \"vector\""));
-  EXPECT_THAT(Refusal(Fixture("keras3_towers_keras"), {.shapes = {{"user", {1, 4}}}}),
+  EXPECT_THAT(Refusal(Recorded("keras3_towers_keras"), {.shapes = {{"user", {1, 4}}}}),
               HasSubstr("the inputs are \"item\", \"query\""));
 }
 
 TEST(Keras, NeedsOnlyTheInputsOfTheChosenOutput) {
   LoadedModel model =
-      LoadedModel::Load(Fixture("keras3_towers_keras"), {.outputs = {"vector"}}, {}).value();
+      LoadedModel::Load(Recorded("keras3_towers_keras"), {.outputs = {"vector"}}, {}).value();
   const NamedArrays arrays = ReadNpz("testdata/recorded/keras3_towers_keras/case.npz").value();
   ExpectResults(model, {{"item", arrays.at("inputs/item")}},
                 {{"vector", arrays.at("outputs/vector")}}, 1e-4);
@@ -175,19 +172,19 @@ TEST(CatBoost, NamesThePlaceOfAFault) {
               HasSubstr("tree 0: node 0: its split 999"));
   EXPECT_THAT(RefusalWith("catboost_queryrmse_json", "\"float_features\"", "\"text_features\""),
               HasSubstr("text or embedding features"));
-  EXPECT_THAT(Refusal(Fixture("catboost_queryrmse_cbm"), {.limits = {.nodes = 20}}),
+  EXPECT_THAT(Refusal(Recorded("catboost_queryrmse_cbm"), {.limits = {.nodes = 20}}),
               HasSubstr("--max-nodes"));
 }
 
 TEST(CatBoost, RefusesACategoryThatIsNoWholeNumber) {
-  LoadedModel model = LoadedModel::Load(Fixture("catboost_multiclass_cbm"), {}, {}).value();
+  LoadedModel model = LoadedModel::Load(Recorded("catboost_multiclass_cbm"), {}, {}).value();
   const NdArray row = NdArray::Of(DataType::kDouble, {1, 6}, {0, 0.5, 0, 0, 0.5, 0.5});
   EXPECT_THAT(model.Run({{"features", row}}, {}).status().ToString(), HasSubstr("whole numbers"));
 }
 
 TEST(Yggdrasil, NamesAFileThatIsMissingOrCutShort) {
   const std::string copy = Scratch("forest");
-  fs::copy(Fixture("ydf_ranking"), copy);
+  fs::copy(Recorded("ydf_ranking"), copy);
   const std::string nodes = copy + "/one_nodes-00000-of-00001";
   fs::resize_file(nodes, fs::file_size(nodes) / 2);
   EXPECT_THAT(Refusal(copy), HasSubstr("one_nodes-00000-of-00001: "));
@@ -212,19 +209,20 @@ TEST(Solr, FollowsItsRulesForThresholdsAndMissingValues) {
   const char* falling =
       R"(, "norm": {"class": "org.apache.solr.ltr.norm.MinMaxNormalizer", "params": {"min": "10", "max": "0"}})";
   EXPECT_EQ(Predict(SolrStump("m", falling), 1, {4, 5, 6, NAN}), (Numbers{6, 2, 2, 6}));
-  EXPECT_THAT(Refusal(Save(SolrStump("m", "", R"("shrinkage": 2,)"))), HasSubstr("\"shrinkage\""));
+  EXPECT_THAT(Refusal(SaveModel(SolrStump("m", "", R"("shrinkage": 2,)"))),
+              HasSubstr("\"shrinkage\""));
 }
 
 TEST(Solr, TakesOneModelOfAStore) {
   const std::string store = R"({"models": [)" + SolrStump("old") + "," + SolrStump("new") + "]}";
-  EXPECT_THAT(Refusal(Save(store)), HasSubstr("\"old\", \"new\" with --signature"));
+  EXPECT_THAT(Refusal(SaveModel(store)), HasSubstr("\"old\", \"new\" with --signature"));
   EXPECT_EQ(Predict(store, 1, {1}, {.signature = "new"}), std::vector<double>{6});
 }
 
 TEST(LtrPlugin, OrdersFeaturesByTheirSet) {
   const std::string weights = R"({"b": 10, "a": 1})";
   EXPECT_EQ(Predict(weights, 2, {1, 2, NAN, 3}), (std::vector<double>{12, 3}));
-  EXPECT_THAT(ImportModel(Save(weights)).value().warnings,
+  EXPECT_THAT(ImportModel(SaveModel(weights)).value().warnings,
               Contains(HasSubstr("order of its weights")));
   const std::string stored =
       R"({"feature_set": {"features": [{"name": "a"}, {"name": "c"}, {"name": "b"}]},
@@ -247,8 +245,9 @@ TEST(LtrPlugin, ReadsASavedXgboostModelAsThePluginDoes) {
 TEST(RankLib, NamesThePlaceOfAFault) {
   EXPECT_THAT(RefusalWith("ranklib_lambdamart", "<threshold>", "<threshold>x"),
               HasSubstr("tree 1: node 0: its <threshold>"));
-  EXPECT_THAT(Refusal(Save("## LambdaMART\n\n<ensemble>\n<tree></three>")), HasSubstr("line 4: "));
-  EXPECT_THAT(Refusal(Save("## AdaRank\n")), HasSubstr("no weights"));
+  EXPECT_THAT(Refusal(SaveModel("## LambdaMART\n\n<ensemble>\n<tree></three>")),
+              HasSubstr("line 4: "));
+  EXPECT_THAT(Refusal(SaveModel("## AdaRank\n")), HasSubstr("no weights"));
 }
 
 TEST(SerializedExamples, NameTheRecordAndTheFeatureAtFault) {

@@ -14,6 +14,7 @@
 #include "importer/tensorflow/checkpoint.h"
 #include "model/model_runner.h"
 #include "tensor/forms/npy.h"
+#include "tests/importer/model_files.h"
 #include "tests/importer/same_arrays.h"
 #include "tests/importer/write_folder.h"
 
@@ -41,12 +42,6 @@ std::string Save(const std::string& contents) {
   std::string path = NewFolder();
   EXPECT_TRUE(WriteFile(path, contents).ok());
   return path;
-}
-
-std::string Contents(const std::string& path) { return std::string(ReadBytes(path).value().bytes); }
-
-std::string Refusal(const std::string& path, const ImportOptions& options = {}) {
-  return std::string(ImportModel(path, options).status().message());
 }
 
 absl::StatusOr<std::vector<NdArray>> Compute(const std::string& path, const ImportOptions& options,

@@ -25,12 +25,12 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-std::string Fixture(const std::string& name) { return "testdata/trees/" + name; }
+std::string TreeFixture(const std::string& name) { return "testdata/trees/" + name; }
 std::string Contents(const std::string& name) {
-  return std::string(ReadBytes(Fixture(name)).value().bytes);
+  return std::string(ReadBytes(TreeFixture(name)).value().bytes);
 }
 
-std::string Save(const std::string& name, const std::string& contents) {
+std::string SaveTrees(const std::string& name, const std::string& contents) {
   std::string path = testing::TempDir() + "trees_test_" + name;
   EXPECT_TRUE(WriteFile(path, contents).ok());
   return path;
@@ -99,17 +99,17 @@ TEST(Trees, GiveTheLibrarysResultsOnAndAroundThresholds) {
                            "xgboost_vector_leaves.json", "xgboost_linear.json", "xgboost_dump.json",
                            "lightgbm_binary.txt", "lightgbm_zero.json", "lightgbm_linear.txt",
                            "lightgbm_forest.txt"}) {
-    ExpectLibrarysResults(Fixture(name), name);
+    ExpectLibrarysResults(TreeFixture(name), name);
   }
 }
 
 TEST(Trees, ReadFilesHoweverAnEditorSavedThem) {
   for (const char* name : {"xgboost_dump.json", "lightgbm_binary.txt", "lightgbm_zero.json"}) {
     const std::string text = absl::StrReplaceAll(Contents(name), {{"\n", "\r\n"}});
-    ExpectLibrarysResults(Save("marked", "\xEF\xBB\xBF\r\n" + text), name);
+    ExpectLibrarysResults(SaveTrees("marked", "\xEF\xBB\xBF\r\n" + text), name);
     std::string wide = "\xFF\xFE";
     for (const char c : text) wide += {c, '\0'};
-    ExpectLibrarysResults(Save("wide", wide), name);
+    ExpectLibrarysResults(SaveTrees("wide", wide), name);
   }
 }
 
@@ -127,7 +127,7 @@ TEST(Trees, TakeCategoriesAsTheFrameHadThem) {
                                       {TreeLibrary::kLightgbm, "labelled_lightgbm.txt"},
                                       {TreeLibrary::kLightgbm, "labelled_lightgbm.json"}}) {
     SCOPED_TRACE(name);
-    const TreeFunction model = LoadTreeFunction(library, Fixture(name)).value();
+    const TreeFunction model = LoadTreeFunction(library, TreeFixture(name)).value();
     const auto score = [&](double drink, double cup, const char* size) {
       return Score(model, model.prediction,
                    {{"price", 7.5}, {"drink", drink}, {"cup", cup}, {"size", HashString(size)}});
@@ -138,7 +138,7 @@ TEST(Trees, TakeCategoriesAsTheFrameHadThem) {
     EXPECT_EQ(score(HashString("milk"), 10, "small"), score(NAN, 10, "small"));
 
     const TreeFunction coded =
-        LoadTreeFunction(library, Fixture(name), {.category_codes = true}).value();
+        LoadTreeFunction(library, TreeFixture(name), {.category_codes = true}).value();
     EXPECT_NEAR(Score(coded, coded.margin, {{"price", 0}, {"drink", 2}, {"cup", 1}, {"size", 2}}),
                 7, 1e-5);
   }
@@ -148,12 +148,13 @@ TEST(Trees, RefuseToGuessWhichColumnHasWhichCategories) {
   const std::string text =
       absl::StrReplaceAll(Contents("labelled_lightgbm.txt"),
                           {{", [10, 20, 30]", ""}, {R"(, ["small", "medium", "large"])", ""}});
-  EXPECT_THAT(LoadTreeFunction(TreeLibrary::kLightgbm, Save("doubt", text)).status().ToString(),
-              HasSubstr("which categories the feature \"drink\""));
+  EXPECT_THAT(
+      LoadTreeFunction(TreeLibrary::kLightgbm, SaveTrees("doubt", text)).status().ToString(),
+      HasSubstr("which categories the feature \"drink\""));
 }
 
 TEST(Trees, TakeAnAbsentFeatureAsMissingOrZero) {
-  const std::string path = Save("stump.json", kStump);
+  const std::string path = SaveTrees("stump.json", kStump);
   const TreeFunction missing = LoadTreeFunction(TreeLibrary::kXgboost, path).value();
   const TreeFunction zero =
       LoadTreeFunction(TreeLibrary::kXgboost, path, {.absent_is_zero = true}).value();
@@ -162,7 +163,7 @@ TEST(Trees, TakeAnAbsentFeatureAsMissingOrZero) {
 }
 
 TEST(Trees, GiveTheMarginOnRequest) {
-  const std::string path = Fixture("xgboost_logistic.ubj");
+  const std::string path = TreeFixture("xgboost_logistic.ubj");
   const std::vector<double> row = {0.5, 1, 0, 0, -1, 2, 3};
   const double margin =
       Predictor(ImportModel(path, {.trees = {.raw_margin = true}}).value())(row).AsDouble();
@@ -171,22 +172,22 @@ TEST(Trees, GiveTheMarginOnRequest) {
 }
 
 TEST(Trees, WarnThatADumpLacksTheBaseScore) {
-  EXPECT_THAT(ImportModel(Fixture("xgboost_dump.json")).value().warnings,
+  EXPECT_THAT(ImportModel(TreeFixture("xgboost_dump.json")).value().warnings,
               ElementsAre(HasSubstr("no base score, objective")));
-  EXPECT_THAT(ImportModel(Fixture("xgboost_dart.json")).value().warnings, IsEmpty());
+  EXPECT_THAT(ImportModel(TreeFixture("xgboost_dart.json")).value().warnings, IsEmpty());
 }
 
 TEST(Trees, OrderNamedFeaturesByTheListBesideTheModel) {
-  EXPECT_THAT(ImportModel(Save("unlisted.json", kStump)).status().ToString(),
+  EXPECT_THAT(ImportModel(SaveTrees("unlisted.json", kStump)).status().ToString(),
               HasSubstr("MODEL-features.txt"));
-  Save("listed-features.txt", "height\r\n\r\nage\r\n");
-  const Predictor predict(ImportModel(Save("listed.json", kStump)).value());
+  SaveTrees("listed-features.txt", "height\r\n\r\nage\r\n");
+  const Predictor predict(ImportModel(SaveTrees("listed.json", kStump)).value());
   EXPECT_EQ(predict({9, 1}).AsDouble(), 10);
   EXPECT_EQ(predict({1, 9}).AsDouble(), 20);
 }
 
 TEST(Trees, OfADumpTakeRowsWiderThanTheirLastFeatureAlsoOnceImported) {
-  const std::string dump = Save("narrow.json", absl::StrReplaceAll(kStump, {{"age", "f1"}}));
+  const std::string dump = SaveTrees("narrow.json", absl::StrReplaceAll(kStump, {{"age", "f1"}}));
   const std::string folder = testing::TempDir() + "trees_test_narrow";
   ASSERT_TRUE(WriteModelFolder(ImportModel(dump).value(), folder).ok());
   for (const std::string& path : {dump, folder}) {
@@ -202,7 +203,7 @@ TEST(Trees, OfADumpTakeRowsWiderThanTheirLastFeatureAlsoOnceImported) {
 }
 
 TEST(Trees, WithoutASplitStillScoreEachRow) {
-  const Model model = ImportModel(Save("leaf.json", R"([{"nodeid": 0, "leaf": 3}])")).value();
+  const Model model = ImportModel(SaveTrees("leaf.json", R"([{"nodeid": 0, "leaf": 3}])")).value();
   const NdArray rows = NdArray::Of(DataType::kFloat, {2, 1}, {NAN, 1});
   const NdArray scores =
       ModelRunner::Create(model, {}).value().Run({{"features", rows}}).value()[0];
@@ -221,7 +222,7 @@ TEST(Trees, MeanWhatTheVersionOfXgboostThatSavedThemMeant) {
                                           best_iteration, R"("},
         "gradient_booster": {"name": "gbtree", "model": {"tree_info": [0, 0], "trees": [)",
                                           kLeaf, ",", kLeaf, "]}}}}");
-    return ImportModel(Save("versioned.json", text)).value();
+    return ImportModel(SaveTrees("versioned.json", text)).value();
   };
   EXPECT_EQ(Predictor(import("[1, 2, 1]", "1"))({0}).AsDouble(), 4);
   EXPECT_EQ(Predictor(import("[1, 7, 6]", "1"))({0}).AsDouble(), 4.5);
@@ -233,7 +234,7 @@ TEST(Trees, MeanWhatTheVersionOfXgboostThatSavedThemMeant) {
 TEST(Trees, RefuseASplitOnAnIndicatorWhoseThresholdIsLeftOut) {
   const std::string indicator = R"([{"nodeid": 0, "split": "f0", "yes": 1, "no": 2, "children": [
       {"nodeid": 1, "leaf": 10}, {"nodeid": 2, "leaf": 20}]}])";
-  EXPECT_THAT(std::string(ImportModel(Save("indicator.json", indicator)).status().message()),
+  EXPECT_THAT(std::string(ImportModel(SaveTrees("indicator.json", indicator)).status().message()),
               HasSubstr("indicator feature"));
 }
 
@@ -251,7 +252,7 @@ std::string WithCategories(const std::string& categories) {
 
 TEST(Trees, ReadUnsignedAndAccentedCategories) {
   const auto margin = [](const std::string& model) {
-    const auto trees = LoadTreeFunction(TreeLibrary::kXgboost, Save("categories.json", model));
+    const auto trees = LoadTreeFunction(TreeLibrary::kXgboost, SaveTrees("categories.json", model));
     return trees.ok() ? Print(trees->module.FindFunction("margin")->body)
                       : trees.status().ToString();
   };
@@ -271,7 +272,7 @@ TEST(Trees, OfALinearBoosterAllStartFromTheFirstBaseScore) {
       "objective": {"name": "reg:squarederror"},
       "learner_model_param": {"base_score": "[1,5]", "num_feature": "1", "num_target": "2"},
       "gradient_booster": {"name": "gblinear", "model": {"weights": [1, 2, 0, 0]}}}})";
-  const Tensor prediction = Predictor(ImportModel(Save("linear.json", linear)).value())({10});
+  const Tensor prediction = Predictor(ImportModel(SaveTrees("linear.json", linear)).value())({10});
   EXPECT_EQ(prediction.cell(0), 11);
   EXPECT_EQ(prediction.cell(1), 21);
 }
@@ -279,12 +280,12 @@ TEST(Trees, OfALinearBoosterAllStartFromTheFirstBaseScore) {
 TEST(Trees, ReadBareInfinitiesAndListsOfStrings) {
   const std::string infinite = R"([{"nodeid": 0, "split": "f0", "split_condition": 1, "yes": 1,
       "no": 2, "missing": 2, "children": [{"nodeid": 1, "leaf": -inf}, {"nodeid": 2, "leaf": 20}]}])";
-  const Predictor predict(ImportModel(Save("infinite.json", infinite)).value());
+  const Predictor predict(ImportModel(SaveTrees("infinite.json", infinite)).value());
   EXPECT_EQ(predict({0}).AsDouble(), -INFINITY);
   EXPECT_EQ(predict({1}).AsDouble(), 20);
   EXPECT_EQ(predict({NAN}).AsDouble(), 20);
   const std::string strings = R"(["{\"nodeid\": 0, \"leaf\": 3}", "{\"nodeid\": 0, \"leaf\": 4}"])";
-  EXPECT_EQ(Predictor(ImportModel(Save("strings.json", strings)).value())({0}).AsDouble(), 7);
+  EXPECT_EQ(Predictor(ImportModel(SaveTrees("strings.json", strings)).value())({0}).AsDouble(), 7);
 }
 
 TEST(Trees, MayBeDeeperThanTextMayNest) {
@@ -297,7 +298,7 @@ TEST(Trees, MayBeDeeperThanTextMayNest) {
   }
   absl::StrAppend(&dump, R"({"nodeid":)", 2 * kDepth, R"(,"leaf":-1})");
   for (int i = 0; i < kDepth; ++i) dump += "]}";
-  const Predictor predict(ImportModel(Save("deep.json", dump + "]")).value());
+  const Predictor predict(ImportModel(SaveTrees("deep.json", dump + "]")).value());
   EXPECT_EQ(predict({2987.5}).AsDouble(), 2987);
 }
 
@@ -305,7 +306,7 @@ TEST(Trees, AreWrittenAsFunctionsOfBoundedSize) {
   std::string dump = "[";
   for (int i = 1; i <= 1000; ++i) absl::StrAppend(&dump, R"({"nodeid":0,"leaf":)", i, "},");
   dump.back() = ']';
-  const Model model = ImportModel(Save("many.json", dump)).value();
+  const Model model = ImportModel(SaveTrees("many.json", dump)).value();
   for (const Function& function : model.module.functions()) {
     EXPECT_LT(Print(function.body).size(), 1000) << function.name;
   }
@@ -336,13 +337,13 @@ TEST(Trees, NameTheTreeAndNodeOfAFault) {
   };
   for (const auto& bad : cases) {
     const std::string text = absl::StrReplaceAll(Contents(bad.fixture), {{bad.from, bad.to}});
-    EXPECT_THAT(ImportModel(Save("bad", text)).status().ToString(), HasSubstr(bad.message));
+    EXPECT_THAT(ImportModel(SaveTrees("bad", text)).status().ToString(), HasSubstr(bad.message));
   }
 }
 
 // Otherwise a file could ask for time and memory in the square of its size.
 TEST(Trees, RefuseNodesThatShareTheirCategoriesOrWeights) {
-  EXPECT_THAT(ImportModel(Save("shared.txt", R"(tree
+  EXPECT_THAT(ImportModel(SaveTrees("shared.txt", R"(tree
       num_class=1
       max_feature_idx=0
       feature_names=a
@@ -368,7 +369,7 @@ TEST(Trees, RefuseNodesThatShareTheirCategoriesOrWeights) {
           "left_children": [1, -1, -1], "right_children": [2, 0, 0], "split_indices": [0, 0, 0],
           "split_conditions": [0, 0, 0], "default_left": [0, 0, 0], )",
                                           more, "}]}}}}");
-    return ImportModel(Save("shared.json", text)).status().ToString();
+    return ImportModel(SaveTrees("shared.json", text)).status().ToString();
   };
   EXPECT_THAT(refusal(R"("tree_param": {"size_leaf_vector": "2"}, "leaf_weights": [1, 2])"),
               HasSubstr("2 weights for 2 leaves"));
@@ -380,21 +381,22 @@ TEST(Trees, RefuseNodesThatShareTheirCategoriesOrWeights) {
 TEST(Trees, ShareTheComparisonsThatTheyHaveInCommon) {
   const std::string stump = absl::StrReplaceAll(kStump, {{"age", "f0"}}).substr(1);
   const std::string dump = absl::StrCat("[", stump.substr(0, stump.size() - 1), ",", stump);
-  const Model model = ImportModel(Save("twice.json", dump)).value();
+  const Model model = ImportModel(SaveTrees("twice.json", dump)).value();
   const SyntaxChildren& trees = model.module.FindFunction("margin")->body->children;
   ASSERT_EQ(trees.size(), 2);
   EXPECT_EQ(&*trees[0]->children[0], &*trees[1]->children[0]);
 }
 
 TEST(Trees, RefuseUbjsonThatWouldUseUpTheMachine) {
-  EXPECT_THAT(ImportModel(Save("deep.ubj", "{i\1x" + std::string(100000, '['))).status().ToString(),
-              HasSubstr("nested too deeply"));
-  EXPECT_THAT(ImportModel(Save("wide.ubj", "{i\1x[$Z#l\x7f\x7f\x7f\x7f}")).status().ToString(),
+  EXPECT_THAT(
+      ImportModel(SaveTrees("deep.ubj", "{i\1x" + std::string(100000, '['))).status().ToString(),
+      HasSubstr("nested too deeply"));
+  EXPECT_THAT(ImportModel(SaveTrees("wide.ubj", "{i\1x[$Z#l\x7f\x7f\x7f\x7f}")).status().ToString(),
               HasSubstr("too many values"));
 }
 
 TEST(Trees, AreDescribedByInspect) {
-  const ModelSummary summary = InspectModel(Fixture("lightgbm_forest.txt")).value();
+  const ModelSummary summary = InspectModel(TreeFixture("lightgbm_forest.txt")).value();
   EXPECT_EQ(summary.format, "LightGBM model (text)");
   EXPECT_THAT(summary.facts, testing::Contains(testing::Pair("trees", "6")));
   EXPECT_EQ(summary.signatures[0].outputs[0].shape, (Shape{kOpen, 3}));

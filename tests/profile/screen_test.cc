@@ -15,7 +15,7 @@
 namespace rankex {
 namespace {
 
-constexpr size_t kDocuments = 260;
+constexpr size_t kDocumentCount = 260;
 
 class Inventor {
  public:
@@ -75,7 +75,7 @@ class Inventor {
     const size_t ties = random_() % 3 == 0 ? 2 : 16;
     std::string feed;
     std::string vector = Cells(64, 1);
-    for (size_t i = 0; i < kDocuments; ++i) {
+    for (size_t i = 0; i < kDocumentCount; ++i) {
       const size_t kind = random_() % 200;
       if (random_() % ties != 0) {
         vector = Cells(64, kind == 0 ? 3e38 : kind == 1 ? 1e-40 : 1);

@@ -11,7 +11,7 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-constexpr char kSchema[] = R"(
+constexpr char kFormatsSchema[] = R"(
   document {
     field price type double { indexing: attribute }
     field in_stock type bool { indexing: attribute }
@@ -34,9 +34,9 @@ TEST(Tables, AreReadHoweverTheyWereSaved) {
            ",id, price, in_stock, name, v\n0,x, 1234.5, true, \"a, \"\"b\"\"\", \"[1,2]\"\n1,y, 2, "
            "false, , \n",
        }) {
-    EXPECT_EQ(Hits({kSchema, table}), "x=1248.5 y=2") << table;
+    EXPECT_EQ(Hits({kFormatsSchema, table}), "x=1248.5 y=2") << table;
   }
-  EXPECT_EQ(Hits({kSchema, "price\n1\n2.125\n"}), "2=2.125 1=1");
+  EXPECT_EQ(Hits({kFormatsSchema, "price\n1\n2.125\n"}), "2=2.125 1=1");
 }
 
 TEST(Tables, NameWhatIsWrongOrInDoubt) {
@@ -57,7 +57,7 @@ TEST(Tables, NameWhatIsWrongOrInDoubt) {
       {"x,1\ny,2\n", "docs:1: expected JSON objects, or a table whose header names fields"},
   };
   for (const auto& [table, message] : cases)
-    EXPECT_THAT(Hits({kSchema, table}), StartsWith(message));
+    EXPECT_THAT(Hits({kFormatsSchema, table}), StartsWith(message));
 }
 
 TEST(Tables, SupplyFeatures) {
@@ -67,7 +67,7 @@ TEST(Tables, SupplyFeatures) {
 }
 
 TEST(OpenSearch, BulkFilesAreAppliedInOrder) {
-  EXPECT_EQ(Hits({kSchema, R"({"index": {"_index": "i", "_id": "x"}}
+  EXPECT_EQ(Hits({kFormatsSchema, R"({"index": {"_index": "i", "_id": "x"}}
       {"price": 1, "in_stock": true}
       {"create": {"_id": "y"}}
       {"price": 2}
@@ -79,16 +79,18 @@ TEST(OpenSearch, BulkFilesAreAppliedInOrder) {
       {"index": {}}
       {"price": 4})"}),
             "x=6 6=4 z=3");
-  EXPECT_THAT(Hits({kSchema, R"({"update": {"_id": "x"}} {"script": {}})"}),
+  EXPECT_THAT(Hits({kFormatsSchema, R"({"update": {"_id": "x"}} {"script": {}})"}),
               HasSubstr("runs no scripts"));
-  EXPECT_THAT(Hits({kSchema, R"({"index": {"_id": "x"}})"}), HasSubstr("has no document after it"));
+  EXPECT_THAT(Hits({kFormatsSchema, R"({"index": {"_id": "x"}})"}),
+              HasSubstr("has no document after it"));
 }
 
 TEST(OpenSearch, HitsAndBeirCorporaAreDocuments) {
-  EXPECT_EQ(Hits({kSchema, R"({"took": 1, "hits": {"hits": [{"_id": "x", "_source": {"price": 1}}]}}
+  EXPECT_EQ(Hits({kFormatsSchema,
+                  R"({"took": 1, "hits": {"hits": [{"_id": "x", "_source": {"price": 1}}]}}
                               {"_index": "i", "_id": "y", "_source": {"price": 2}})"}),
             "y=2 x=1");
-  EXPECT_EQ(Hits({kSchema, R"({"_id": "x", "price": 1, "metadata": {"url": "u"}})"}), "x=1");
+  EXPECT_EQ(Hits({kFormatsSchema, R"({"_id": "x", "price": 1, "metadata": {"url": "u"}})"}), "x=1");
 }
 
 }  // namespace

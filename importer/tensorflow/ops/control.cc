@@ -146,7 +146,7 @@ Outputs EnsureShape(Call& c) {
   return c.Input(0);
 }
 
-constexpr Op kOps[] = {
+constexpr Op kControlOps[] = {
     {"Identity DeepCopy LoopCond PlaceholderWithDefault PreventGradient Print RefIdentity Snapshot "
      "StopGradient",
      [](Call& c) -> Outputs { return c.Input(0); }, Op::kTolerant},
@@ -191,6 +191,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> ControlOps() { return kOps; }
+absl::Span<const Op> ControlOps() { return kControlOps; }
 
 }  // namespace rankex::tensorflow

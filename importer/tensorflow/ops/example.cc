@@ -113,7 +113,7 @@ Outputs DecodeLists(Call& c) {
   return outputs;
 }
 
-constexpr Op kOps[] = {
+constexpr Op kExampleOps[] = {
     {"ParseExample ParseExampleV2 ParseSingleExample", ParseExample, Op::kTolerant,
      "sparse_indices*sparse_types sparse_values*sparse_types sparse_shapes*sparse_types "
      "dense_values*Tdense ragged_values*ragged_value_types ragged_row_splits*ragged_split_types"},
@@ -136,6 +136,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> ExampleOps() { return kOps; }
+absl::Span<const Op> ExampleOps() { return kExampleOps; }
 
 }  // namespace rankex::tensorflow

@@ -93,7 +93,7 @@ Outputs Cross(Call& c) {
   return Compacted(CrossBucket(words, c.node.Integer("num_buckets")), present);
 }
 
-constexpr Op kOps[] = {
+constexpr Op kFeatureOps[] = {
     {"AsString", AsString},
     {"StringToHashBucket", Hash<Transform::Kind::kMurmur>},
     {"StringToHashBucketFast", Hash<Transform::Kind::kFingerprint>},
@@ -108,6 +108,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> FeatureOps() { return kOps; }
+absl::Span<const Op> FeatureOps() { return kFeatureOps; }
 
 }  // namespace rankex::tensorflow

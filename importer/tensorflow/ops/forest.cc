@@ -65,7 +65,7 @@ Outputs Infer(Call& c) {
           c.evaluator.Constant(NdArray::OfStrings({outputs}, classes))};
 }
 
-constexpr Op kOps[] = {
+constexpr Op kForestOps[] = {
     {"SimpleMLCreateModelResource", Create},
     {"SimpleMLLoadModelFromPathWithHandle", Load, Op::kTolerant},
     {"SimpleMLInferenceOpWithHandle", Infer, Op::kTolerant,
@@ -74,6 +74,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> ForestOps() { return kOps; }
+absl::Span<const Op> ForestOps() { return kForestOps; }
 
 }  // namespace rankex::tensorflow

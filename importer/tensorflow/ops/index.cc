@@ -84,7 +84,7 @@ Outputs GatherTree(Call& c) {
   return WithLengthsOf(Select(ended, end, paths), c[0]);
 }
 
-constexpr Op kOps[] = {
+constexpr Op kIndexOps[] = {
     {"Gather ResourceGather",
      [](Call& c) -> Outputs {
        const int64_t batch_dims = c.node.Integer("batch_dims");
@@ -138,6 +138,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> IndexOps() { return kOps; }
+absl::Span<const Op> IndexOps() { return kIndexOps; }
 
 }  // namespace rankex::tensorflow

@@ -227,7 +227,7 @@ Outputs GruCell(Call& c) {
   return {gates[0], gates[1], candidate, gates[1] * (state - candidate) + candidate};
 }
 
-constexpr Op kOps[] = {
+constexpr Op kLayerOps[] = {
     {"Conv", GeneralConvolution},
     {"Conv2D Conv3D", [](Call& c) { return Convolution(c, c[1]); }},
     {"DepthwiseConv2dNative",
@@ -253,6 +253,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> LayerOps() { return kOps; }
+absl::Span<const Op> LayerOps() { return kLayerOps; }
 
 }  // namespace rankex::tensorflow

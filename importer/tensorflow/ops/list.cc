@@ -155,7 +155,7 @@ Outputs NewTensorArray(Call& c) {
           {c.Type("dtype"), DeclaredItemShape(c), {}, Count(c[0]), c.node.Flag("dynamic_size")})};
 }
 
-constexpr Op kOps[] = {
+constexpr Op kListOps[] = {
     {"EmptyTensorList",
      [](Call& c) -> Outputs { return Listed(Reserved(c, c[0], ScalarLike(c[1], 0))); }},
     {"TensorListReserve", [](Call& c) -> Outputs { return Listed(Reserved(c, c[0], c[1])); }},
@@ -202,6 +202,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> ListOps() { return kOps; }
+absl::Span<const Op> ListOps() { return kListOps; }
 
 }  // namespace rankex::tensorflow

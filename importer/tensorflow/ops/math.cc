@@ -104,7 +104,7 @@ Outputs FakeQuantize(Call& c, const Array& low, const Array& high) {
   return ZeroWhereZero(Abs(low) + Abs(high), stepped);
 }
 
-constexpr Op kOps[] = {
+constexpr Op kMathOps[] = {
     {"Abs", Unary<ScalarOp::kFabs>},
     {"Acos", Unary<ScalarOp::kAcos>},
     {"Acosh", Function<Acosh>},
@@ -258,6 +258,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> MathOps() { return kOps; }
+absl::Span<const Op> MathOps() { return kMathOps; }
 
 }  // namespace rankex::tensorflow

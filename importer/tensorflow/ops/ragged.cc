@@ -9,8 +9,6 @@
 namespace rankex::tensorflow {
 namespace {
 
-Array Wide(const Array& x) { return Cast(x, DataType::kInt64); }
-
 Array Ascending(const Array& x) { return Unpadded(Wide(x), kMaxExactInteger); }
 
 // The positions in a list of `size`.
@@ -148,7 +146,7 @@ Outputs RaggedGather(Call& c) {
   return {splits, Gather(c[1], places, 0)};
 }
 
-constexpr Op kOps[] = {
+constexpr Op kRaggedOps[] = {
     {"RaggedGather", RaggedGather, Op::kPlain, "output_nested_splits output_dense_values"},
     {"RaggedRange", RaggedRange, Op::kPlain, "rt_nested_splits rt_dense_values"},
     {"RaggedTensorToSparse", ToSparse, Op::kPlain,
@@ -181,6 +179,6 @@ Values Compacted(const Value& matrix, const Array& present) {
           Stack({ScalarLike(width, present.dim(0)), width}, 0)};
 }
 
-absl::Span<const Op> RaggedOps() { return kOps; }
+absl::Span<const Op> RaggedOps() { return kRaggedOps; }
 
 }  // namespace rankex::tensorflow

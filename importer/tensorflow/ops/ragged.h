@@ -17,6 +17,8 @@ Array RowsAt(const Array& splits, const Array& positions);
 // moved to the start of their rows.
 Values Compacted(const Value& matrix, const Array& present);
 
+inline Array Wide(const Array& x) { return Cast(x, DataType::kInt64); }
+
 }  // namespace rankex::tensorflow
 
 #endif  // RANKEX_IMPORTER_TENSORFLOW_OPS_RAGGED_H_

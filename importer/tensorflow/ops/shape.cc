@@ -253,7 +253,7 @@ Outputs Filled(Call& c, double value) {
   return WithLengthsOf(c.builder.Full(c[0].shape, value, c[0].type), c[0]);
 }
 
-constexpr Op kOps[] = {
+constexpr Op kShapeOps[] = {
     {"Rank", [](Call& c) -> Outputs { return c.builder.Scalar(c[0].rank(), DataType::kInt32); }},
     {"Shape VariableShape", [](Call& c) -> Outputs { return ShapeAs(c, 0); }},
     {"ShapeN",
@@ -350,6 +350,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> ShapeOps() { return kOps; }
+absl::Span<const Op> ShapeOps() { return kShapeOps; }
 
 }  // namespace rankex::tensorflow

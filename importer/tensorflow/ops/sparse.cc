@@ -8,8 +8,6 @@
 namespace rankex::tensorflow {
 namespace {
 
-Array Wide(const Array& x) { return Cast(x, DataType::kInt64); }
-
 // Makes one axis of the first `count`.
 Array FlattenLeading(const Array& x, int count) {
   if (count > x.rank()) Refuse("its data has fewer axes than its ids");
@@ -290,7 +288,7 @@ Outputs SparseBincount(Call& c) {
   return BincountByRow(c, Pick(c[0], 1, 0), Pick(c[2], 0, 0));
 }
 
-constexpr Op kOps[] = {
+constexpr Op kSparseOps[] = {
     {"Where", [](Call& c) -> Outputs { return NonZero(c[0]); }},
     {"Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2", UniqueOp, Op::kPlain, "y idx count"},
     {"ListDiff", ListDifference, Op::kPlain, "out idx"},
@@ -337,6 +335,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> SparseOps() { return kOps; }
+absl::Span<const Op> SparseOps() { return kSparseOps; }
 
 }  // namespace rankex::tensorflow

@@ -194,7 +194,7 @@ Outputs RandomUniform(Call& c) {
   return noise;
 }
 
-constexpr Op kOps[] = {
+constexpr Op kStateOps[] = {
     {"Const", Const},
     {"Placeholder", [](Call&) -> Outputs { Refuse("nothing gives it a value"); }},
     {"RandomUniform", RandomUniform},
@@ -234,6 +234,6 @@ constexpr Op kOps[] = {
 
 }  // namespace
 
-absl::Span<const Op> StateOps() { return kOps; }
+absl::Span<const Op> StateOps() { return kStateOps; }
 
 }  // namespace rankex::tensorflow

@@ -158,7 +158,7 @@ Outputs Ngrams(Call& c) {
 
 constexpr char kSparse[] = "indices values shape";
 
-constexpr Op kOps[] = {
+constexpr Op kTextOps[] = {
     {"RegexFullMatch",
      [](Call& c) -> Outputs {
        return Cast(Measure(c, {"matches", {OneString(c, 1)}}), DataType::kBool);
@@ -266,6 +266,6 @@ Value JoinStrings(Call& c, const std::string& separator) {
   return StringsOf(c, arranged);
 }
 
-absl::Span<const Op> TextOps() { return kOps; }
+absl::Span<const Op> TextOps() { return kTextOps; }
 
 }  // namespace rankex::tensorflow
