@@ -10,7 +10,7 @@ set_source_files_properties(${alone} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(RANKEX_SANITIZE MATCHES fuzzer)
   file(GLOB kernels kernels/*_kernel*.cc)
   set_source_files_properties(${kernels} PROPERTIES
-                              COMPILE_FLAGS -fno-sanitize=undefined,fuzzer-no-link)
+                              COMPILE_FLAGS "-fno-sanitize=undefined,fuzzer-no-link -Qunused-arguments")
 endif()
 
 # This pass of GCC's moves each addition next to its only use, which turns interleaved sums into

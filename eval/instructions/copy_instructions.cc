@@ -148,12 +148,12 @@ Cells EmitGather(Emitter& emitter, FrameId frame, const Cells& source,
   return result;
 }
 
-Cells EmitAssemble(Emitter& emitter, FrameId frame, const std::vector<Part>& parts, size_t period,
-                   const Dimensions& shape, CellType cell_type) {
+Cells EmitAssemble(Emitter& emitter, FrameId frame, const std::vector<AssembledPart>& parts,
+                   size_t period, const Dimensions& shape, CellType cell_type) {
   Slots reads;
   std::vector<PlacedPart> placed;
   size_t covered = 0;
-  for (const Part& part : parts) {
+  for (const AssembledPart& part : parts) {
     const Cells cells = emitter.Import(part.cells, frame);
     reads.Add(cells);
     placed.push_back({CellReader(cells, part.shape, emitter.kernels()), CellsOf(part.shape),

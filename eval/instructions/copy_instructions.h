@@ -19,15 +19,15 @@ Cells EmitGather(Emitter& emitter, FrameId frame, const Cells& source,
 
 // One part of an array that is put together: `shape` is read in order, and each `run` cells of it
 // go to the same place in the next `period` cells of the result.
-struct Part {
+struct AssembledPart {
   Cells cells;
   Dimensions shape;
   size_t start = 0;
   size_t run = 1;
 };
 // Cells that no part covers are 0.
-Cells EmitAssemble(Emitter& emitter, FrameId frame, const std::vector<Part>& parts, size_t period,
-                   const Dimensions& shape, CellType cell_type);
+Cells EmitAssemble(Emitter& emitter, FrameId frame, const std::vector<AssembledPart>& parts,
+                   size_t period, const Dimensions& shape, CellType cell_type);
 
 // Eight cells of 0 or 1 for each byte.
 Cells EmitUnpackBits(Emitter& emitter, FrameId frame, const PackedBits& bits,

@@ -227,7 +227,7 @@ Value LowerConcat(const Operation& op) {
   const Joined joined = JoinSubspaces(op.emitter, op.frame, op.operands);
   const auto& along = op.node.Get<Dimension>();
   const size_t stride = op.node.type->Stride(along.name);
-  std::vector<Part> parts;
+  std::vector<AssembledPart> parts;
   size_t start = 0;
   for (size_t i = 0; i < joined.cells.size(); ++i) {
     const Dimension* own = op.type(i).Find(along.name);
@@ -246,7 +246,7 @@ Value LowerLiteral(const Operation& op) {
   const size_t size = type.subspace_size();
   // The labels are a constant, in which subspaces are numbered as they first appear.
   TensorBuilder skeleton(*TensorType::Make(CellType::kDouble, type.mapped_dimensions()));
-  std::vector<Part> parts;
+  std::vector<AssembledPart> parts;
   for (const CellAddress& address : op.node.Get<std::vector<CellAddress>>()) {
     const bool is_new = !skeleton.Contains(address.labels);
     double& number = skeleton.Subspace(address.labels)[0];

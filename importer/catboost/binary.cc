@@ -98,8 +98,7 @@ class BinaryParser {
   absl::Status ReadLoss(const stored::Property& property) {
     const std::string key = property.key()->str();
     const bool is_all = key == "params";
-    if (!is_all && key != "loss_function")
-      return absl::OkStatus();
+    if (!is_all && key != "loss_function") return absl::OkStatus();
     RANKEX_RETURN_IF_ERROR(Spend(property.value()->size()));
     const absl::StatusOr<trees::Document> json =
         trees::Document::ParseJson(property.value()->str());

@@ -98,7 +98,7 @@ absl::StatusOr<CrossEncoder> CrossEncoder::Load(const std::string& path, const O
 absl::StatusOr<CrossEncoder::Scored> CrossEncoder::ScorePair(const tokenizer::Ids& query,
                                                              const std::string& text,
                                                              const PairCut& cut) const {
-  Sequence pair;
+  TransformerInput pair;
   RANKEX_ASSIGN_OR_RETURN(tokenizer::Ids ids, tokenizer_.Split(text));
   if (cut.most_text_tokens > 0) ids.resize(std::min(ids.size(), cut.most_text_tokens));
   RANKEX_ASSIGN_OR_RETURN(

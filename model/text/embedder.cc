@@ -102,7 +102,7 @@ absl::Status Embedder::Check(const TensorType& type, bool is_query) const {
                  transformer_->width());
 }
 
-Sequence Embedder::MarkForColbert(Ids ids, bool is_query) const {
+TransformerInput Embedder::MarkForColbert(Ids ids, bool is_query) const {
   const size_t most = is_query ? options_.query_tokens : options_.document_tokens;
   ids.resize(std::min(ids.size(), options_.model.most_tokens));
   if (!is_query)
@@ -115,18 +115,19 @@ Sequence Embedder::MarkForColbert(Ids ids, bool is_query) const {
   return {{std::move(ids)}, masks};
 }
 
-absl::StatusOr<Sequence> Embedder::Tokenize(absl::string_view text, bool is_query) const {
+absl::StatusOr<TransformerInput> Embedder::Tokenize(absl::string_view text, bool is_query) const {
   const std::string& prefix = is_query ? options_.query_prefix : options_.document_prefix;
   RANKEX_ASSIGN_OR_RETURN(Ids ids, options_.tokenizer.Split(absl::StrCat(prefix, text)));
-  if (options_.kind == Kind::kTokenizer) return Sequence{{std::move(ids)}};
+  if (options_.kind == Kind::kTokenizer) return TransformerInput{{std::move(ids)}};
   if (options_.kind == Kind::kColbert) return MarkForColbert(std::move(ids), is_query);
-  Sequence sequence;
+  TransformerInput sequence;
   RANKEX_ASSIGN_OR_RETURN(sequence.tokens,
                           options_.tokenizer.Frame({std::move(ids)}, transformer_->most_tokens()));
   return sequence;
 }
 
-absl::StatusOr<Tensor> Embedder::Compute(const Sequence& sequence, const TensorType& type) const {
+absl::StatusOr<Tensor> Embedder::Compute(const TransformerInput& sequence,
+                                         const TensorType& type) const {
   RANKEX_ASSIGN_OR_RETURN(const std::vector<float> numbers, transformer_->Run(sequence));
   TensorBuilder builder(type);
   if (options_.kind == Kind::kDense) {
@@ -150,7 +151,7 @@ absl::StatusOr<Tensor> Embedder::Compute(const Sequence& sequence, const TensorT
 absl::StatusOr<Tensor> Embedder::Embed(absl::string_view text, const TensorType& type,
                                        bool is_query) const {
   RANKEX_RETURN_IF_ERROR(Check(type, is_query));
-  RANKEX_ASSIGN_OR_RETURN(const Sequence sequence, Tokenize(text, is_query));
+  RANKEX_ASSIGN_OR_RETURN(const TransformerInput sequence, Tokenize(text, is_query));
   const Ids& ids = sequence.tokens.ids;
   if (options_.kind == Kind::kTokenizer) {
     std::vector<double> cells(ids.begin(), ids.end());

@@ -54,9 +54,9 @@ class Embedder {
 
  private:
   absl::Status Prepare();
-  absl::StatusOr<Sequence> Tokenize(absl::string_view text, bool is_query) const;
-  Sequence MarkForColbert(tokenizer::Ids ids, bool is_query) const;
-  absl::StatusOr<Tensor> Compute(const Sequence& sequence, const TensorType& type) const;
+  absl::StatusOr<TransformerInput> Tokenize(absl::string_view text, bool is_query) const;
+  TransformerInput MarkForColbert(tokenizer::Ids ids, bool is_query) const;
+  absl::StatusOr<Tensor> Compute(const TransformerInput& sequence, const TensorType& type) const;
 
   EmbedderOptions options_;
   std::unique_ptr<const Transformer> transformer_;

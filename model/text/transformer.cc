@@ -77,7 +77,7 @@ class Transformer::Compiled {
   bool skips_padding() const { return program_->report()["Sequences without padding"] > 0; }
 
   // The first `count` cells of the result.
-  absl::StatusOr<std::vector<float>> Run(const Sequence& sequence, size_t count,
+  absl::StatusOr<std::vector<float>> Run(const TransformerInput& sequence, size_t count,
                                          const TransformerOptions& options) {
     const tokenizer::Encoding& tokens = sequence.tokens;
     std::vector<std::vector<float>> inputs;
@@ -207,7 +207,7 @@ absl::StatusOr<std::shared_ptr<Transformer::Compiled>> Transformer::CompiledFor(
   return compiled_[length] = compiled;
 }
 
-absl::StatusOr<std::vector<float>> Transformer::Run(const Sequence& sequence) const {
+absl::StatusOr<std::vector<float>> Transformer::Run(const TransformerInput& sequence) const {
   const size_t tokens = sequence.tokens.ids.size();
   if (tokens == 0 || tokens > most_tokens())
     return Invalid("the model takes from 1 to ", most_tokens(), " tokens, and not ", tokens);

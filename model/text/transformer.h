@@ -37,7 +37,7 @@ struct TransformerOptions {
   Limits limits;
 };
 
-struct Sequence {
+struct TransformerInput {
   tokenizer::Encoding tokens;
   size_t unattended = 0;  // So many at the end have a mask of 0, but are pooled all the same.
 };
@@ -52,7 +52,7 @@ class Transformer {
   size_t most_tokens() const { return options_.most_tokens; }
   size_t width() const { return width_; }
 
-  absl::StatusOr<std::vector<float>> Run(const Sequence& sequence) const;
+  absl::StatusOr<std::vector<float>> Run(const TransformerInput& sequence) const;
 
  private:
   class Compiled;
