@@ -40,12 +40,12 @@ SCHEMA = """schema item {
 
 
 def sample(field: str, random: np.random.Generator) -> tuple[Any, int]:
-    """A value of the field, and the bytes that its cells, label ids or terms take."""
+    """A value of the field, and the bytes that its cells, label ids or postings take."""
     if field == "vector":
         return random.normal(0, 0.1, 128).round(6).tolist(), 4 * 128
     words = [f"word{rank % 30_000}" for rank in random.zipf(1.1, 120)]
     if field == "text":
-        return " ".join(words), 8 * len(set(words))
+        return " ".join(words), 8 * len(set(words)) + 4 * len(words)
     return {word: round(random.uniform(), 4) for word in words}, 8 * len(set(words))
 
 

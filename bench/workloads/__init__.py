@@ -12,7 +12,8 @@ WORKLOADS: dict[str, tuple[Callable[[int], Workload], int, int]] = {
     "maxsim": (vectors.maxsim, 1000, 10_000),
     "maxsim-bits": (vectors.maxsim_bits, 1000, 10_000),
     "xgboost": (forests.xgboost, 1000, 100_000),
-    "lightgbm": (forests.lightgbm, 1000, 100_000),
+    # ONNX has thresholds in float, which among more documents sends one the wrong way.
+    "lightgbm": (forests.lightgbm, 1000, 10_000),
     "catboost": (forests.catboost, 1000, 100_000),
     "catboost-deep": (lambda count: forests.catboost(count, 100, 10), 1000, 100_000),
     "dot": (vectors.dot, 1000, 100_000),

@@ -42,6 +42,12 @@ struct LeftMatrix {
     chunk = std::clamp<size_t>(kChunkBytes / row_bytes / 12 * 12, 24, kMostGemmRows);
   }
 
+  // Chooses KernelsOf::paired_gemm if it can be used, for a right matrix of few columns.
+  void PairCells(const Kernels& kernels, CellType precision) {
+    is_paired = precision == CellType::kFloat && kernels.floats.paired_gemm != nullptr &&
+                run_offsets.size() == 1 && run_length % 2 == 0;
+  }
+
   template <typename T>
   Gemm<T> Job() const {
     return {.run_offsets = run_offsets.data(),
@@ -53,7 +59,7 @@ struct LeftMatrix {
   // Runs the job on these `job.m` rows, as they are stored.
   template <typename T>
   void Multiply(Machine& machine, const KernelsOf<T>& kernels, const std::byte* const* rows,
-                Gemm<T> job, bool is_paired = false) const {
+                Gemm<T> job) const {
     const size_t row_bytes = run_length * CellSize(cells.cell_type);
     // Rows that lie back to back are followed by the next ones to be multiplied.
     const std::byte* end = rows[job.m - 1] + row_bytes;
@@ -77,19 +83,19 @@ struct LeftMatrix {
   size_t run_length = 1;
   size_t chunk = 0;
   bool is_cold = false;
+  bool is_paired = false;
 };
 
 // Lays out the right matrix as the kernel reads it.
 struct Packer {
-  Packer(Emitter& emitter, const Product& product, const Dimensions& reduced,
-         const Dimensions& right)
-      : cells(product.b), width(VisitPrecision(product.precision, [&](auto cell) {
+  Packer(Emitter& emitter, const Product& product, const LeftMatrix& left, const Dimensions& right)
+      : cells(product.b), is_paired(left.is_paired), width(VisitPrecision(product.precision, [&](auto cell) {
           return emitter.kernels().Of<decltype(cell)>().panel_width;
         })) {
     if (cells.cell_type != product.precision) {
       cells = Materialize(emitter, cells, cells.Varying(product.shape), product.precision);
     }
-    depths = OffsetsOf(cells.Collapse(reduced));
+    depths = OffsetsOf(cells.Collapse(left.reduced));
     columns = OffsetsOf(cells.Collapse(right));
   }
 
@@ -136,15 +142,15 @@ struct Packer {
   }
 
   Cells cells;
+  bool is_paired;
   size_t width;
   std::vector<int64_t> depths;
   std::vector<int64_t> columns;
-  bool is_paired = false;  // For KernelsOf::paired_gemm.
 };
 
 Cells EmitNewPack(Emitter& emitter, const Product& product, const ProductShape& shape,
-                  const Dimensions& reduced) {
-  Packer packer(emitter, product, reduced, shape.right);
+                  const LeftMatrix& left) {
+  Packer packer(emitter, product, left, shape.right);
   const FrameId frame = packer.cells.frame;
   const size_t size = CellsOf(shape.shared) * packer.PackedSize(1);
   Cells packed = emitter.NewCells(frame, product.precision, {{"packed", size}});
@@ -174,21 +180,21 @@ Cells EmitNewPack(Emitter& emitter, const Product& product, const ProductShape& 
 
 // The steps of an unrolled loop all multiply by the same weights, which are packed once.
 Cells EmitPack(Emitter& emitter, const Product& product, const ProductShape& shape,
-               const Dimensions& reduced) {
+               const LeftMatrix& left) {
   const Cells& b = product.b;
   std::vector<int64_t> key = {b.data,
                               b.map,
                               b.frame,
                               b.offset,
                               static_cast<int64_t>(b.row_stride),
-                              static_cast<int64_t>(product.precision)};
-  for (const Dimensions* group : {&shape.shared, &reduced, &shape.right}) {
+                              static_cast<int64_t>(product.precision), left.is_paired ? 1 : 0};
+  for (const Dimensions* group : {&shape.shared, &left.reduced, &shape.right}) {
     for (const Axis& axis : b.Collapse(*group)) {
       key.insert(key.end(), {static_cast<int64_t>(axis.size), axis.stride});
     }
     key.push_back(0);
   }
-  return emitter.Once(key, [&] { return EmitNewPack(emitter, product, shape, reduced); });
+  return emitter.Once(key, [&] { return EmitNewPack(emitter, product, shape, left); });
 }
 
 struct MatrixProduct {
@@ -273,14 +279,13 @@ struct FloatsTimesTable {
                for (job.m = 0; job.m < numbers.size(); ++job.m)
                  a_rows[job.m] = a.At(numbers[job.m]);
                job.c_rows = c_rows;
-               left.Multiply(machine, kernels, a_rows, job, is_paired);
+               left.Multiply(machine, kernels, a_rows, job);
              });
   }
 
   TableRows rows;
   LeftMatrix left;
   Slot packed = kNoSlot;
-  bool is_paired = false;
 };
 
 template <typename Job>
@@ -297,12 +302,9 @@ void MatrixTimesTable(Emitter& emitter, const TableProduct& table, const TableRo
                       const Dimensions& reduced, const Dimensions& right, Instruction& product) {
   FloatsTimesTable job{rows, LeftMatrix(emitter, table.frame, table.product, reduced),
                        emitter.NewSlot()};
-  Packer packer(emitter, table.product, job.left.reduced, right);
+  job.left.PairCells(emitter.kernels(), table.product.precision);
+  Packer packer(emitter, table.product, job.left, right);
   packer.cells = emitter.Import(packer.cells, table.table.subspaces);
-  packer.is_paired = job.is_paired = table.product.precision == CellType::kFloat &&
-                                     emitter.kernels().floats.paired_gemm != nullptr &&
-                                     job.left.run_offsets.size() == 1 &&
-                                     job.left.run_length % 2 == 0;
   emitter.Emit(
       {.kernel = "pack",
        .description = absl::StrCat("the subspaces of $0 as panels of ", packer.width, " columns"),
@@ -388,7 +390,9 @@ void BitsTimesTable(Emitter& emitter, const TableProduct& table, const TableRows
 Cells EmitMatrixProduct(Emitter& emitter, FrameId frame, Product& product,
                         const ProductShape& shape) {
   MatrixProduct job{LeftMatrix(emitter, frame, product, shape.reduced)};
-  const Cells packed = EmitPack(emitter, product, shape, job.left.reduced);
+  if (CellsOf(shape.right) <= emitter.kernels().floats.panel_width)
+    job.left.PairCells(emitter.kernels(), product.precision);
+  const Cells packed = EmitPack(emitter, product, shape, job.left);
   job.packed = emitter.Import(packed, frame);
   job.batches = CellsOf(shape.shared);
   job.packed_size =

@@ -175,8 +175,10 @@ void MultiplyDense(const Gemm<T>& job, size_t first) {
   const bool fetches_b =
       ahead.step == 0 && sixes_end > 0 && depth * job.n * sizeof(T) > kCachedBytes;
   if (fetches_b) ahead.step = (kPanelWidth<T> * sizeof(T) * kTileRows + sixes_end - 1) / sixes_end;
+  // Two panels must stay in the second-level cache while the rows go past them.
+  const bool two_fit = depth * kPanelWidth<T> * sizeof(T) <= kCachedBytes;
   for (size_t column = first, next = 0; column < job.n; column = next) {
-    const bool is_wide = column + (kTileScale - 1) * kPanelWidth<T> < job.n;
+    const bool is_wide = kTileScale == 1 || (two_fit && column + kPanelWidth<T> < job.n);
     next = column + (is_wide ? kTileScale : 1) * kPanelWidth<T>;
     if (fetches_b) ahead.address = reinterpret_cast<uintptr_t>(job.packed_b + next * depth);
     if (is_wide) {
