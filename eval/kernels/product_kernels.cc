@@ -112,6 +112,7 @@ void MultiplyLanes(const LaneProduct<T>& job) {
 
 // Counts the differing bits of as many of the bytes as fill vectors, where that is faster than
 // counting by words, and returns how many bytes that was.
+template <bool kHasVectorPopcount>
 HWY_INLINE size_t CountByVectors([[maybe_unused]] const int8_t* a, [[maybe_unused]] const int8_t* b,
                                  [[maybe_unused]] size_t bytes, [[maybe_unused]] int64_t& bits) {
   size_t i = 0;
@@ -122,19 +123,26 @@ HWY_INLINE size_t CountByVectors([[maybe_unused]] const int8_t* a, [[maybe_unuse
   auto counts = hn::Zero(words);
   for (; i + hn::Lanes(d) <= bytes; i += hn::Lanes(d)) {
     const auto x = hn::BitCast(unsigned_bytes, hn::Xor(hn::LoadU(d, a + i), hn::LoadU(d, b + i)));
-    counts = hn::Add(counts, hn::SumsOf8(hn::PopulationCount(x)));
+    auto more = hn::BitCast(words, x);
+    if constexpr (kHasVectorPopcount) {
+      asm("vpopcntq %0, %0" : "+v"(more.raw));  // Which Highway's target does not include.
+    } else {
+      more = hn::SumsOf8(hn::PopulationCount(x));
+    }
+    counts = hn::Add(counts, more);
   }
   bits = hn::GetLane(hn::SumOfLanes(words, counts));
 #endif
   return i;
 }
 
+template <bool kHasVectorPopcount>
 void Hamming(const void* const* rows, const int8_t* const* b, size_t pairs, size_t bytes,
              float* out) {
   for (size_t p = 0; p < pairs; ++p) {
     const auto* a = static_cast<const int8_t*>(rows[p]);
     int64_t bits = 0;
-    size_t i = CountByVectors(a, b[p], bytes, bits);
+    size_t i = CountByVectors<kHasVectorPopcount>(a, b[p], bytes, bits);
 #pragma GCC unroll 4
     for (; i + 8 <= bytes; i += 8) {
       uint64_t x = 0;
@@ -218,7 +226,10 @@ void AddProductKernels(Kernels* kernels) {
   kernels->doubles.lane_product = MultiplyLanes<double>;
   kernels->floats.dot = {nullptr, Dot<float, float>, Dot<BFloat16, float>, Dot<int8_t, float>};
   kernels->doubles.dot = {Dot<double, double>, Dot<float, double>};
-  kernels->hamming = Hamming;
+  kernels->hamming = Hamming<false>;
+#if HWY_TARGET == HWY_AVX3
+  if (__builtin_cpu_supports("avx512vpopcntdq")) kernels->hamming = Hamming<true>;
+#endif
   kernels->bit_product_width = kBitWidth;
   kernels->bit_product = MultiplyBits;
 }
