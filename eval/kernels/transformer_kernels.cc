@@ -171,7 +171,7 @@ void MultiplyWidened(const ByteGemm& job) {
   }
 }
 
-#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
 
 // Six rows by as many vectors as the registers hold.
 constexpr size_t kVnniVectors = HWY_TARGET == HWY_AVX3 ? 4 : 2;
@@ -229,7 +229,7 @@ void AddTransformerKernels(Kernels* kernels) {
   kernels->narrow_to_bytes = NarrowToBytes;
   kernels->load_bytes = {LoadBytes<uint8_t>, LoadBytes<int16_t>};
   kernels->widening_bytes = {"int16", MultiplyWidened, 2, kPanelWidth, 2, 4};
-#if HWY_ARCH_X86_64 && HWY_TARGET <= HWY_AVX2
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
   kernels->vnni_bytes = {"VNNI", MultiplyWithVnni, 1, kVnniVectors * kWords, 6, 4};
 #endif
   kernels->centre = {Centre<double>, Centre<float>};
