@@ -42,7 +42,8 @@ struct LeftMatrix {
     chunk = std::clamp<size_t>(kChunkBytes / row_bytes / 12 * 12, 24, kMostGemmRows);
   }
 
-  // Chooses KernelsOf::paired_gemm if it can be used, for a right matrix of few columns.
+  // Chooses KernelsOf::paired_gemm if it can be used. That sums in another order, so the choice must
+  // not follow the number of columns, which padding changes.
   void PairCells(const Kernels& kernels, CellType precision) {
     is_paired = precision == CellType::kFloat && kernels.floats.paired_gemm != nullptr &&
                 run_offsets.size() == 1 && run_length % 2 == 0;
@@ -187,7 +188,7 @@ Cells EmitPack(Emitter& emitter, const Product& product, const ProductShape& sha
                               b.frame,
                               b.offset,
                               static_cast<int64_t>(b.row_stride),
-                              static_cast<int64_t>(product.precision), left.is_paired ? 1 : 0};
+                              static_cast<int64_t>(product.precision)};
   for (const Dimensions* group : {&shape.shared, &left.reduced, &shape.right}) {
     for (const Axis& axis : b.Collapse(*group)) {
       key.insert(key.end(), {static_cast<int64_t>(axis.size), axis.stride});
@@ -390,8 +391,6 @@ void BitsTimesTable(Emitter& emitter, const TableProduct& table, const TableRows
 Cells EmitMatrixProduct(Emitter& emitter, FrameId frame, Product& product,
                         const ProductShape& shape) {
   MatrixProduct job{LeftMatrix(emitter, frame, product, shape.reduced)};
-  if (CellsOf(shape.right) <= emitter.kernels().floats.panel_width)
-    job.left.PairCells(emitter.kernels(), product.precision);
   const Cells packed = EmitPack(emitter, product, shape, job.left);
   job.packed = emitter.Import(packed, frame);
   job.batches = CellsOf(shape.shared);
