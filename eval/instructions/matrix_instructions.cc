@@ -42,8 +42,8 @@ struct LeftMatrix {
     chunk = std::clamp<size_t>(kChunkBytes / row_bytes / 12 * 12, 24, kMostGemmRows);
   }
 
-  // Chooses KernelsOf::paired_gemm if it can be used. That sums in another order, so the choice must
-  // not follow the number of columns, which padding changes.
+  // Chooses KernelsOf::paired_gemm if it can be used. That sums in another order, so the choice
+  // must not follow the number of columns, which padding changes.
   void PairCells(const Kernels& kernels, CellType precision) {
     is_paired = precision == CellType::kFloat && kernels.floats.paired_gemm != nullptr &&
                 run_offsets.size() == 1 && run_length % 2 == 0;
@@ -90,7 +90,9 @@ struct LeftMatrix {
 // Lays out the right matrix as the kernel reads it.
 struct Packer {
   Packer(Emitter& emitter, const Product& product, const LeftMatrix& left, const Dimensions& right)
-      : cells(product.b), is_paired(left.is_paired), width(VisitPrecision(product.precision, [&](auto cell) {
+      : cells(product.b),
+        is_paired(left.is_paired),
+        width(VisitPrecision(product.precision, [&](auto cell) {
           return emitter.kernels().Of<decltype(cell)>().panel_width;
         })) {
     if (cells.cell_type != product.precision) {
