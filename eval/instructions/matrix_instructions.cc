@@ -89,16 +89,15 @@ struct LeftMatrix {
 
 // Lays out the right matrix as the kernel reads it.
 struct Packer {
-  Packer(Emitter& emitter, const Product& product, const LeftMatrix& left, const Dimensions& right)
-      : cells(product.b),
-        is_paired(left.is_paired),
-        width(VisitPrecision(product.precision, [&](auto cell) {
+  Packer(Emitter& emitter, const Product& product, const Dimensions& reduced,
+         const Dimensions& right)
+      : cells(product.b), width(VisitPrecision(product.precision, [&](auto cell) {
           return emitter.kernels().Of<decltype(cell)>().panel_width;
         })) {
     if (cells.cell_type != product.precision) {
       cells = Materialize(emitter, cells, cells.Varying(product.shape), product.precision);
     }
-    depths = OffsetsOf(cells.Collapse(left.reduced));
+    depths = OffsetsOf(cells.Collapse(reduced));
     columns = OffsetsOf(cells.Collapse(right));
   }
 
@@ -145,15 +144,15 @@ struct Packer {
   }
 
   Cells cells;
-  bool is_paired;
   size_t width;
   std::vector<int64_t> depths;
   std::vector<int64_t> columns;
+  bool is_paired = false;  // As LeftMatrix::is_paired.
 };
 
 Cells EmitNewPack(Emitter& emitter, const Product& product, const ProductShape& shape,
-                  const LeftMatrix& left) {
-  Packer packer(emitter, product, left, shape.right);
+                  const Dimensions& reduced) {
+  Packer packer(emitter, product, reduced, shape.right);
   const FrameId frame = packer.cells.frame;
   const size_t size = CellsOf(shape.shared) * packer.PackedSize(1);
   Cells packed = emitter.NewCells(frame, product.precision, {{"packed", size}});
@@ -183,7 +182,7 @@ Cells EmitNewPack(Emitter& emitter, const Product& product, const ProductShape& 
 
 // The steps of an unrolled loop all multiply by the same weights, which are packed once.
 Cells EmitPack(Emitter& emitter, const Product& product, const ProductShape& shape,
-               const LeftMatrix& left) {
+               const Dimensions& reduced) {
   const Cells& b = product.b;
   std::vector<int64_t> key = {b.data,
                               b.map,
@@ -191,13 +190,13 @@ Cells EmitPack(Emitter& emitter, const Product& product, const ProductShape& sha
                               b.offset,
                               static_cast<int64_t>(b.row_stride),
                               static_cast<int64_t>(product.precision)};
-  for (const Dimensions* group : {&shape.shared, &left.reduced, &shape.right}) {
+  for (const Dimensions* group : {&shape.shared, &reduced, &shape.right}) {
     for (const Axis& axis : b.Collapse(*group)) {
       key.insert(key.end(), {static_cast<int64_t>(axis.size), axis.stride});
     }
     key.push_back(0);
   }
-  return emitter.Once(key, [&] { return EmitNewPack(emitter, product, shape, left); });
+  return emitter.Once(key, [&] { return EmitNewPack(emitter, product, shape, reduced); });
 }
 
 struct MatrixProduct {
@@ -306,7 +305,8 @@ void MatrixTimesTable(Emitter& emitter, const TableProduct& table, const TableRo
   FloatsTimesTable job{rows, LeftMatrix(emitter, table.frame, table.product, reduced),
                        emitter.NewSlot()};
   job.left.PairCells(emitter.kernels(), table.product.precision);
-  Packer packer(emitter, table.product, job.left, right);
+  Packer packer(emitter, table.product, job.left.reduced, right);
+  packer.is_paired = job.left.is_paired;
   packer.cells = emitter.Import(packer.cells, table.table.subspaces);
   emitter.Emit(
       {.kernel = "pack",
@@ -393,7 +393,7 @@ void BitsTimesTable(Emitter& emitter, const TableProduct& table, const TableRows
 Cells EmitMatrixProduct(Emitter& emitter, FrameId frame, Product& product,
                         const ProductShape& shape) {
   MatrixProduct job{LeftMatrix(emitter, frame, product, shape.reduced)};
-  const Cells packed = EmitPack(emitter, product, shape, job.left);
+  const Cells packed = EmitPack(emitter, product, shape, job.left.reduced);
   job.packed = emitter.Import(packed, frame);
   job.batches = CellsOf(shape.shared);
   job.packed_size =
