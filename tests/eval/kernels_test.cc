@@ -92,6 +92,19 @@ auto RowsOf(Cells& cells, size_t width) {
   return rows;
 }
 
+// A matrix of `n` columns as panels, with so many cells of a column side by side.
+std::vector<float> Panels(const std::vector<float>& b, size_t n, size_t width, size_t abreast) {
+  const size_t depth = b.size() / n;
+  std::vector<float> packed((n + width) * depth);
+  for (size_t i = 0; i < b.size(); ++i) {
+    const size_t k = i / n;
+    const size_t j = i % n;
+    packed[j / width * width * depth + (k / abreast * width + j % width) * abreast + k % abreast] =
+        b[i];
+  }
+  return packed;
+}
+
 TEST(Gemm, MultipliesDenseAndMostlyZeroRowsWithItsEpilogue) {
   constexpr size_t kM = 23;
   constexpr size_t kK = 150;
@@ -99,10 +112,7 @@ TEST(Gemm, MultipliesDenseAndMostlyZeroRowsWithItsEpilogue) {
   const std::vector<float> b = Whole(kK * kN);
   const std::vector<float> bias = Whole(kM * kN);
   for (const Kernels& kernels : AvailableKernels()) {
-    const size_t width = kernels.floats.panel_width;
-    std::vector<float> packed((kN + width) * kK);
-    for (size_t i = 0; i < b.size(); ++i)
-      packed[(i % kN / width * kK + i / kN) * width + i % kN % width] = b[i];
+    const std::vector<float> packed = Panels(b, kN, kernels.floats.panel_width, 1);
     for (const double zeros : {0.0, 0.6, 0.9}) {
       const std::vector<float> a = Whole(kM * kK, zeros);
       std::vector<float> c(kM * kN);
@@ -126,13 +136,7 @@ TEST(Gemm, MultipliesInPairs) {
   const std::vector<float> b = Whole(kK * kN);
   const KernelsOf<float>& best = AvailableKernels()[0].floats;
   if (best.paired_gemm == nullptr) GTEST_SKIP() << "only AVX-512 has this kernel";
-  const size_t width = best.panel_width;
-  std::vector<float> packed((kN + width) * kK);
-  for (size_t i = 0; i < b.size(); ++i) {
-    const size_t k = i / kN;
-    const size_t j = i % kN;
-    packed[(j / width * kK + k / 2 * 2) * width + j % width * 2 + k % 2] = b[i];
-  }
+  const std::vector<float> packed = Panels(b, kN, best.panel_width, 2);
   std::vector<float> c(kM * kN);
   const int64_t start = 0;
   best.paired_gemm(
